@@ -1,0 +1,6 @@
+"""The `Demonstrations` value, its Parquet format, and importers for other layouts."""
+
+from usn.demonstrations.parquet import read_demonstrations, write_demonstrations
+from usn.demonstrations.value import Demonstrations
+
+__all__ = ["Demonstrations", "read_demonstrations", "write_demonstrations"]

@@ -1,0 +1,163 @@
+"""Recorded episodes, held as flat arrays with one row per step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from usn.errors import UsnError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Demonstrations:
+    """N steps in episode order.
+
+    Attributes:
+        observations: (N, *shape), the state in which each action was taken.
+        actions: (N,) integers in [0, n_actions), the recorded labels.
+        episodes: (N,) integers that start at 0 and rise by one at each new episode.
+        terminated: (N,) bool; only an episode's last step may be set.
+        truncated: (N,) bool, likewise. An episode with neither flag ended for an unknown reason.
+        n_actions: the size of the action space, whether or not every action occurs.
+        rewards: (N,) floats, NaN where unknown, or None. For reports; no learner reads them.
+        final_observations: the state after an episode's last step, by episode, where known.
+        action_names: one name per action, or None.
+        environment: the Gymnasium `id` and `kwargs`, and the `preprocessing`, or None.
+        provenance: where the data came from; anything JSON can hold.
+        sequential: False when the rows are unrelated samples, so that no row's
+            observation is the state that followed the row before.
+    """
+
+    observations: np.ndarray
+    actions: np.ndarray
+    episodes: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    n_actions: int
+    rewards: np.ndarray | None = None
+    final_observations: Mapping[int, np.ndarray] = field(default_factory=dict)
+    action_names: tuple[str, ...] | None = None
+    environment: Mapping[str, Any] | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    sequential: bool = True
+
+    def __post_init__(self) -> None:
+        self._check_shapes()
+        self._check_values()
+        self._check_episodes()
+
+    def __len__(self) -> int:
+        return len(self.observations)
+
+    def __repr__(self) -> str:
+        return (
+            f"Demonstrations({len(self)} steps, {self.n_episodes} episodes, "
+            f"observations {self.observation_shape}, {self.n_actions} actions)"
+        )
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.observations.shape[1:]
+
+    @property
+    def n_episodes(self) -> int:
+        return int(self.episodes[-1]) + 1
+
+    @property
+    def last_rows(self) -> np.ndarray:
+        """(n_episodes,) the row of each episode's last step."""
+        return np.cumsum(np.bincount(self.episodes)) - 1
+
+    @property
+    def first_rows(self) -> np.ndarray:
+        """(n_episodes,) the row of each episode's first step."""
+        return np.concatenate([[0], self.last_rows[:-1] + 1])
+
+    @property
+    def steps(self) -> np.ndarray:
+        """(N,) each row's position in its episode."""
+        return np.arange(len(self)) - self.first_rows[self.episodes]
+
+    def next_observations(self) -> tuple[np.ndarray, np.ndarray]:
+        """The state after each step, and an (N,) mask of the rows where it is known.
+
+        Where it is unknown, the row's own observation stands in.
+        """
+        following = self.observations.copy()
+        known = np.full(len(self), self.sequential)
+        last_rows = self.last_rows
+        known[last_rows] = False
+        following[known] = self.observations[np.flatnonzero(known) + 1]
+        for episode, observation in self.final_observations.items():
+            following[last_rows[episode]] = observation
+            known[last_rows[episode]] = True
+        return following, known
+
+    def finished_returns(self) -> np.ndarray:
+        """The return of each episode that has an end flag and all its rewards."""
+        if self.rewards is None:
+            return np.empty(0)
+        returns = np.bincount(self.episodes, weights=self.rewards)
+        ended = (self.terminated | self.truncated)[self.last_rows]
+        return returns[ended & ~np.isnan(returns)]
+
+    def _check_shapes(self) -> None:
+        if self.observations.ndim < 2 or self.observations.size == 0:
+            raise UsnError(
+                "observations must hold at least one step, as an array of (steps, features); "
+                f"got shape {self.observations.shape}."
+            )
+        for name, kinds, meaning in [
+            ("actions", "iu", "integers"),
+            ("episodes", "i", "signed integers"),
+            ("terminated", "b", "booleans"),
+            ("truncated", "b", "booleans"),
+            ("rewards", "f", "floats"),
+        ]:
+            column = getattr(self, name)
+            if column is None:
+                continue
+            if column.shape != (len(self),):
+                raise UsnError(
+                    f"{name} has shape {column.shape}, but there are {len(self)} observations."
+                )
+            if column.dtype.kind not in kinds:
+                raise UsnError(f"{name} must be {meaning}; got {column.dtype}.")
+        if self.action_names is not None and len(self.action_names) != self.n_actions:
+            raise UsnError(
+                f"there are {len(self.action_names)} action names for {self.n_actions} actions."
+            )
+
+    def _check_values(self) -> None:
+        if self.n_actions < 2:
+            raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
+        if self.observations.dtype.kind not in "iuf":
+            raise UsnError(f"observations must be numbers; got {self.observations.dtype}.")
+        outside = np.flatnonzero((self.actions < 0) | (self.actions >= self.n_actions))
+        if outside.size:
+            raise UsnError(
+                f"row {outside[0]} has action {self.actions[outside[0]]}, "
+                f"outside 0 to {self.n_actions - 1}."
+            )
+        if self.observations.dtype.kind == "f":
+            finite = np.isfinite(self.observations).reshape(len(self), -1).all(axis=1)
+            if not finite.all():
+                raise UsnError(f"row {finite.argmin()} has a NaN or infinite observation.")
+
+    def _check_episodes(self) -> None:
+        rises = np.diff(self.episodes)
+        if self.episodes[0] != 0 or ((rises != 0) & (rises != 1)).any():
+            raise UsnError("episodes must count from 0 and rise by one, in row order.")
+        early = np.flatnonzero((self.terminated | self.truncated)[:-1] & (rises == 0))
+        if early.size:
+            raise UsnError(f"row {early[0]} has an end flag but is not its episode's last step.")
+        n_episodes = self.n_episodes
+        for episode, observation in self.final_observations.items():
+            if not 0 <= episode < n_episodes:
+                raise UsnError(f"there is a final observation for episode {episode} but no steps.")
+            if observation.shape != self.observation_shape or not np.isfinite(observation).all():
+                raise UsnError(
+                    f"episode {episode}'s final observation must be finite and of shape "
+                    f"{self.observation_shape}; got shape {observation.shape}."
+                )

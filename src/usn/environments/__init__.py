@@ -1,0 +1,1 @@
+"""One factory for every task, and rollouts that step many episodes side by side."""

@@ -1,0 +1,16 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UsnError(ValueError):
+    """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+
+
+def describe_unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is no known `kind`, with the nearest match or else every choice."""
+    choices = sorted(known)
+    nearest = get_close_matches(str(name), choices, n=1)
+    cure = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}."
+    return f"unknown {kind} '{name}'; {cure}"
