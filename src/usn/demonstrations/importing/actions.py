@@ -1,5 +1,6 @@
 """Action labels, written as numbers, one-hot vectors or names, and how many actions there are."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +10,11 @@ import pandas as pd
 from usn.demonstrations.importing import cells
 from usn.demonstrations.importing.fields import Fields
 from usn.demonstrations.importing.limits import MAX_ACTIONS
-from usn.demonstrations.importing.source import quote
+from usn.demonstrations.importing.source import count, quote
 from usn.errors import UsnError
 
 BLANK = -1
+MOST_NAMES_LISTED = 30
 _NUMERIC = (
     r"(?i)^(array|tensor|np\.\w+)?[\[(][-\d\s.,\[]"  # a printed vector
     r"|^[-+\x{2212}]?\.?\d[-+\d.,;e\s]*$|^(true|false)$"
@@ -65,8 +67,9 @@ def is_one_hot(rows: np.ndarray) -> np.ndarray:
 
 
 def name_key(name: str) -> str:
-    """'Push_Left' and 'push left' are one action."""
-    return " ".join(name.casefold().replace("_", " ").split())
+    """'Push_Left' and 'push left.' are one action."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(folded.replace("_", " ").split()).rstrip(".") or folded
 
 
 def _holds_names(values: np.ndarray) -> bool:
@@ -140,7 +143,7 @@ def _from_names(fields: Fields, values: np.ndarray, space: ActionSpace) -> Actio
     keys = [name_key(spelling) for spelling in spellings]
     found = dict(zip(reversed(keys), reversed(spellings), strict=True))
     if len(found) < len(keys):
-        fields.notes.append("Merged action names that differ only in letter case or spacing.")
+        fields.notes.append("Merged action names that differ only in case, spacing or a full stop.")
     names = space.names or _alphabetical(fields, [found[key] for key in sorted(found)], space)
     numbers = {name_key(name): number for number, name in enumerate(names)}
     for code, key in enumerate(keys):
@@ -151,8 +154,14 @@ def _from_names(fields: Fields, values: np.ndarray, space: ActionSpace) -> Actio
                 f"is {quote([spellings[code]])}, not one of {quote(names)}. Correct it, or list "
                 "the file's names in the order of their action numbers with --action-names.",
             )
-    fields.notes.append(f"Numbered the actions from 0 in the order {quote(names, most=20)}.")
     labels = np.array([*(numbers[key] for key in keys), BLANK])[codes]
+    # A misspelt name becomes an action of its own, and its count gives it away.
+    uses = np.bincount(labels[labels != BLANK], minlength=len(names))
+    listed = ", ".join(
+        f"{number} is {quote([name])} ({count(uses[number], 'row')})"
+        for number, name in enumerate(names[:MOST_NAMES_LISTED])
+    )
+    fields.notes.append(f"Action {listed}{', and so on' * (len(names) > MOST_NAMES_LISTED)}.")
     return Actions(labels, len(names), names)
 
 

@@ -17,6 +17,9 @@ from usn.errors import UsnError
 
 ColumnLoader = Callable[[], pa.Array]
 
+# RLlib compresses a column by pickling it into an LZ4 frame; this is that frame's start in base64.
+_RLLIB_PICKLE = "BCJNG"
+
 
 def read_parquet(files: Sequence[Path], mapping: RoleMapping) -> Source:
     return table_source("a Parquet table", parquet_columns(files), mapping)
@@ -40,8 +43,7 @@ def parquet_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
 
 
 def arrow_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
-    budget = SizeBudget()
-    budget.spend(files[0].name, sum(file.stat().st_size for file in files))
+    SizeBudget().spend(files[0].name, sum(file.stat().st_size for file in files))
     unpacked = SizeBudget()
     tables = []
     for file in files:
@@ -87,19 +89,25 @@ def table_source(
     actions = columns[roles["action"][0]]()
     if not len(actions):
         raise UsnError("it has no rows of data.")
-    if not _rows_are_episodes(actions, columns[roles["observation"][0]]()):
+    observations = columns[roles["observation"][0]]()
+    if pa.types.is_string(observations.type) and str(observations[0]).startswith(_RLLIB_PICKLE):
+        raise UsnError(
+            f"'{roles['observation'][0]}' is a compressed pickle. Have RLlib write it with "
+            f"output_compress_columns=[]. {PICKLE_CURE}"
+        )
+    if not _rows_are_episodes(actions, observations):
         return Source(layout, {n: partial(_load, c) for n, c in columns.items()}, place=place)
 
     lengths = pc.list_value_length(actions).fill_null(0).to_numpy()
-    extra = {role: _lengths(columns[names[0]]()) for role, names in roles.items()}
-    for role, found in extra.items():
+    for role, names in roles.items():
+        found = _lengths(columns[names[0]]())
         if found is None or role in ("final_observation", "episode_length") or len(lengths) == 1:
             continue
         # Totals could agree by chance while every later step is out of line.
         surplus = int(role == "observation" and np.median(found - lengths) == 1)
         if (odd := np.flatnonzero(found != lengths + surplus)).size:
             raise UsnError(
-                f"{place(int(odd[0]))} has {found[odd[0]]} values of '{roles[role][0]}' for "
+                f"{place(int(odd[0]))} has {found[odd[0]]} values of '{names[0]}' for "
                 f"{lengths[odd[0]]} actions. Correct or remove that episode."
             )
     starts = np.cumsum(lengths) - lengths
@@ -179,10 +187,8 @@ def _lengths(column: pa.Array) -> np.ndarray | None:
 def _rows_are_episodes(actions: pa.Array, observations: pa.Array) -> bool:
     """A list of actions is an episode's, unless it is one step's one-hot or one-item vector."""
     n_actions, n_observations = _lengths(actions), _lengths(observations)
-    if n_actions is None:
+    if n_actions is None or n_observations is None:
         return False
-    if n_observations is None:  # RLlib packs a batch's observations into one string.
-        return bool(n_actions.min() != n_actions.max())
     if not np.isin(n_observations - n_actions, (0, 1)).any():
         return len(n_actions) == 1
     if _is_list(observations.type.value_type):

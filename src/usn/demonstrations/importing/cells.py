@@ -4,15 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from usn.demonstrations.importing.source import PICKLE_CURE, BadCell, quote
+from usn.demonstrations.importing.source import BadCell, quote
 
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 _MISSING = r"(?i)^(|nan|#?n/?a|<na>|null|\?)$"
 _TRUE = r"(?i)^(true|yes)$"
 _FALSE = r"(?i)^(false|no)$"
 _WRAPPERS = r"(np\.|numpy\.)?(array|tensor|u?int\d+|float\d+)\(|dtype=[\w.]+|[\[\](){}]"
-# RLlib compresses a column by pickling it into an LZ4 frame; this is that frame's start in base64.
-_RLLIB_PICKLE = "BCJNG"
 
 
 def is_text(values: np.ndarray) -> bool:
@@ -63,6 +61,12 @@ def common_width(widths: np.ndarray) -> int:
 
 def _split_vectors(cells: pa.Array) -> tuple[pa.Array, int]:
     """The numbers of all cells, in a row, and how many each cell holds."""
+    if (accounting := matches(cells, r"^\(\d+(\.\d+)?\)$")).any():
+        raise BadCell(
+            accounting.argmax(),
+            f"is '{cells[int(accounting.argmax())]}', which could be a negative number. "
+            "Write it with a minus sign or without the parentheses.",
+        )
     bare = pc.replace_substring_regex(cells, _WRAPPERS, " ")
     # In "0,5; 1,5" something else separates the numbers, so the commas are decimal marks.
     if matches(bare, r"\d(\s+|\s*;\s*)-?\d").any() and not matches(bare, r"\.|,\s").any():
@@ -79,14 +83,9 @@ def _split_vectors(cells: pa.Array) -> tuple[pa.Array, int]:
 
 
 def _why_unreadable(cell: str) -> str:
-    if cell.startswith(_RLLIB_PICKLE):
-        return (
-            "is a compressed pickle. Have RLlib write it with output_compress_columns=[]. "
-            + PICKLE_CURE
-        )
     if "..." in cell:
         return (
             "was shortened with '...' when it was printed, so values are lost. "
             "Save it again with array.tolist(), or as Parquet or .npz."
         )
-    return f"is {quote([cell])}, not a number. Correct it, or choose other fields with --map."
+    return f"is {quote([cell])}, not a number. Correct it, remove the row, or use --map."

@@ -134,7 +134,13 @@ def _find_header(sample: list[Row]) -> tuple[Row | None, int]:
     first = sample[0]
     counted = [str(number) for number in range(first.n_filled)]
     if first.n_filled > 2 and [cell for cell in first.cells if cell] == counted:
-        return first, 0  # pandas titles unnamed columns 0, 1, 2, ...
+        # That is how pandas titles unnamed columns, but among whole numbers it may be a step.
+        if all(re.fullmatch(r"-?\d*", cell) for row in sample for cell in row.cells):
+            raise UsnError(
+                f"line {first.line} counts 0, 1, 2, so it could be a header or a step. "
+                "Give the table a header of names."
+            )
+        return first, 0
     candidates = []
     for position, row in enumerate(sample):
         if row.n_titles or not row.n_numbers:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from usn.demonstrations.importing import cells
 from usn.demonstrations.importing.fields import Fields
@@ -76,7 +77,7 @@ def find_episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
         episodes.cut(fields, episodes.terminated | episodes.truncated, "an end flag is set")
     else:
         episodes.ends = ends | episodes.terminated | episodes.truncated
-        if not flags:
+        if not flags and "next_observation" not in fields:
             fields.notes.append(
                 "Nothing marks where episodes end. If there is more than one, "
                 "name the field with --map episode=NAME or --map done=NAME."
@@ -114,7 +115,8 @@ def _marked_ends(fields: Fields, n_rows: int) -> np.ndarray | None:
         if role not in fields:
             continue
         values = fields.scalars(role)
-        if len(values) == n_rows and not (np.diff(values.astype(float)) == 1).all():
+        counts_every_row = len(values) > 2 and (np.diff(values.astype(float)) == 1).all()
+        if len(values) == n_rows and not counts_every_row:
             flags = fields.flags(role)
             marks.append(flags if role == "episode_end" else np.append(flags[1:], True))
         else:
@@ -143,13 +145,10 @@ def _episode_ids(fields: Fields, known_ends: np.ndarray | None, n_rows: int) -> 
     """Ids of any type, renumbered in order of first appearance."""
     values = fields.one_per_row("episode", fields.raw(fields.roles["episode"][0]))
     if cells.is_text(values):
-        text = cells.trimmed(values)
-        values = np.where(cells.is_missing(text), None, text.to_numpy(zero_copy_only=False))
-    ids, distinct = pd.factorize(values)
-    if cells.is_text(values):
         # "3" and "3.0" are one id. Parsing them as floats would merge long ids.
-        plain = pd.Series(distinct, dtype=str).str.replace(r"^(\d+)\.0*$", r"\1", regex=True)
-        ids = np.append(pd.factorize(plain.str.casefold())[0], -1)[ids]
+        text = pc.replace_substring_regex(cells.trimmed(values), r"^(\d+)\.0+$", r"\1")
+        values = np.where(cells.is_missing(text), None, text.to_numpy(zero_copy_only=False))
+    ids = pd.factorize(values)[0]
     if known_ends is not None and len(ids) == known_ends.sum():
         ids = ids[np.cumsum(known_ends) - known_ends]
     fields.check_length("episode", ids, n_rows)

@@ -64,7 +64,7 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _column(records: list[dict[str, Any]], name: str) -> pa.Array:
-    values = [record.get(name) for record in records]
+    values: list[Any] = [record.get(name) for record in records]
     try:
         return pa.array(values)
     except (pa.ArrowException, OverflowError):

@@ -36,14 +36,13 @@ def read_npz(path: Path) -> Source:
 def read_npy_folder(files: Sequence[Path]) -> Source:
     budget = SizeBudget()
     fields: dict[str, Loader] = {
-        file.stem: partial(_read_array, file.stem, partial(file.open, "rb"), budget)
-        for file in files
+        file.stem: partial(_read_array, file.stem, partial(_open, file), budget) for file in files
     }
     return Source("a folder of NumPy arrays", fields)
 
 
 def read_npy(path: Path) -> Source:
-    table = _read_array(path.stem, partial(path.open, "rb"), SizeBudget())
+    table = _read_array(path.stem, partial(_open, path), SizeBudget())
     if table.dtype.names:
         return Source("a NumPy record array", {n: table[n].copy for n in table.dtype.names})
     if table.ndim != 2:
@@ -52,6 +51,10 @@ def read_npy(path: Path) -> Source:
             "observations and actions are in separate .npy files, import their folder."
         )
     return Source("a NumPy matrix", {str(at): column.copy for at, column in enumerate(table.T)})
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _read_array(name: str, open_file: Callable[[], IO[bytes]], budget: SizeBudget) -> np.ndarray:
