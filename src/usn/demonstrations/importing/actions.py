@@ -138,7 +138,7 @@ def _from_one_hot(fields: Fields, rows: np.ndarray, space: ActionSpace) -> Actio
 
 def _from_names(fields: Fields, values: np.ndarray, space: ActionSpace) -> Actions:
     text = cells.trimmed(values)
-    written = np.where(cells.is_missing(text), None, text.to_numpy(zero_copy_only=False))
+    written = cells.with_none_for_missing(text)
     codes, spellings = pd.factorize(written)
     keys = [name_key(spelling) for spelling in spellings]
     found = dict(zip(reversed(keys), reversed(spellings), strict=True))

@@ -29,6 +29,10 @@ def is_missing(cells: pa.Array) -> np.ndarray:
     return matches(cells, _MISSING)
 
 
+def with_none_for_missing(cells: pa.Array) -> np.ndarray:
+    return pc.if_else(is_missing(cells), None, cells).to_numpy(zero_copy_only=False)
+
+
 def parse_numbers(values: np.ndarray) -> np.ndarray:
     """(N,) strings to (N, width) floats. An empty cell becomes a row of NaN."""
     cells = pc.replace_substring(trimmed(values), "\N{MINUS SIGN}", "-")

@@ -147,7 +147,7 @@ def _episode_ids(fields: Fields, known_ends: np.ndarray | None, n_rows: int) -> 
     if cells.is_text(values):
         # "3" and "3.0" are one id. Parsing them as floats would merge long ids.
         text = pc.replace_substring_regex(cells.trimmed(values), r"^(\d+)\.0+$", r"\1")
-        values = np.where(cells.is_missing(text), None, text.to_numpy(zero_copy_only=False))
+        values = cells.with_none_for_missing(text)
     ids = pd.factorize(values)[0]
     if known_ends is not None and len(ids) == known_ends.sum():
         ids = ids[np.cumsum(known_ends) - known_ends]
