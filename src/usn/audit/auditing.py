@@ -1,0 +1,113 @@
+"""The two ways in: an audit for a person to read, and a repair for a learner to train on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.judging import Effort, Extras, Judge
+from usn.audit.result import Audit
+from usn.audit.trusted import locate_trusted, propose_rows
+from usn.config.tasks import EnvironmentSettings
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+
+AUDIT_EFFORT = Effort(folds=5, updates=2000)
+# A study repairs hundreds of label sets, and a learner forgives the few more mistakes.
+REPAIR_EFFORT = Effort(folds=2, updates=800)
+PROPOSED_ROWS = 200
+
+_NO_ROWS = np.empty(0, np.int64)
+
+
+def audit_labels(
+    demonstrations: Demonstrations,
+    *,
+    trusted: pd.DataFrame | None = None,
+    probe: EnvironmentSettings | None = None,
+    probe_steps: int = 10_000,
+    seed: int = 0,
+) -> Audit:
+    """Score every label out-of-fold by the transition that followed it.
+
+    Without `trusted` or `probe`, each action must be labelled right more often than not.
+
+    Args:
+        trusted: a table of episode, step and true action, as a number or a name.
+        probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+    """
+    known = (_NO_ROWS, _NO_ROWS) if trusted is None else locate_trusted(trusted, demonstrations)
+    extras = Extras(*known, probe, 0 if probe is None else probe_steps)
+    judge = Judge(demonstrations, AUDIT_EFFORT, seed)
+    verdict = judge.verdict(extras)
+
+    labels, chances = demonstrations.actions.astype(np.int64), verdict.chances.astype(np.float64)
+    suggested = chances.argmax(axis=1)
+    suspicion = (1 - chances[np.arange(len(labels)), labels]).clip(0, 1)
+    table = pd.DataFrame(
+        {
+            "episode": demonstrations.episodes,
+            "step": demonstrations.steps,
+            "action": labels,
+            "suggested_action": suggested,
+            "suspicion": suspicion,
+            "flagged": suggested != labels,
+        }
+    )
+    size = demonstrations.n_actions
+    repair = {
+        "changed": int(table["flagged"].sum()),
+        "extra_information": str(extras),
+        "seed": seed,
+    }
+    provenance = {**demonstrations.provenance, "relabelled": repair}
+    unchecked = np.setdiff1d(judge.rows, extras.trusted_rows)
+    return Audit(
+        table=table,
+        estimated_noise_rate=float(suspicion.mean()) if verdict.is_judged else np.nan,
+        confusion=np.stack([np.bincount(labels, chance, size) for chance in chances.T]),
+        findings=tuple(verdict.findings),
+        extra_information=str(extras),
+        relabelled=replace(demonstrations, actions=suggested, provenance=provenance),
+        proposed_rows=propose_rows(judge.features, unchecked, PROPOSED_ROWS, seed),
+    )
+
+
+def repair_labels(
+    demonstrations: Demonstrations,
+    *,
+    ask: Callable[[np.ndarray], np.ndarray] | None = None,
+    trusted_rows: int = 0,
+    probe: EnvironmentSettings | None = None,
+    probe_steps: int = 0,
+    seed: int = 0,
+) -> np.ndarray:
+    """The (N,) actions that an audit would suggest, from fewer folds and shorter training.
+
+    Args:
+        ask: returns the true actions of the rows that it is given. It is called once, with at
+            most `trusted_rows` rows: those that an audit would propose.
+        probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+    """
+    if trusted_rows < 0:
+        raise UsnError(f"trusted_rows cannot be negative; got {trusted_rows}.")
+    judge = Judge(demonstrations, REPAIR_EFFORT, seed)
+    rows = actions = _NO_ROWS
+    if trusted_rows:
+        if ask is None:
+            raise UsnError(
+                "trusted rows need someone to ask. Give `ask`, or set trusted_rows to 0."
+            )
+        rows = propose_rows(judge.features, judge.rows, trusted_rows, seed)
+        actions = np.asarray(ask(rows.copy()))
+        if (
+            actions.shape != rows.shape
+            or not np.isin(actions, range(demonstrations.n_actions)).all()
+        ):
+            raise UsnError(
+                f"`ask` must return {len(rows)} actions from 0 to {demonstrations.n_actions - 1}, "
+                "one for each row that it is given."
+            )
+    extras = Extras(rows, actions.astype(np.int64), probe, probe_steps)
+    return judge.verdict(extras).chances.argmax(axis=1)

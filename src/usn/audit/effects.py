@@ -1,0 +1,69 @@
+"""A forward model by least squares: what the state explains of a change, and what the action adds."""
+
+import numpy as np
+
+MOST_WAVES = 128
+ROWS_PER_WAVE = 20
+WAVE_FREQUENCY = 0.7
+# In units of a usual change. A simulator's exact arithmetic would make any difference look large.
+SMALLEST_ERROR = 0.03
+RIDGE = 1e-3
+
+
+class Drift:
+    """Smooth functions of the state: linear terms and random Fourier features."""
+
+    def __init__(self, state_size: int, n_rows: int, stream: np.random.Generator) -> None:
+        waves = min(MOST_WAVES, n_rows // ROWS_PER_WAVE)
+        self._phases = stream.uniform(0, 2 * np.pi, waves)
+        self._frequencies = stream.normal(0, WAVE_FREQUENCY / state_size**0.5, (state_size, waves))
+
+    def bases(self, states: np.ndarray) -> np.ndarray:
+        waves = np.cos(states @ self._frequencies + self._phases, dtype=np.float32)
+        return np.column_stack([np.ones(len(states)), states, waves])
+
+    def unexplained(self, states: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The targets, less what a function of the state predicts of them."""
+        bases = self.bases(states)
+        return targets - bases @ _least_squares(bases, targets)
+
+
+def separations(
+    drift: Drift, states: np.ndarray, changes: np.ndarray, actions: np.ndarray, n_actions: int
+) -> np.ndarray:
+    """(K, K): how far apart two actions' effects are, in units of the forward model's error.
+
+    The figure is that of the feature on which they differ most, in the states where either is taken.
+    """
+    linear = np.column_stack([np.ones(len(states)), states])
+    taken = np.eye(n_actions)[actions]
+    # An effect may turn with the state, as thrust does with the heading, if rows are enough to say.
+    if ROWS_PER_WAVE * linear.shape[1] * n_actions > len(states):
+        linear = linear[:, :1]
+    by_action = (taken[:, :, None] * linear[:, None]).reshape(len(states), -1)
+    design = np.hstack([by_action, drift.bases(states)])
+    weights = _least_squares(design, changes)
+    error = np.median(np.abs(changes - design @ weights), axis=0) + SMALLEST_ERROR
+    effects = weights[: by_action.shape[1]].reshape(n_actions, linear.shape[1], -1) / error
+    gaps = np.zeros((n_actions, n_actions))
+    for action in np.unique(actions):
+        differences = linear[actions == action] @ (effects - effects[action])
+        gaps[action] = np.abs(differences).mean(axis=1).max(axis=1)
+    return np.maximum(gaps, gaps.T)
+
+
+def association(first: np.ndarray, second: np.ndarray) -> float:
+    """The sum of the squared canonical correlations between two sets of columns."""
+    products = _whitened(first).T @ _whitened(second) / len(first)
+    return float(np.square(products).sum())
+
+
+def _whitened(columns: np.ndarray) -> np.ndarray:
+    centred = columns - columns.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return centred @ (axes / np.sqrt(np.abs(variances) + SMALLEST_ERROR**2))
+
+
+def _least_squares(design: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    gram = design.T @ design + RIDGE * np.eye(design.shape[1])
+    return np.linalg.solve(gram, design.T @ targets)

@@ -1,0 +1,76 @@
+"""What the audit tells the user about a file as a whole."""
+
+from usn.demonstrations.value import Demonstrations
+
+NO_NEXT_STATES = (
+    "There are no next states, so each label was judged by its state alone. This is weaker: "
+    "a choice that is unusual but real looks the same as a wrong label."
+)
+NOTHING_TO_LEARN = (
+    "The labels hold nothing to learn: on held-out rows, the recordings predict them no better "
+    "than chance. They were left alone. Check that the action column is the right one and that "
+    "there are enough rows, or give trusted rows."
+)
+BLOCKS = (
+    "There are too few episodes of similar length to fold by episode, so the folds are "
+    "contiguous blocks of rows."
+)
+NEAR_ONE_HALF = (
+    "The estimated noise is near one half. Past that, the labels alone cannot say which effect "
+    "has which name, and the estimate would be too low. Check the proposed rows and pass them "
+    "as --trusted, or give a simulator with --probe."
+)
+
+
+def action_names(demonstrations: Demonstrations) -> tuple[str, ...]:
+    return demonstrations.action_names or tuple(map(str, range(demonstrations.n_actions)))
+
+
+def too_few_rows(count: int, fewest: int) -> str:
+    return (
+        f"The labels hold nothing to learn: an audit needs at least {fewest} rows, and this file "
+        f"has {count}. They were left alone."
+    )
+
+
+def out_of_step(shift: int) -> str:
+    rows = f"{abs(shift)} row{'' if abs(shift) == 1 else 's'}"
+    stands, cure = ("after", "up") if shift > 0 else ("before", "down")
+    return (
+        f"The whole label column is {rows} out of step: each label stands {rows} {stands} the "
+        f"transition that it describes. The labels were left alone. Shift the column {cure} by "
+        f"{rows} and audit again."
+    )
+
+
+def lookalikes(first: str, second: str) -> str:
+    return (
+        f"Actions '{first}' and '{second}' cannot be told apart by their effects, so no label "
+        "was changed from one to the other, and the noise estimate leaves such mistakes out."
+    )
+
+
+def lagging(chance: float) -> str:
+    return (
+        f"Labels lag behind changes of action: about {chance:.0%} of the time, a label merely "
+        "repeats the one before. Check the timing of the recorder."
+    )
+
+
+def some_without_next_states(count: int) -> str:
+    return (
+        f"{count:,} of the rows have no next state. They were judged by the state alone, "
+        "which is weaker."
+    )
+
+
+def trusted_disagree(wrong: int, total: int) -> str:
+    return f"The recorded label is wrong in {wrong:,} of the {total:,} trusted rows."
+
+
+def unnamed(names: list[str]) -> str:
+    listed = ", ".join(f"'{name}'" for name in names)
+    return (
+        f"No trusted row shows {listed}. If the demonstrator used that, add trusted rows for it: "
+        "most labels may be wrong, so they cannot stand in."
+    )

@@ -1,0 +1,195 @@
+"""The method from start to finish. The audit and the repair differ only in their effort."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from usn.audit import checks, findings
+from usn.audit.examples import NO_LABEL, Examples
+from usn.audit.features import Encoder
+from usn.audit.fitting import FoldModels, Guidance, fit_folds
+from usn.audit.folds import split_into_folds
+from usn.audit.probing import check_probe, probe_effects
+from usn.config.tasks import EnvironmentSettings
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+from usn.learners.data import Transitions
+from usn.seeds import random_stream
+
+FEWEST_ROWS = 30
+# Below this share of right labels among the trusted rows, the labels do not name the actions.
+RELIABLE_LABELS = 0.6
+NOTABLE_STALENESS = 0.1
+NEAR_ONE_HALF = 0.35
+STATE_ONLY_UPDATES = 400
+
+
+@dataclass(frozen=True)
+class Effort:
+    folds: int
+    updates: int
+
+
+@dataclass(frozen=True, eq=False)
+class Extras:
+    """What is given besides the noisy file."""
+
+    trusted_rows: np.ndarray
+    trusted_actions: np.ndarray
+    probe: EnvironmentSettings | None = None
+    probe_steps: int = 0
+
+    def __post_init__(self) -> None:
+        if self.probe_steps < 0:
+            raise UsnError(f"the probe's steps cannot be negative; got {self.probe_steps}.")
+        if self.probe_steps and self.probe is None:
+            raise UsnError("probing needs an environment. Name one, or set its steps to 0.")
+
+    def __str__(self) -> str:
+        budgets = {"trusted rows": len(self.trusted_rows), "simulator steps": self.probe_steps}
+        return " and ".join(f"{n} {name}" for name, n in budgets.items() if n) or "none"
+
+
+@dataclass(eq=False)
+class Verdict:
+    """(N, K) chances of each row's true action, and what was found on the way.
+
+    Attributes:
+        is_judged: False if a fault of the whole file left the labels as they were.
+    """
+
+    chances: np.ndarray
+    findings: list[str] = field(default_factory=list)
+    is_judged: bool = False
+
+
+class Judge:
+    """Scores the rows by their transitions, or by their states where there are none."""
+
+    def __init__(self, demonstrations: Demonstrations, effort: Effort, seed: int) -> None:
+        self._demonstrations, self._effort, self._seed = demonstrations, effort, seed
+        self._n_actions = demonstrations.n_actions
+        self._labels = demonstrations.actions.astype(np.int64)
+        self._previous = np.roll(self._labels, 1)
+        self._previous[(demonstrations.steps == 0) | (not demonstrations.sequential)] = NO_LABEL
+
+        transitions = Transitions.of(demonstrations)
+        states, following = transitions.observations, transitions.next_observations
+        self._encoder = Encoder.fitted_to(transitions)
+        self._state_size = states.shape[1]
+        self._has_effects = np.count_nonzero(transitions.has_next) >= FEWEST_ROWS
+        if following is not None and self._has_effects:
+            self.features = self._encoder.transitions(states, following)
+            self.rows = np.flatnonzero(np.asarray(transitions.has_next))
+        else:
+            self.features, self.rows = self._encoder.states(states), np.arange(len(states))
+
+    def verdict(self, extras: Extras) -> Verdict:
+        certain = np.eye(self._n_actions, dtype=np.float32)
+        verdict = Verdict(certain[self._labels])
+        if extras.probe is not None and extras.probe_steps:
+            check_probe(extras.probe, self._demonstrations)
+            if not self._has_effects:
+                raise UsnError("a probe needs next states, and this data has too few. Drop it.")
+        if len(self.rows) < FEWEST_ROWS:
+            verdict.findings.append(findings.too_few_rows(len(self.rows), FEWEST_ROWS))
+        else:
+            self._judge(extras, verdict)
+        verdict.chances[extras.trusted_rows] = certain[extras.trusted_actions]
+        return verdict
+
+    def _judge(self, extras: Extras, verdict: Verdict) -> None:
+        everything = Examples(self.features, self._labels, self._previous)
+        recorded = everything if len(self.rows) == len(everything) else everything[self.rows]
+        episodes = self._demonstrations.episodes[self.rows]
+        sizes = self._state_size, self._n_actions
+        stream = random_stream(self._seed, "audit", "checks")
+        if not self._has_effects:
+            verdict.findings.append(findings.NO_NEXT_STATES)
+        elif shift := checks.find_shift(recorded, episodes, *sizes, stream):
+            verdict.findings.append(findings.out_of_step(shift))
+            return
+
+        folds, by_episode = split_into_folds(episodes, self._effort.folds)
+        if not by_episode:
+            verdict.findings.append(findings.BLOCKS)
+        guidance = self._guidance(recorded, extras, verdict)
+        models = self._fit(recorded, folds, guidance, self._effort.updates)
+        pairs = []
+        if guidance.start is None:
+            choices = models.from_transitions(recorded).argmax(axis=1)
+            is_empty = checks.holds_nothing_to_learn(choices, recorded.actions, self._n_actions)
+            if is_empty:
+                verdict.findings.append(findings.NOTHING_TO_LEARN)
+                return
+            if self._has_effects:
+                pairs = checks.find_lookalikes(recorded, choices, *sizes, stream)
+
+        verdict.is_judged = True
+        verdict.chances[self.rows] = models.posterior(recorded)
+        if len(self.rows) < len(everything):
+            self._judge_by_state(verdict)
+        self._leave_alone(pairs, verdict)
+        if (staleness := models.model.stale_chance().mean().item()) > NOTABLE_STALENESS:
+            verdict.findings.append(findings.lagging(staleness))
+        noise = 1 - verdict.chances[np.arange(len(everything)), self._labels].mean()
+        if noise > NEAR_ONE_HALF and guidance.start is None and not len(guidance.known):
+            verdict.findings.append(findings.NEAR_ONE_HALF)
+
+    def _guidance(self, recorded: Examples, extras: Extras, verdict: Verdict) -> Guidance:
+        usable = np.isin(extras.trusted_rows, self.rows)
+        rows, actions = extras.trusted_rows[usable], extras.trusted_actions[usable]
+        known = Examples(self.features[rows], actions, self._previous[rows])
+        is_right = self._labels[extras.trusted_rows] == extras.trusted_actions
+        if len(is_right):
+            verdict.findings.append(findings.trusted_disagree((~is_right).sum(), len(is_right)))
+        if extras.probe is not None and extras.probe_steps:
+            known += probe_effects(
+                extras.probe,
+                extras.probe_steps,
+                recorded,
+                self._encoder,
+                self._n_actions,
+                self._seed,
+            )
+            return Guidance(known, start=known)
+        if not len(known) or is_right.mean() >= RELIABLE_LABELS:
+            return Guidance(known)
+        names = findings.action_names(self._demonstrations)
+        if missing := [names[a] for a in np.setdiff1d(self._labels, actions)]:
+            verdict.findings.append(findings.unnamed(missing))
+        return Guidance(known, start=known)
+
+    def _judge_by_state(self, verdict: Verdict) -> None:
+        """Score the rows with no next state by a policy learned from the others' repairs."""
+        states = self.features[:, : self._state_size]
+        recorded = Examples(states, self._labels, self._previous)
+        repaired = Examples(states, verdict.chances.argmax(axis=1), self._previous)[self.rows]
+        folds, _ = split_into_folds(self._demonstrations.episodes, 2)
+        models = self._fit(recorded, folds, Guidance(repaired, repaired), STATE_ONLY_UPDATES)
+        others = np.setdiff1d(np.arange(len(recorded)), self.rows)
+        verdict.chances[others] = models.posterior(recorded)[others]
+        verdict.findings.append(findings.some_without_next_states(len(others)))
+
+    def _leave_alone(self, pairs: list[tuple[int, int]], verdict: Verdict) -> None:
+        """Count a lookalike's chance towards the recorded label."""
+        names = findings.action_names(self._demonstrations)
+        for first, second in pairs:
+            verdict.findings.append(findings.lookalikes(names[first], names[second]))
+            for label, other in [(first, second), (second, first)]:
+                rows = self._labels == label
+                verdict.chances[rows, label] += verdict.chances[rows, other]
+                verdict.chances[rows, other] = 0
+
+    def _fit(
+        self, recorded: Examples, folds: np.ndarray, guidance: Guidance, updates: int
+    ) -> FoldModels:
+        return fit_folds(
+            recorded,
+            folds,
+            guidance,
+            state_size=self._state_size,
+            n_actions=self._n_actions,
+            updates=updates,
+            seed=self._seed,
+        )

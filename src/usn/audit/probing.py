@@ -1,0 +1,100 @@
+"""Trying actions in a simulator, to learn which effect has which name. Rewards are discarded."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import numpy as np
+
+from usn.audit.examples import Examples
+from usn.audit.features import Encoder
+from usn.config.methods import MethodSettings, TrainingSettings
+from usn.config.tasks import EnvironmentSettings
+from usn.demonstrations.value import Demonstrations
+from usn.environments.factory import describe_task, make_environment
+from usn.environments.rollouts import Actor, random_actor
+from usn.errors import UsnError
+from usn.learners.data import Member, Transitions
+from usn.learners.policy import Policy
+from usn.learners.training import train_stack
+from usn.seeds import episode_seeds, random_stream
+
+STEPS_PER_COPY = 500
+MOST_COPIES = 8
+# The clone reaches the demonstrator's states, and random actions show what the others do there.
+EXPLORATION = 0.3
+QUICK_FIT = MethodSettings(
+    training=TrainingSettings(
+        updates=200, batch_size=256, learning_rate=1e-2, early_stopping_below=0
+    )
+)
+
+
+def check_probe(environment: EnvironmentSettings, demonstrations: Demonstrations) -> None:
+    task = describe_task(environment.id, environment.kwargs)
+    size = demonstrations.observations[0].size
+    if (task.observation_size, task.n_actions) != (size, demonstrations.n_actions):
+        raise UsnError(
+            f"'{environment.id}' has {task.observation_size} features and {task.n_actions} "
+            f"actions, but the demonstrations have {size} and {demonstrations.n_actions}. "
+            "Probe the task that was recorded."
+        )
+
+
+def probe_effects(
+    environment: EnvironmentSettings,
+    steps: int,
+    recorded: Examples,
+    encoder: Encoder,
+    n_actions: int,
+    seed: int,
+) -> Examples:
+    """Exactly `steps` transitions: half by random actions, half by a first, rough clone."""
+    stream = random_stream(seed, "audit", "probing")
+    seeds = iter(episode_seeds("probing", seed))
+    at_random = random_actor(n_actions, stream)
+    first = _play(environment, at_random, steps - steps // 2, seeds, encoder)
+    if steps == 1:
+        return first
+    guesses = _train(first.features, first.actions, n_actions, seed).predict(recorded.features)
+    clone = _train(recorded.features[:, : len(encoder.mean)], guesses, n_actions, seed)
+
+    def near_the_demonstrator(observations: np.ndarray) -> np.ndarray:
+        explores = stream.random(len(observations)) < EXPLORATION
+        cloned = clone.predict(encoder.states(observations))
+        return np.where(explores, at_random(observations), cloned)
+
+    return first + _play(environment, near_the_demonstrator, steps // 2, seeds, encoder)
+
+
+def _train(features: np.ndarray, actions: np.ndarray, n_actions: int, seed: int) -> Policy:
+    transitions, members = Transitions(features, n_actions), [Member(seed, actions)]
+    stack = train_stack(transitions, members, QUICK_FIT, device="cpu", title="Probing")
+    return stack.policies.member()
+
+
+def _play(
+    environment: EnvironmentSettings,
+    actor: Actor,
+    steps: int,
+    seeds: Iterator[int],
+    encoder: Encoder,
+) -> Examples:
+    """`Simulator.play` finishes its episodes, and so cannot keep to a budget of steps."""
+    before: list[np.ndarray] = []
+    after, actions = [], []
+    with ExitStack() as stack:
+        envs = [
+            stack.enter_context(make_environment(environment.id, environment.kwargs))
+            for _ in range(min(MOST_COPIES, 1 + steps // STEPS_PER_COPY))
+        ]
+        states = np.array([env.reset(seed=next(seeds))[0] for env in envs])
+        while len(before) < steps:
+            for slot, action in enumerate(actor(states[: steps - len(before)]).tolist()):
+                following, _, terminated, truncated, _ = envs[slot].step(action)
+                before.append(states[slot].copy())
+                after.append(following.copy())
+                actions.append(action)
+                has_ended = terminated or truncated
+                states[slot] = envs[slot].reset(seed=next(seeds))[0] if has_ended else following
+    features = encoder.transitions(np.array(before), np.array(after))
+    return Examples.unordered(features, np.array(actions))

@@ -1,0 +1,38 @@
+"""The audit as one HTML page that needs no other file."""
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from usn.audit.findings import action_names
+from usn.audit.result import Audit
+
+LISTED_ROWS = 25
+LISTED_EPISODES = 10
+# A wider matrix does not fit on a page.
+MOST_ACTIONS_SHOWN = 20
+
+
+def render_report(audit: Audit) -> str:
+    """Self-contained HTML that leads with what to re-check."""
+    table = audit.table
+    flagged = table[table["flagged"]]
+    episodes = table.groupby("episode")["flagged"].agg(steps="size", flagged="sum", share="mean")
+    worst = episodes[episodes["flagged"] > 0].nlargest(LISTED_EPISODES, ["share", "flagged"])
+    totals = audit.confusion.sum(axis=1)
+    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_ACTIONS_SHOWN])
+    templates = Environment(
+        loader=PackageLoader("usn.audit", "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters["thousands"] = "{:,.0f}".format
+    templates.filters["percent"] = "{:.1%}".format
+    return templates.get_template("report.html.jinja").render(
+        summary=audit.summary(),
+        source=audit.relabelled.provenance.get("source"),
+        names=action_names(audit.relabelled),
+        rows=flagged.nlargest(LISTED_ROWS, "suspicion").to_dict("records"),
+        episodes=worst.reset_index().to_dict("records"),
+        shown=shown.tolist(),
+        totals=totals,
+        shares=audit.confusion / np.maximum(totals, 1)[:, None],
+        n_proposed=len(audit.proposed_rows),
+    )

@@ -1,0 +1,131 @@
+"""`usn audit`: find the wrong labels in a demonstration file, and repair them."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from usn.errors import UsnError
+
+if TYPE_CHECKING:
+    from usn.audit import Audit
+
+TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
+CHECKLIST = "to_check.csv"
+
+
+@click.command("audit")
+@click.argument("demos", type=click.Path(path_type=Path, dir_okay=False))
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="The folder for the results.",
+)
+@click.option(
+    "--trusted",
+    metavar="FILE",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help=f"A table of episode, step and true action, such as a filled-in {CHECKLIST}.",
+)
+@click.option("--probe", metavar="ENV", help="A Gymnasium task in which to try the actions.")
+@click.option(
+    "--probe-steps",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="The simulator steps that --probe may take.  [default: 10000]",
+)
+@click.option(
+    "--seed",
+    metavar="N",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    help="For the audit's own random choices.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+def audit_command(
+    demos: Path,
+    out: Path,
+    trusted: Path | None,
+    probe: str | None,
+    probe_steps: int | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Find the wrong labels in a demonstration file, and repair them.
+
+    Writes report.html, audit.parquet (a verdict on each row), relabelled.parquet (the repaired
+    demonstrations) and to_check.csv (rows worth checking by hand, for --trusted).
+    """
+    if probe_steps is not None and probe is None:
+        raise UsnError("--probe-steps needs --probe, to name the environment.")
+    _refuse_to_overwrite([demos, trusted], out)
+
+    from usn.audit import audit_labels, read_trusted
+    from usn.config.tasks import EnvironmentSettings
+    from usn.demonstrations import read_demonstrations
+
+    demonstrations = read_demonstrations(demos)
+    environment = None
+    if probe is not None:
+        recorded = demonstrations.environment or {}
+        kwargs = recorded.get("kwargs", {}) if recorded.get("id") == probe else {}
+        environment = EnvironmentSettings(id=probe, kwargs=kwargs)
+    audit = audit_labels(
+        demonstrations,
+        trusted=None if trusted is None else read_trusted(trusted),
+        probe=environment,
+        probe_steps=probe_steps or 10_000,
+        seed=seed,
+    )
+    try:
+        _write(audit, out)
+    except OSError as error:
+        raise UsnError(
+            f"cannot write to {out}: {error.strerror}. Choose another folder."
+        ) from error
+
+    summary = audit.summary()
+    if as_json:
+        click.echo(json.dumps(summary | {"output": str(out)}))
+        return
+    for finding in audit.findings:
+        click.echo(finding)
+    if summary["estimated_noise_rate"] is not None:
+        click.echo(
+            f"Flagged {summary['flagged']:,} of {summary['steps']:,} labels. Estimated noise rate: "
+            f"{audit.estimated_noise_rate:.1%}. Extra information: {audit.extra_information}."
+        )
+    click.echo(f"Wrote {out / REPORT}, and beside it {TABLE}, {RELABELLED} and {CHECKLIST}.")
+
+
+def _refuse_to_overwrite(inputs: list[Path | None], out: Path) -> None:
+    outputs = [(out / name).resolve() for name in (TABLE, RELABELLED, REPORT)]
+    for path in inputs:
+        if path is not None and path.resolve() in outputs:
+            raise UsnError(f"{path} would be overwritten. Choose another folder for --out.")
+
+
+def _write(audit: "Audit", out: Path) -> None:
+    from usn.audit import render_report
+    from usn.demonstrations import write_demonstrations
+    from usn.files import atomic_write
+
+    with atomic_write(out / TABLE) as file:
+        audit.table.to_parquet(file, index=False)
+    write_demonstrations(audit.relabelled, out / RELABELLED)
+    with atomic_write(out / REPORT) as file:
+        file.write(render_report(audit).encode())
+    if not _is_filled_in(out / CHECKLIST):
+        with atomic_write(out / CHECKLIST) as file:
+            audit.checklist().to_csv(file, index=False)
+
+
+def _is_filled_in(checklist: Path) -> bool:
+    """Whether someone has edited the checklist. Their work must outlive a second audit."""
+    if not checklist.exists():
+        return False
+    lines = checklist.read_bytes().splitlines()
+    return any(not line.endswith(b",") for line in lines[1:])
