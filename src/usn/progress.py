@@ -1,4 +1,4 @@
-"""Progress bars and messages. Both go to standard error, which leaves standard output to results."""
+"""Progress bars and messages. Both go to standard error; standard output is for results."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ def hide_progress() -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Callable[..., None]]:
+def progress_bar(description: str, total: int, done: int = 0) -> Iterator[Callable[..., None]]:
     """Show a bar while the block runs. Yields a function that advances it."""
     if not _display.console.is_terminal:
         hide_progress()

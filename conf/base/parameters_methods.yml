@@ -1,0 +1,37 @@
+# A method is a learner plus an objective. `extends` starts from another method, and `training`
+# overrides the shared budget. docs/method.md gives the defaults and the reasons for them.
+
+methods:
+  bc:
+    learner: {kind: bc}
+    objective: {kind: ce}
+  bc_gce: {extends: bc, objective: {kind: gce}}
+  bc_usn: {extends: bc, objective: {kind: usn}}
+  bc_smoothing: {extends: bc, objective: {smoothing: 0.1}}
+
+  bc_relabel: {extends: bc, repair: {}}
+  bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}
+  bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}
+
+  bcq:
+    learner: {kind: bcq}
+    objective: {kind: ce}
+    training: {batch_size: 64}
+  bcq_gce: {extends: bcq, objective: {kind: gce}}
+  bcq_usn: {extends: bcq, objective: {kind: usn}}
+  bcq_usn_pc: {extends: bcq_usn, objective: {negative: pc}}
+  bcq_usn_mc_dropout:
+    extends: bcq_usn
+    objective: {threshold: mc_dropout}
+    training: {dropout: 0.1}
+  uwac:
+    extends: bcq
+    learner: {uwac_beta: 0.5}
+    training: {dropout: 0.1}
+
+  cql:
+    learner: {kind: cql}
+    objective: {kind: ce}
+    training: {batch_size: 64}
+  cql_gce: {extends: cql, objective: {kind: gce}}
+  cql_usn: {extends: cql, objective: {kind: usn}}

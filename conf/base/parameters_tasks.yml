@@ -1,0 +1,46 @@
+# A task is an environment with an expert, or a file of recordings. Studies that name the same
+# task share its expert and recordings, so give a variant a name of its own.
+
+tasks:
+  cartpole:
+    environment: {id: CartPole-v1}
+    expert:
+      kind: ppo
+      target_return: 495
+      max_steps: 200000
+      round_steps: 8192
+      n_envs: 8
+      n_steps: 128
+      gamma: 0.98
+      gae_lambda: 0.8
+
+  acrobot:
+    environment: {id: Acrobot-v1}
+    expert:
+      kind: dqn
+      target_return: -85
+      max_steps: 150000
+      hidden: [128, 128]
+
+  lunarlander:
+    environment: {id: LunarLander-v3}
+    expert:
+      kind: ppo
+      target_return: 240
+      max_steps: 1000000
+      round_steps: 32768
+      gamma: 0.999
+      gae_lambda: 0.98
+      ent_coef: 0.01
+
+  lunarlander_dqn:
+    environment: {id: LunarLander-v3}
+    expert:
+      kind: dqn
+      target_return: 230
+      choice_episodes: 100  # Its returns have a long tail, and fewer episodes pick lucky rounds.
+      max_steps: 500000
+      hidden: [128, 128]
+      gamma: 0.995
+      learning_rate: 0.0005
+      target_interval: 250

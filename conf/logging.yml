@@ -1,0 +1,18 @@
+# Progress bars say what is running, so the log keeps to warnings. Set INFO to follow each node.
+version: 1
+disable_existing_loggers: false
+formatters:
+  plain:
+    format: "%(levelname)s %(name)s: %(message)s"
+handlers:
+  console:
+    class: logging.StreamHandler
+    formatter: plain
+    stream: ext://sys.stderr
+loggers:
+  kedro:
+    level: WARNING
+  usn:
+    level: WARNING
+root:
+  handlers: [console]

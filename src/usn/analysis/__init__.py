@@ -1,0 +1,1 @@
+"""Statistics over seeds, the correlation study, figures and reports."""

@@ -1,0 +1,54 @@
+"""The study's report: one HTML page that needs no other file."""
+
+from base64 import b64encode
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from usn.analysis.tables import describe_panel, difference_table, score_table
+
+
+def render_report(
+    study: str,
+    summary: pd.DataFrame,
+    comparisons: pd.DataFrame,
+    figure: bytes,
+    cautions: list[str],
+    episodes: int,
+) -> str:
+    differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
+    panels = [
+        {
+            "heading": describe_panel(panel),
+            "scores": score_table(panel),
+            "normalised": score_table(panel, "normalised_return")
+            if panel["normalised_return"].notna().any()
+            else None,
+            "differences": difference_table(differences[key]) if key in differences else None,
+        }
+        for key, panel in summary.groupby(["task", "noise"], sort=False)
+    ]
+    templates = Environment(loader=PackageLoader("usn.analysis"), autoescape=True)
+    return templates.get_template("report.html").render(
+        study=study,
+        policies=summary["seeds"].sum(),
+        seeds=sorted(set(summary["seeds"])),
+        episodes=episodes,
+        cautions=cautions,
+        figure=b64encode(figure).decode(),
+        panels=panels,
+    )
+
+
+def list_cautions(results: pd.DataFrame) -> list[str]:
+    """What a reader must know before trusting the tables."""
+    missed = results.loc[results["expert_reached_target"].eq(False), "task"].unique()
+    cautions = [f"The {task} expert did not reach its target return." for task in missed]
+    unscored = results.loc[results["episodes"].eq(0) & results["status"].eq("ok"), "task"].unique()
+    cautions += [
+        f"{task} has no simulator, so its score is agreement with the rows it was trained on."
+        for task in unscored
+    ]
+    if diverged := results["status"].eq("diverged").sum():
+        cautions.append(f"{diverged} policies diverged; they are counted but not averaged.")
+    return cautions

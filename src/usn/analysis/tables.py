@@ -1,0 +1,58 @@
+"""Estimates as text, laid out for people."""
+
+import numpy as np
+import pandas as pd
+
+from usn.analysis.statistics import headline_score
+
+DECIMALS = {"mean_return": 0, "normalised_return": 2, "agreement": 3}
+
+
+def format_estimate(mean: float, low: float, high: float, decimals: int = 0) -> str:
+    if np.isnan(mean):
+        return "n/a"
+    interval = "" if np.isnan(low) else f" [{low:z.{decimals}f}, {high:z.{decimals}f}]"
+    return f"{mean:z.{decimals}f}{interval}"
+
+
+def format_column(table: pd.DataFrame, name: str, decimals: int) -> list[str]:
+    estimates = table[[name, f"{name}_low", f"{name}_high"]].itertuples(index=False)
+    return [format_estimate(mean, low, high, decimals) for mean, low, high in estimates]
+
+
+def by_rate(table: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFrame:
+    """Spread `cells` over one column for each noise rate, keeping the order of the rows."""
+    wide = table.assign(cell=cells).pivot(index=rows, columns="rate", values="cell")
+    ordered = table[rows].drop_duplicates().join(wide, on=rows)
+    return ordered.fillna("").rename(columns={rate: f"{rate:g}" for rate in wide.columns})
+
+
+def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame:
+    """Methods against rates, for the summary of one task and noise kind."""
+    score = score or headline_score(summary)
+    estimates = format_column(summary, score, DECIMALS[score])
+    cells = [
+        f"{text} ({diverged} diverged)" if diverged else text
+        for text, diverged in zip(estimates, summary["diverged"], strict=True)
+    ]
+    given = summary["extra_information"]
+    names = summary["method"].where(given == "none", summary["method"] + " (" + given + ")")
+    return by_rate(summary.assign(method=names), ["method"], cells)
+
+
+def difference_table(comparisons: pd.DataFrame) -> pd.DataFrame:
+    """Pairs of methods against rates. A star marks an interval that excludes 0."""
+    estimates = format_column(comparisons, "difference", DECIMALS[comparisons["score"].iloc[0]])
+    is_clear = (comparisons["difference_low"] > 0) | (comparisons["difference_high"] < 0)
+    cells = [text + " *" * clear for text, clear in zip(estimates, is_clear, strict=True)]
+    return by_rate(comparisons, ["method", "baseline"], cells)
+
+
+def describe_panel(summary: pd.DataFrame) -> str:
+    """The heading for the summary of one task and noise kind."""
+    first = summary.iloc[0]
+    score = headline_score(summary)
+    what = "return" if score == "mean_return" else "agreement with the recordings"
+    expert = summary["expert_return"].mean()
+    reference = "" if np.isnan(expert) or score != "mean_return" else f" (expert {expert:.0f})"
+    return f"{first['task']}, {first['noise'].replace('_', '-')} noise: {what} by rate{reference}"

@@ -1,0 +1,48 @@
+"""The `usn` command. Each subcommand imports what it needs only when it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from usn.errors import user_facing_cause
+
+COMMANDS = ("init", "sweep", "import", "audit", "train", "evaluate", "export", "benchmark")
+
+
+class PlainErrors(click.Command):
+    """Shows bad input as one message, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if (cause := user_facing_cause(error)) is None:
+                raise
+            raise click.ClickException(str(cause)) from error
+
+
+class UsnCommands(PlainErrors, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"usn.cli.{cmd_name}_command"), f"{cmd_name}_command")
+
+
+@click.group(cls=UsnCommands)
+@click.version_option(package_name="usn-imitation")
+def main() -> None:
+    """Imitation learning from demonstrations whose action labels are partly wrong."""
+
+
+def __getattr__(name: str) -> click.Group:
+    """Kedro looks here for `cli`, a project's own commands. Ours is its `run` with plain errors."""
+    if name != "cli":
+        raise AttributeError(name)
+    from kedro.framework.cli.project import run
+
+    same_run = PlainErrors("run", params=run.params, callback=run.callback, help=run.help)
+    return click.Group("usn", commands=[same_run])

@@ -1,0 +1,89 @@
+"""`usn sweep`: `kedro run` with a runner that skips, resumes and distributes."""
+
+import os
+import signal
+from typing import Any
+
+import click
+
+from usn.cli.project import find_project, require_project
+from usn.errors import UsnError, describe_unknown
+
+# They choose or steer Kedro's own runners.
+REPLACED_FLAGS = ("runner", "is_async", "runner_params", "only_missing_outputs")
+NODE_FILTERS = ("tags", "node_names", "from_nodes", "to_nodes", "from_inputs", "to_outputs")
+
+
+class WithKedroRunFlags(click.Command):
+    """Borrows the flags of `kedro run`, but only when this command is used."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        # Kedro sets up logging on import, from the working directory unless told otherwise.
+        if (project := find_project()) and (project / "conf/logging.yml").is_file():
+            os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(project / "conf/logging.yml"))
+        from kedro.framework.cli.project import run
+
+        borrowed = [flag for flag in run.params if flag.name not in REPLACED_FLAGS]
+        return [*super().get_params(ctx), *borrowed]
+
+
+@click.command("sweep", cls=WithKedroRunFlags)
+@click.option("--workers", type=click.IntRange(min=1), help="Start this many local Dask workers.")
+@click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask scheduler.")
+@click.option("--dry-run", is_flag=True, help="List what would run, and why.")
+@click.option("--force", is_flag=True, help="Run every node, up to date or not.")
+def sweep_command(
+    workers: int | None, scheduler: str | None, dry_run: bool, force: bool, **flags: Any
+) -> None:
+    """Run only the parts of a study that have changed."""
+    from kedro.framework.project import pipelines, settings
+    from kedro.framework.session import KedroSession
+    from kedro.framework.startup import bootstrap_project
+    from kedro.pipeline import Pipeline
+
+    from usn.hooks import TrackingHooks
+    from usn.sweep.runner import SweepRunner
+
+    if workers and scheduler:
+        raise UsnError("give --workers or --scheduler, not both.")
+    project = require_project()
+    bootstrap_project(project)
+    # A batch system's SIGTERM then closes the MLflow run, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    names = flags["pipelines"] or [flags["pipeline"] or "__default__"]
+    filters = {name: flags[name] for name in NODE_FILTERS}
+    with KedroSession.create(
+        project, env=flags["env"], conf_source=flags["conf_source"], runtime_params=flags["params"]
+    ) as session:
+        assert isinstance(session, KedroSession)
+        context = session.load_context()
+        for name in set(names) - set(pipelines):
+            raise UsnError(describe_unknown("pipeline", name, pipelines))
+        try:
+            chosen = Pipeline([pipelines[name] for name in names]).filter(
+                **filters, node_namespaces=flags["namespaces"]
+            )
+        except ValueError as error:
+            raise UsnError(str(error)) from error
+        if dry_run:
+            _print_plan(chosen, context._get_catalog(load_versions=flags["load_versions"]), force)
+            return
+        tracking = next(hook for hook in settings.HOOKS if isinstance(hook, TrackingHooks))
+        session.run(
+            pipeline_names=names,
+            runner=SweepRunner(workers, scheduler, force, on_saved=tracking.after_dataset_saved),
+            namespaces=flags["namespaces"],
+            load_versions=flags["load_versions"],
+            **filters,
+        )
+
+
+def _print_plan(pipeline: Any, catalog: Any, force: bool) -> None:
+    from usn.hooks.preflight import check_run
+    from usn.sweep.ledger import plan
+
+    check_run(pipeline, catalog)
+    reasons = plan(pipeline, catalog, force)
+    for name, reason in reasons.items():
+        click.echo(f"{name}: {reason}")
+    click.echo(f"{len(reasons)} of {len(pipeline.nodes)} nodes would run.")

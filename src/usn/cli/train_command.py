@@ -1,0 +1,117 @@
+"""`usn train`: one policy from one file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from usn.cli.options import json_option, print_result, seed_option
+from usn.cli.project import find_project, shipped_conf
+from usn.errors import UsnError, describe_unknown
+from usn.progress import console
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from usn.config.methods import MethodSettings, RepairSettings
+    from usn.demonstrations.value import Demonstrations
+
+
+@click.command("train")
+@click.argument("demos", type=click.Path(path_type=Path))
+@click.option("--method", required=True, help="Such as bc, bc_usn, bc_relabel or bcq_usn.")
+@click.option(
+    "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path)
+)
+@click.option("--env", "env_id", metavar="ID", help="The task: checked, and saved with the policy.")
+@click.option("--updates", type=click.IntRange(min=1), help="In place of the method's own budget.")
+@seed_option
+@json_option
+def train_command(
+    demos: Path,
+    method: str,
+    out: Path,
+    env_id: str | None,
+    updates: int | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Train a policy on a demonstration file."""
+    settings, device = _read_method(method, updates)
+
+    from usn.demonstrations.parquet import read_demonstrations
+    from usn.environments.evaluation import check_fit
+    from usn.environments.factory import describe_task
+    from usn.learners.data import Member, Transitions
+    from usn.learners.policy_format import save_policies
+    from usn.learners.training import train_stack
+
+    demonstrations = read_demonstrations(demos)
+    transitions, environment = Transitions.of(demonstrations), demonstrations.environment
+    if env_id:
+        task = describe_task(env_id)
+        check_fit(str(demos), transitions.observations.shape[1], transitions.n_actions, task)
+        environment = task.environment
+    labels = demonstrations.actions
+    if settings.repair:
+        labels = _repair(demonstrations, settings.repair, env_id, seed)
+
+    trained = train_stack(transitions, [Member(seed, labels)], settings, device=device)
+    if trained.policies.has_diverged(0):
+        raise UsnError("training diverged, so nothing was saved. Lower training.learning_rate.")
+    member = trained.policies.description.members[0] | {"method": method}
+    policies = trained.policies.described(
+        members=(member,), action_names=demonstrations.action_names, environment=environment
+    )
+    save_policies(policies, out)
+
+    text = f"Trained {method} on {len(demonstrations):,} rows, and saved it in {out}."
+    if "held_out_loss" in trained.curves:
+        text += f" It keeps the weights of update {member['updates']}, the best on held-out rows."
+    print_result(as_json, member | {"steps": len(demonstrations), "out": str(out)}, text)
+
+
+def _read_method(name: str, updates: int | None) -> tuple["MethodSettings", str]:
+    """The method and device as this project sets them; outside a project, as usn ships them."""
+    import yaml
+
+    from usn.config.base import merge, parse_settings
+    from usn.config.study import Parameters
+
+    project = find_project()
+    conf = project / "conf" if project else shipped_conf()
+    values: dict[str, Any] = {}
+    for path in [*sorted(conf.glob("base/parameters*.y*ml")), *conf.glob("local/parameters*.y*ml")]:
+        try:
+            with path.open("rb") as file:
+                values = merge(values, yaml.safe_load(file) or {})
+        except yaml.YAMLError as error:
+            raise UsnError(f"cannot read the settings: {error}") from error
+    if name not in values["methods"]:
+        raise UsnError(describe_unknown("method", name, values["methods"]))
+    if updates:
+        values = merge(values, {"methods": {name: {"training": {"updates": updates}}}})
+    parameters = parse_settings(Parameters, values)
+    return parameters.methods[name], parameters.device
+
+
+def _repair(
+    demonstrations: "Demonstrations", repair: "RepairSettings", env_id: str | None, seed: int
+) -> "np.ndarray":
+    from usn.audit import repair_labels
+    from usn.config.tasks import EnvironmentSettings
+
+    if repair.trusted_rows:
+        raise UsnError(
+            "this method needs trusted rows. Run `usn audit --trusted FILE`, then train bc on the "
+            "relabelled.parquet that it writes."
+        )
+    if repair.probe_steps and env_id is None:
+        raise UsnError("this method probes a simulator. Name it with --env.")
+    probe = EnvironmentSettings(id=env_id) if env_id and repair.probe_steps else None
+    labels = repair_labels(demonstrations, probe=probe, seed=seed, **repair.model_dump())
+    changed = (labels != demonstrations.actions).sum()
+    console.print(
+        f"Changed {changed:,} of {len(labels):,} labels; `usn audit` shows which and why."
+    )
+    return labels

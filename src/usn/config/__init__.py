@@ -1,0 +1,1 @@
+"""Every setting, as pydantic models that refuse unknown keys. Nothing heavy is imported here."""

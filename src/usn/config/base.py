@@ -1,0 +1,55 @@
+"""What all settings share, and how their faults are worded."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from usn.errors import UsnError, describe_unknown
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+# Names become folders, and parts of dataset names in which a double underscore is the separator.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_nearest_key(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            for key in values.keys() - cls.model_fields.keys():
+                raise ValueError(describe_unknown("key", key, cls.model_fields))
+        return values
+
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+def parse_settings(model: type[SomeSettings], values: Any) -> SomeSettings:
+    """Validate `values`, raising one `UsnError` with a line for each fault."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A fault in shared settings recurs in everything that inherits them: show it once.
+        faults: dict[str, str] = {}
+        for fault in error.errors():
+            own_message = fault["type"] == "value_error"
+            message = fault["msg"].removeprefix("Value error, ")
+            if not own_message and fault["type"] != "missing":
+                message += f"; got {fault['input']!r}."
+            faults.setdefault(message, ".".join(map(str, fault["loc"])))
+        lines = [f"{place}: {message}" if place else message for message, place in faults.items()]
+        raise UsnError("\n  ".join(["the settings are not valid:", *lines])) from None
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`. A section that changes its `kind` starts afresh."""
+    if changes.get("kind", base.get("kind")) != base.get("kind"):
+        return changes
+    merged = dict(base)
+    for key, value in changes.items():
+        both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both_sections else value
+    return merged

@@ -1,0 +1,174 @@
+"""A method: a learner, an objective, a training budget and perhaps a repair of the labels."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from usn.config.base import Settings, Share, merge
+from usn.config.objectives import (
+    CalibrationKind,
+    CrossEntropySettings,
+    ObjectiveSettings,
+    USNSettings,
+    share_or,
+)
+from usn.errors import describe_unknown
+
+Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+
+
+class TrainingSettings(Settings):
+    """The network and its budget.
+
+    Attributes:
+        hidden: the widths of the hidden layers.
+        learning_rate: Adam's, at the first update.
+        schedule: `cosine` lowers the learning rate to zero over the run.
+        dropout: on the last hidden layer. MC dropout and UWAC need it.
+        dropout_passes: T, the masks that MC dropout and UWAC average over.
+        early_stopping_below: with fewer rows than this, a fifth of them are held out and
+            each member keeps the weights that did best on those.
+    """
+
+    hidden: Widths = (64, 64)
+    updates: PositiveInt = 5000
+    batch_size: PositiveInt = 128
+    learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["cosine", "constant"] = "cosine"
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    dropout_passes: Annotated[int, Field(ge=2)] = 16
+    early_stopping_below: NonNegativeInt = 10_000
+
+
+class CloningSettings(Settings):
+    """Behavioural cloning: the objective alone."""
+
+    kind: Literal["bc"] = "bc"
+
+
+class RewardSettings(Settings):
+    """Where a Q-learner's reward comes from; never the environment.
+
+    Attributes:
+        source: `curiosity` pays `scale` times the forward error of an Intrinsic Curiosity
+            Module trained alongside. `constant` pays `scale` for every step.
+        features: the size of the module's state features.
+        hidden: the width of the one hidden layer in each of its three networks.
+        forward_share: the forward error's share of the module's loss.
+    """
+
+    source: Literal["curiosity", "constant"] = "curiosity"
+    scale: float = 0.01
+    features: PositiveInt = 16
+    hidden: PositiveInt = 32
+    forward_share: Share = 0.2
+
+
+class QLearningSettings(Settings):
+    """Double Q-learning with a Huber loss, and a hard target copy every `target_interval`."""
+
+    gamma: Share = 0.99
+    target_interval: PositiveInt = 320
+    reward: RewardSettings = RewardSettings()
+
+
+class BCQSettings(QLearningSettings):
+    """Algorithms 2 and 3: Q-learning among the actions that an imitator finds likely.
+
+    Attributes:
+        threshold: tau, fixed or a calibration error of the imitator.
+        logit_penalty: the weight of the imitator's mean squared logit.
+        penalty_on: `log_probabilities` is d3rlpy's form of that penalty.
+        uwac_beta: if set, weigh each TD error by min(1, beta / Var[target Q]) (Eq. 7).
+    """
+
+    kind: Literal["bcq"] = "bcq"
+    threshold: Annotated[Share | CalibrationKind, share_or(*get_args(CalibrationKind))] = 0.3
+    logit_penalty: NonNegativeFloat = 0.01
+    penalty_on: Literal["logits", "log_probabilities"] = "logits"
+    uwac_beta: PositiveFloat | None = None
+
+
+class CQLSettings(QLearningSettings):
+    """Algorithms 5 and 6: Q-learning with the objective applied to softmax(Q).
+
+    Attributes:
+        alpha: the weight of the conservative term (Eq. 11), which equals cross-entropy.
+        objective_role: an objective other than cross-entropy is `added` to the conservative
+            term, as in the paper, or `replaces` it.
+    """
+
+    kind: Literal["cql"] = "cql"
+    alpha: NonNegativeFloat = 1.0
+    objective_role: Literal["added", "replaces"] = "added"
+
+
+class RepairSettings(Settings):
+    """Relabel from the transitions before training.
+
+    Attributes:
+        trusted_rows: how many true actions the repair may ask for.
+        probe_steps: how many simulator steps it may take.
+    """
+
+    trusted_rows: NonNegativeInt = 0
+    probe_steps: NonNegativeInt = 0
+
+
+class MethodSettings(Settings):
+    learner: Annotated[CloningSettings | BCQSettings | CQLSettings, Field(discriminator="kind")] = (
+        CloningSettings()
+    )
+    objective: ObjectiveSettings = CrossEntropySettings()
+    training: TrainingSettings = TrainingSettings()
+    repair: RepairSettings | None = None
+
+    @property
+    def uses_mc_dropout(self) -> bool:
+        objective = self.objective
+        return isinstance(objective, USNSettings) and "mc_dropout" in (
+            objective.threshold,
+            objective.smoothing,
+        )
+
+    @property
+    def extra_information(self) -> str:
+        """What the method is given besides the noisy file."""
+        repair = self.repair or RepairSettings()
+        budgets = {"trusted rows": repair.trusted_rows, "simulator steps": repair.probe_steps}
+        return " and ".join(f"{n} {name}" for name, n in budgets.items() if n) or "none"
+
+    @model_validator(mode="after")
+    def _check_dropout(self) -> Self:
+        is_uwac = isinstance(self.learner, BCQSettings) and self.learner.uwac_beta is not None
+        if (is_uwac or self.uses_mc_dropout) and self.training.dropout == 0:
+            raise ValueError("MC dropout and UWAC need training.dropout above 0, such as 0.1.")
+        return self
+
+
+def expand_methods(methods: dict[str, Any], training: dict[str, Any]) -> dict[str, Any]:
+    """Give each method the shared `training` settings and all that it `extends`."""
+
+    def expand(name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
+        own = {} if methods[name] is None else methods[name]
+        if not isinstance(own, dict):
+            raise ValueError(f"methods.{name} must be a section of settings; got {own!r}.")
+        parent = own.get("extends")
+        if parent is None:
+            inherited = {"training": training}
+        elif not isinstance(parent, str) or parent not in methods:
+            raise ValueError(f"methods.{name}: {describe_unknown('method', parent, methods)}")
+        elif parent in heirs:
+            raise ValueError(f"methods.{name} and {parent} extend each other.")
+        else:
+            inherited = expand(parent, (*heirs, name))
+        return merge(inherited, {key: value for key, value in own.items() if key != "extends"})
+
+    return {name: expand(name, ()) for name in methods}

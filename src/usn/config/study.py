@@ -1,0 +1,226 @@
+"""A study: which policies to train, and everything else in a project's parameters."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, product
+from math import prod
+from string import ascii_lowercase
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+from usn.config.base import Name, Seed, Settings, Share
+from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
+from usn.config.noise import NoiseKind, NoiseSettings
+from usn.config.tasks import TaskSettings
+from usn.errors import describe_unknown
+
+MAX_POLICIES = 200_000
+Item = TypeVar("Item")
+
+
+def _as_list(value: Any) -> Any:
+    """`--params` cannot carry a list, so one value stands for a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: tuple) -> tuple:
+    if not values:
+        raise ValueError("list at least one value.")
+    value, count = Counter(values).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"{value!r} is listed {count} times.")
+    return values
+
+
+def _count_as_seeds(value: Any) -> Any:
+    if isinstance(value, int) and value > MAX_POLICIES:
+        raise ValueError(f"a number here is a count of seeds; for that one seed write [{value}].")
+    return list(range(value)) if isinstance(value, int) else value
+
+
+Axis = Annotated[tuple[Item, ...], BeforeValidator(_as_list), AfterValidator(_distinct)]
+Seeds = Annotated[tuple[Seed, ...], BeforeValidator(_count_as_seeds), AfterValidator(_distinct)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some (rate, seed) cells of one task and noise kind. Each method trains them as one stack."""
+
+    task: str
+    noise: NoiseKind
+    label: str
+    cells: tuple[tuple[float, int], ...]
+    methods: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}__{self.noise}__{self.label}"
+
+
+class Grid(Settings):
+    """One policy for every combination. `seeds` is a list, or a count from 0."""
+
+    tasks: Axis[str]
+    noise: Axis[NoiseKind]
+    rates: Axis[Share]
+    methods: Axis[str]
+    seeds: Seeds
+
+    @property
+    def axes(self) -> tuple[tuple, ...]:
+        return self.tasks, self.noise, self.rates, self.methods, self.seeds
+
+    @property
+    def size(self) -> int:
+        return prod(map(len, self.axes))
+
+
+class StudySettings(Grid):
+    """The main grid, and more.
+
+    Attributes:
+        also: further grids; each takes the axes that it leaves out from the main one.
+        baselines: the methods that every other is compared with, where the study has them.
+        stack_size: the most policies that one node trains together.
+    """
+
+    also: Annotated[tuple[Grid, ...], Field(max_length=len(ascii_lowercase) - 1)] = ()
+    baselines: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    stack_size: PositiveInt = 64
+
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return (self, *self.also)
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        parts = []
+        for letter, grid in zip(ascii_lowercase, self.grids, strict=False):
+            # Seeds vary slowest, so that more seeds leave the full stacks as they were.
+            cells = [(rate, seed) for seed in grid.seeds for rate in grid.rates]
+            chunks = [cells[i : i + self.stack_size] for i in range(0, len(cells), self.stack_size)]
+            for task, noise, (number, chunk) in product(
+                grid.tasks, grid.noise, enumerate(chunks, 1)
+            ):
+                parts.append(Part(task, noise, f"{letter}{number}", tuple(chunk), grid.methods))
+        return tuple(parts)
+
+    @property
+    def all_tasks(self) -> list[str]:
+        return list(dict.fromkeys(task for grid in self.grids for task in grid.tasks))
+
+    @property
+    def all_methods(self) -> list[str]:
+        return list(dict.fromkeys(method for grid in self.grids for method in grid.methods))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit_axes(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(values.get("also"), list):
+            return values
+        axes = {key: values[key] for key in Grid.model_fields if key in values}
+        grids = [axes | grid if isinstance(grid, dict) else grid for grid in values["also"]]
+        return values | {"also": grids}
+
+    @model_validator(mode="after")
+    def _check_grids(self) -> Self:
+        size = sum(grid.size for grid in self.grids)
+        if size > MAX_POLICIES:
+            raise ValueError(
+                f"this is {size:,} policies; split it into studies of {MAX_POLICIES:,}."
+            )
+        for first, second in combinations(self.grids, 2):
+            shared = [set(a) & set(b) for a, b in zip(first.axes, second.axes, strict=True)]
+            if all(shared):
+                raise ValueError(f"two grids both hold {[min(s) for s in shared]}; keep it in one.")
+        return self
+
+
+class EvaluationSettings(Settings):
+    episodes: PositiveInt = 20
+
+
+class CorrelationSettings(Settings):
+    """Section 3.2: the noise rates at which clean-label clones are measured, and their seeds."""
+
+    rates: Annotated[Axis[Share], Field(min_length=3)] = (
+        0.0,
+        0.1,
+        0.2,
+        0.3,
+        0.4,
+        0.5,
+        0.6,
+        0.7,
+        0.8,
+    )
+    seeds: Seeds = (0, 1, 2, 3, 4)
+
+
+class AuditSettings(Settings):
+    """The `label_audit` pipeline."""
+
+    probe_steps: NonNegativeInt = 0
+    seed: Seed = 0
+
+
+class StorageSettings(Settings):
+    """Where outputs go.
+
+    Attributes:
+        root: a folder or an fsspec URL that every worker can reach.
+        tracking_uri: MLflow's; else MLFLOW_TRACKING_URI; else SQLite in the project's data folder.
+        checkpoint_seconds: how often `usn sweep` saves the state of a long node.
+    """
+
+    root: str = "data"
+    tracking_uri: str | None = None
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
+
+
+class Parameters(Settings):
+    """All of a project's parameters."""
+
+    study: StudySettings
+    tasks: dict[Name, TaskSettings]
+    training: TrainingSettings = TrainingSettings()
+    methods: dict[Name, MethodSettings]
+    noise: NoiseSettings = NoiseSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    correlation: CorrelationSettings = CorrelationSettings()
+    audit: AuditSettings = AuditSettings()
+    storage: StorageSettings = StorageSettings()
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_methods(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(values.get("methods"), dict):
+            return values
+        return values | {"methods": expand_methods(values["methods"], values.get("training", {}))}
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for task in self.study.all_tasks:
+            if task not in self.tasks:
+                raise ValueError(f"study.tasks: {describe_unknown('task', task, self.tasks)}")
+        for method in (*self.study.all_methods, *self.study.baselines):
+            if method not in self.methods:
+                raise ValueError(f"study: {describe_unknown('method', method, self.methods)}")
+        for grid in self.study.grids:
+            for task, method in product(grid.tasks, grid.methods):
+                repair = self.methods[method].repair
+                if repair and repair.probe_steps and self.tasks[task].environment is None:
+                    raise ValueError(
+                        f"{method} probes a simulator: give tasks.{task} an environment."
+                    )
+        return self

@@ -1,0 +1,111 @@
+"""A task: an environment, the expert that demonstrates it, and how much is recorded."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from usn.config.base import Seed, Settings, Share
+from usn.config.methods import Widths
+
+
+class EnvironmentSettings(Settings):
+    """The arguments of `gymnasium.make`."""
+
+    id: str
+    kwargs: dict[str, Any] = Field(default_factory=dict)
+
+
+class ExpertTrainingSettings(Settings):
+    """Train in rounds until the target or the budget is reached, and keep the best round.
+
+    Attributes:
+        target_return: the mean over `choice_episodes` greedy episodes at which to stop.
+        round_steps: environment steps between two checkpoints.
+        weaker_checkpoints: how many to keep beside the best.
+    """
+
+    target_return: float
+    max_steps: PositiveInt = 500_000
+    round_steps: PositiveInt = 10_000
+    choice_episodes: PositiveInt = 30
+    weaker_checkpoints: Annotated[int, Field(ge=0)] = 3
+    seed: Seed = 0
+    hidden: Widths = (64, 64)
+    learning_rate: PositiveFloat = 1e-3
+    gamma: Share = 0.99
+
+
+class PPOSettings(ExpertTrainingSettings):
+    """stable-baselines3's PPO; the names are its own."""
+
+    kind: Literal["ppo"] = "ppo"
+    n_envs: PositiveInt = 16
+    n_steps: Annotated[int, Field(ge=2)] = 256
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    n_epochs: PositiveInt = 8
+    gae_lambda: Share = 0.95
+    ent_coef: NonNegativeFloat = 0.0
+
+
+class DQNSettings(ExpertTrainingSettings):
+    """d3rlpy's Double DQN, with a mean or (`qr_dqn`) a quantile head.
+
+    Attributes:
+        return_steps: n of the n-step returns.
+        update_interval: environment steps for each update.
+        target_interval: updates between copies to the target network.
+        exploration_steps: over which epsilon falls from 1 to `final_epsilon`.
+    """
+
+    kind: Literal["dqn", "qr_dqn"] = "dqn"
+    batch_size: PositiveInt = 64
+    buffer_size: PositiveInt = 100_000
+    return_steps: PositiveInt = 5
+    update_interval: PositiveInt = 4
+    target_interval: PositiveInt = 100
+    exploration_steps: PositiveInt = 20_000
+    final_epsilon: Share = 0.05
+    quantiles: PositiveInt = 32
+
+
+class SuppliedExpertSettings(Settings):
+    """An expert trained elsewhere: a saved policy's folder, or a stable-baselines3 zip."""
+
+    kind: Literal["supplied"] = "supplied"
+    path: str
+
+
+ExpertSettings = Annotated[
+    PPOSettings | DQNSettings | SuppliedExpertSettings, Field(discriminator="kind")
+]
+
+
+class RecordingSettings(Settings):
+    """Record `episodes` whole episodes if that is set, and otherwise `steps` steps."""
+
+    steps: PositiveInt = 50_000
+    episodes: PositiveInt | None = None
+    seed: Seed = 0
+
+
+class ImportSettings(Settings):
+    """Recordings made elsewhere; the keys are those of `usn import`."""
+
+    path: str
+    n_actions: Annotated[int, Field(ge=2)] | None = None
+    map: dict[str, str] = Field(default_factory=dict)
+
+
+class TaskSettings(Settings):
+    environment: EnvironmentSettings | None = None
+    expert: ExpertSettings | None = None
+    recording: RecordingSettings = RecordingSettings()
+    recordings_file: ImportSettings | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.expert is None) == (self.recordings_file is None):
+            raise ValueError("give a task either an expert or a recordings_file.")
+        if self.expert is not None and self.environment is None:
+            raise ValueError("an expert needs an environment, such as {id: CartPole-v1}.")
+        return self

@@ -1,0 +1,20 @@
+"""Kedro datasets: versioned outputs that save atomically, and the files that users bring."""
+
+from usn.datasets.outputs import (
+    DemonstrationsDataset,
+    FigureDataset,
+    PageDataset,
+    PoliciesDataset,
+    TableDataset,
+)
+from usn.datasets.sources import RecordingsFileDataset, SuppliedExpertDataset
+
+__all__ = [
+    "DemonstrationsDataset",
+    "FigureDataset",
+    "PageDataset",
+    "PoliciesDataset",
+    "RecordingsFileDataset",
+    "SuppliedExpertDataset",
+    "TableDataset",
+]

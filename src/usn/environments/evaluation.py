@@ -1,0 +1,21 @@
+"""Scoring a policy on episodes that nothing else has used."""
+
+import numpy as np
+
+from usn.environments.factory import TaskDescription
+from usn.environments.rollouts import Actor, Simulator
+from usn.errors import UsnError
+from usn.seeds import episode_seeds
+
+
+def evaluation_returns(simulator: Simulator, actor: Actor, seed: int, episodes: int) -> np.ndarray:
+    """Actors that share a seed play the same episodes, so their differences are paired."""
+    return simulator.returns(actor, episode_seeds("evaluation", seed, episodes))
+
+
+def check_fit(subject: str, observation_size: int, n_actions: int, task: TaskDescription) -> None:
+    if (observation_size, n_actions) != (task.observation_size, task.n_actions):
+        raise UsnError(
+            f"{subject} has {observation_size} features and {n_actions} actions, "
+            f"but {task.environment['id']} has {task.observation_size} and {task.n_actions}."
+        )

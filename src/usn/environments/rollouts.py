@@ -1,0 +1,122 @@
+"""Episodes stepped side by side, so that a policy answers a whole batch at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.demonstrations.value import Demonstrations
+from usn.environments.factory import describe_task, make_environment
+from usn.progress import progress_bar
+from usn.seeds import episode_seeds
+
+Actor = Callable[[np.ndarray], np.ndarray]  # (N, features) observations to (N,) actions
+
+BATCH_EPISODES = 32
+
+
+@dataclass
+class Episode:
+    """T steps, with T + 1 observations."""
+
+    observations: list[np.ndarray]
+    actions: list[int] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+    terminated: bool = False
+    truncated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def first(self, steps: int) -> "Episode":
+        """The episode, truncated if it is longer than `steps`."""
+        if len(self) <= steps:
+            return self
+        kept = self.observations[: steps + 1], self.actions[:steps], self.rewards[:steps]
+        return Episode(*kept, truncated=True)
+
+
+class Simulator(ExitStack):
+    """Copies of one environment, kept for as long as its `with` block."""
+
+    def __init__(self, environment: EnvironmentSettings, width: int = BATCH_EPISODES) -> None:
+        super().__init__()
+        self.task = describe_task(environment.id, environment.kwargs)
+        self._envs = [
+            self.enter_context(make_environment(environment.id, environment.kwargs))
+            for _ in range(min(width, BATCH_EPISODES))
+        ]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def play(self, actor: Actor, seeds: Sequence[int]) -> Iterator[Episode]:
+        """One whole episode for each seed, in order. Batches are played as they are asked for."""
+        for start in range(0, len(seeds), len(self._envs)):
+            batch = seeds[start : start + len(self._envs)]
+            pairs = [
+                (env, Episode([env.reset(seed=seed)[0]]))
+                for env, seed in zip(self._envs, batch, strict=False)
+            ]
+            running = pairs
+            while running:
+                actions = actor(np.array([episode.observations[-1] for _, episode in running]))
+                for (env, episode), action in zip(running, actions.tolist(), strict=True):
+                    observation, reward, episode.terminated, episode.truncated, _ = env.step(action)
+                    episode.observations.append(observation.copy())
+                    episode.actions.append(action)
+                    episode.rewards.append(float(reward))
+                running = [(env, e) for env, e in running if not (e.terminated or e.truncated)]
+            yield from (episode for _, episode in pairs)
+
+    def returns(self, actor: Actor, seeds: Sequence[int]) -> np.ndarray:
+        return np.array([sum(episode.rewards) for episode in self.play(actor, seeds)])
+
+    def to_demonstrations(self, episodes: Sequence[Episode]) -> Demonstrations:
+        lengths = [len(episode) for episode in episodes]
+        last_rows = np.cumsum(lengths) - 1
+        terminated, truncated = np.zeros((2, sum(lengths)), dtype=bool)
+        terminated[last_rows] = [episode.terminated for episode in episodes]
+        truncated[last_rows] = [episode.truncated for episode in episodes]
+        return Demonstrations(
+            observations=np.concatenate([episode.observations[:-1] for episode in episodes]),
+            actions=np.concatenate([episode.actions for episode in episodes]),
+            episodes=np.repeat(np.arange(len(episodes)), lengths),
+            terminated=terminated,
+            truncated=truncated,
+            n_actions=self.task.n_actions,
+            rewards=np.concatenate([episode.rewards for episode in episodes]),
+            final_observations={i: episode.observations[-1] for i, episode in enumerate(episodes)},
+            action_names=self.task.action_names,
+            environment=self.task.environment,
+        )
+
+
+def random_actor(n_actions: int, stream: np.random.Generator) -> Actor:
+    return lambda observations: stream.integers(n_actions, size=len(observations))
+
+
+def record(
+    actor: Actor, environment: EnvironmentSettings, recording: RecordingSettings
+) -> Demonstrations:
+    """Record whole episodes, or an exact number of steps by truncating the last episode."""
+    by_steps = recording.episodes is None
+    seeds = episode_seeds("recording", recording.seed)[: recording.episodes]
+    remaining = recording.episodes or recording.steps
+    episodes = []
+    with (
+        Simulator(environment, len(seeds)) as simulator,
+        progress_bar(f"Recording {environment.id}", remaining) as advance,
+    ):
+        for episode in simulator.play(actor, seeds):
+            episodes.append(episode.first(remaining) if by_steps else episode)
+            gained = len(episodes[-1]) if by_steps else 1
+            advance(gained)
+            remaining -= gained
+            if remaining == 0:
+                break
+    provenance = {"recording": recording.model_dump()}
+    return replace(simulator.to_demonstrations(episodes), provenance=provenance)

@@ -1,0 +1,55 @@
+"""End a run with its table, and where its outputs are."""
+
+import os
+from pathlib import Path
+
+from kedro.framework.hooks import hook_impl
+from kedro.io import DataCatalog
+from kedro.pipeline import Pipeline
+from rich import box
+from rich.console import Console
+from rich.measure import Measurement
+from rich.table import Table
+
+from usn.datasets.atomic import AtomicDataset
+from usn.pipelines.wiring import SEPARATOR
+
+MAX_LISTED_OUTPUTS = 12
+
+
+class ClosingHooks:
+    @hook_impl
+    def after_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        console = Console(markup=False, highlight=False, soft_wrap=True)
+        outputs = sorted(pipeline.all_outputs())
+        if "summary" in outputs:
+            _print_tables(console, catalog)
+        listed = [name for name in outputs if SEPARATOR not in name] or outputs
+        console.print("Outputs", style="bold")
+        for name in listed[:MAX_LISTED_OUTPUTS]:
+            if isinstance(dataset := catalog[name], AtomicDataset):
+                console.print(f"  {name}: {dataset.location.removeprefix(f'{Path.cwd()}{os.sep}')}")
+        if len(listed) > MAX_LISTED_OUTPUTS:
+            console.print(f"  and {len(listed) - MAX_LISTED_OUTPUTS} more beside them")
+
+
+def _print_tables(console: Console, catalog: DataCatalog) -> None:
+    from usn.analysis.report import list_cautions
+    from usn.analysis.tables import describe_panel, score_table
+
+    for _, panel in catalog["summary"].load().groupby(["task", "noise"], sort=False):
+        frame = score_table(panel)
+        table = Table(*frame.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for row in frame.itertuples(index=False):
+            table.add_row(*row)
+        console.print(f"\n{describe_panel(panel)}", style="bold")
+        if not console.is_terminal:
+            # A log has no width, and wrapped cells are hard to read.
+            console.width = Measurement.get(
+                console, console.options.update_width(999), table
+            ).maximum
+        console.print(table)
+    console.print("\nMean over seeds [95% bootstrap interval].")
+    for caution in list_cautions(catalog["results"].load()):
+        console.print(caution, style="yellow")
+    console.print()

@@ -1,0 +1,150 @@
+"""A study's runs in MLflow."""
+
+import logging
+import os
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+from kedro.io.core import VERSION_FORMAT
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
+
+from usn import __version__
+from usn.config.study import Parameters
+from usn.errors import UsnError
+
+CURVE_POINTS = 20
+SCORES = ("mean_return", "normalised_return", "expert_return", "agreement")
+
+
+class StudyRun:
+    """The one parent run of a study, reopened each time the study runs.
+
+    A policy that is trained again gets a new child. The old one moves to a second parent, so the
+    study's own children always match its table.
+    """
+
+    def __init__(self, study: str, parameters: Parameters, project: Path) -> None:
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        uri = parameters.storage.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+        data = project / "data"
+        data.mkdir(exist_ok=True)
+        self._study = study
+        # Two sweeps in one folder must not both create the database, or the same run.
+        self.lock = FileLock(data / ".mlflow.lock")
+        with self.lock:
+            try:
+                self._client = MlflowClient(uri or f"sqlite:///{data / 'mlflow.db'}")
+                found = self._client.get_experiment_by_name(f"usn {study}")
+            except MlflowException as error:
+                raise UsnError(f"cannot use MLflow; check storage.tracking_uri. {error}") from error
+            is_served = (uri or "").startswith(("http", "databricks"))
+            artifacts = None if is_served else (data / "mlflow" / study).as_uri()
+            if found is None:
+                self._experiment = self._client.create_experiment(f"usn {study}", artifacts)
+            else:
+                self._experiment = found.experiment_id
+                if found.lifecycle_stage == "deleted":
+                    self._client.restore_experiment(self._experiment)
+            self.id = self._parent("study", study)
+        self._client.update_run(self.id, "RUNNING")
+        grid = parameters.study.model_dump(
+            mode="json", include={"tasks", "noise", "rates", "seeds"}
+        )
+        listed = grid | {"methods": parameters.study.all_methods}
+        note = "\n".join(f"- **{key}**: {', '.join(map(str, v))}" for key, v in listed.items())
+        self._client.set_tag(self.id, MLFLOW_RUN_NOTE, note[:5000])
+        self._client.log_dict(self.id, parameters.model_dump(mode="json"), "parameters.yml")
+
+    def close(self, status: str) -> None:
+        with self.lock:
+            for child in self._search("attributes.status = 'RUNNING' and tags.role = 'policy'"):
+                self._client.set_terminated(child.info.run_id, "KILLED")
+        self._client.set_terminated(self.id, status)
+
+    def attach(self, dataset: str, file_name: str, content: bytes, version: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, file_name).write_bytes(content)
+            self._client.log_artifact(self.id, str(Path(folder, file_name)))
+        self._client.set_tag(self.id, f"version.{dataset}", version)
+
+    def log_policies(
+        self,
+        stack: str,
+        description: dict[str, Any],
+        curves: pd.DataFrame,
+        versions: dict[str, str],
+    ) -> list[str]:
+        """Give each member a child run, finishing any that a stop left half made."""
+        version = next(iter(versions.values()))
+        earlier = self._search(
+            f"tags.stack = '{stack}' and tags.`{MLFLOW_PARENT_RUN_ID}` = '{self.id}'"
+        )
+        begun = {r.info.run_name: r for r in earlier if r.data.tags["version.policies"] == version}
+        superseded = [r for r in earlier if r.data.tags["version.policies"] != version]
+        if superseded:
+            archive = self._parent("superseded", f"{self._study} (superseded)")
+            self._client.set_terminated(archive)
+            for run in superseded:
+                self._client.set_tag(run.info.run_id, MLFLOW_PARENT_RUN_ID, archive)
+
+        tags = {MLFLOW_PARENT_RUN_ID: self.id, "role": "policy", "stack": stack} | {
+            f"version.{name.rpartition('__')[2]}": value for name, value in versions.items()
+        }
+        settings = pd.json_normalize(description["provenance"]["method"]).iloc[0].dropna().to_dict()
+        children = []
+        for member, (_, curve) in zip(
+            description["members"], curves.groupby("member"), strict=True
+        ):
+            name = "{method} {task} {noise} {rate:g} seed {seed}".format(**member)
+            run = begun.get(name) or self._client.create_run(self._experiment, None, tags, name)
+            self._client.log_batch(
+                run.info.run_id,
+                metrics=_curve_metrics(curve, _milliseconds(version)),
+                params=[Param(key, str(value)) for key, value in (member | settings).items()],
+            )
+            self._client.set_terminated(run.info.run_id)
+            children.append(run.info.run_id)
+        return children
+
+    def log_scores(self, children: list[str], results: pd.DataFrame, version: str) -> None:
+        for child, row in zip(children, results.to_dict("records"), strict=True):
+            when = _milliseconds(version)
+            metrics = [Metric(key, row[key], when, 0) for key in SCORES if pd.notna(row[key])]
+            tags = [RunTag("status", row["status"]), RunTag("version.scores", version)]
+            try:
+                self._client.log_batch(child, metrics=metrics, tags=tags)
+            except MlflowException:
+                if self._client.get_run(child).info.lifecycle_stage != "deleted":
+                    raise
+
+    def _parent(self, role: str, name: str) -> str:
+        found = self._search(f"tags.role = '{role}'")
+        tags = {"role": role, "usn.version": __version__}
+        run = found[0] if found else self._client.create_run(self._experiment, None, tags, name)
+        return run.info.run_id
+
+    def _search(self, condition: str) -> list[Run]:
+        return self._client.search_runs([self._experiment], condition, max_results=50_000)
+
+
+def _curve_metrics(curve: pd.DataFrame, when: int) -> list[Metric]:
+    """An even sample that ends on the last point; the catalog has the whole curve."""
+    stride = -(-len(curve) // CURVE_POINTS)
+    points = curve.iloc[(len(curve) - 1) % stride :: stride].drop(columns="member").to_dict("list")
+    updates = points.pop("update")
+    return [
+        Metric(term, value, when, update)
+        for term, values in points.items()
+        for update, value in zip(updates, values, strict=True)
+    ]
+
+
+def _milliseconds(version: str) -> int:
+    """Metrics carry their dataset's time, so that logging one twice leaves one."""
+    return int(datetime.strptime(version, VERSION_FORMAT).replace(tzinfo=UTC).timestamp() * 1000)

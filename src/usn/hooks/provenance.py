@@ -1,0 +1,31 @@
+"""Note what made each output of a plain `kedro run`, so that `usn sweep` can reuse it."""
+
+from typing import Any
+
+from kedro.framework.hooks import hook_impl
+from kedro.io import DataCatalog
+from kedro.pipeline import Node
+
+from usn.datasets.atomic import AtomicDataset
+from usn.sweep.provenance import NOTE, Provenance, is_parameter
+
+
+class ProvenanceHooks:
+    def __init__(self) -> None:
+        self._running: dict[str, tuple[Provenance, DataCatalog]] = {}
+
+    @hook_impl
+    def before_node_run(self, node: Node, catalog: DataCatalog, inputs: dict[str, Any]) -> None:
+        # The inputs have just been loaded, and each dataset still remembers from which version.
+        versions = {
+            name: getattr(catalog[name], "current_version", lambda: None)()
+            for name in inputs
+            if not is_parameter(name)
+        }
+        self._running[node.name] = Provenance.of(node, catalog, versions), catalog
+
+    @hook_impl
+    def before_dataset_saved(self, dataset_name: str, node: Node) -> None:
+        provenance, catalog = self._running[node.name]
+        if isinstance(dataset := catalog[dataset_name], AtomicDataset):
+            dataset.write_note(NOTE, vars(provenance), str(dataset.resolve_save_version()))

@@ -1,0 +1,1 @@
+"""Networks with a leading member axis, the one training loop, the learners and saved policies."""

@@ -1,0 +1,42 @@
+"""The Intrinsic Curiosity Module, which stands in for the environment's reward."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from usn.config.methods import RewardSettings
+from usn.learners.data import Successors
+from usn.learners.networks import StackedMLP
+from usn.objectives.base import at_action
+
+
+class Curiosity(nn.Module):
+    """State features from which the action can be told, and a model that predicts the next ones."""
+
+    def __init__(
+        self, settings: RewardSettings, n_features: int, n_actions: int, seeds: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        size, hidden = settings.features, settings.hidden
+        self.encoder = StackedMLP((n_features, hidden, size), seeds, "curiosity.encoder")
+        self.inverse_model = StackedMLP((2 * size, hidden, n_actions), seeds, "curiosity.inverse")
+        self.forward_model = StackedMLP(
+            (size + n_actions, hidden, size), seeds, "curiosity.forward"
+        )
+
+    def forward(
+        self, observations: Tensor, actions: Tensor, successors: Successors
+    ) -> tuple[Tensor, Tensor]:
+        """(members, B) rewards and the (members,) loss; rows with no next state give neither."""
+        features, next_features = self.encoder(observations), self.encoder(successors.observations)
+        logits = self.inverse_model(torch.cat([features, next_features], dim=1))
+        inverse_loss = -at_action(logits.log_softmax(-2), actions)
+
+        one_hot = torch.zeros_like(logits).scatter_(1, actions.unsqueeze(1), 1.0)
+        miss = self.forward_model(torch.cat([features, one_hot], dim=1)) - next_features
+        forward_error = 0.5 * (miss * miss).sum(1)
+
+        losses = inverse_loss.lerp(forward_error, self.settings.forward_share) * successors.known
+        return self.settings.scale * forward_error.detach() * successors.known, losses.mean(-1)

@@ -1,0 +1,68 @@
+"""Stopping each member before it memorises a small file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from usn.errors import UsnError
+from usn.learners.cloning import Cloning
+from usn.learners.data import BatchSource, Member
+from usn.seeds import random_stream
+
+HELD_OUT_SHARE = 0.2
+PATIENCE = 10  # checks without a new best
+
+
+class EarlyStopping:
+    """Holds rows out for each member, and remembers the weights that did best on them.
+
+    The judge is the objective's own positive loss, on labels as noisy as the rest.
+    """
+
+    def __init__(self, members: Sequence[Member], n_rows: int) -> None:
+        allowed = [np.arange(n_rows) if m.rows is None else m.rows for m in members]
+        if min(map(len, allowed)) < 2:
+            raise UsnError("training needs at least 2 rows: one to learn from, one to hold out.")
+        shuffled = [
+            random_stream(member.seed, "held_out").permutation(rows)
+            for member, rows in zip(members, allowed, strict=True)
+        ]
+        counts = np.array([max(1, int(HELD_OUT_SHARE * len(rows))) for rows in shuffled])
+        self.training_members = [
+            replace(member, rows=rows[count:])
+            for member, rows, count in zip(members, shuffled, counts, strict=True)
+        ]
+        # Members may hold out different numbers of rows; padding has weight 0.
+        self._rows = np.stack([np.resize(rows, counts.max()) for rows in shuffled])
+        self._weights = torch.tensor((np.arange(counts.max()) < counts[:, None]) / counts[:, None])
+        labels = [member.actions[rows] for member, rows in zip(members, self._rows, strict=True)]
+        self._actions = torch.from_numpy(np.stack(labels)).long()
+        self.state: dict[str, Any] = {
+            "best_loss": torch.full((len(members),), torch.inf, dtype=torch.float64),
+            "best_update": torch.zeros(len(members), dtype=torch.int64),
+            "checks_since_best": torch.zeros(len(members), dtype=torch.int64),
+            "best_tensors": {},
+        }
+
+    @property
+    def all_stopped(self) -> bool:
+        return bool((self.state["checks_since_best"] >= PATIENCE).all())
+
+    @torch.no_grad()
+    def check(self, learner: Cloning, source: BatchSource, updates_done: int) -> Tensor:
+        """Measure the held-out loss, and keep the weights of members that reached a new best."""
+        logits = learner.logits(source.observations(self._rows)).cpu()
+        losses = (learner.objective.sample_losses(logits, self._actions) * self._weights).sum(-1)
+        state = self.state
+        # A stopped member stays stopped, so its result does not depend on who else is training.
+        improved = (losses < state["best_loss"]) & (state["checks_since_best"] < PATIENCE)
+        state["best_loss"][improved] = losses[improved]
+        state["best_update"][improved] = updates_done
+        state["checks_since_best"] = torch.where(improved, 0, state["checks_since_best"] + 1)
+        for name, tensor in learner.policy_tensors().items():
+            state["best_tensors"].setdefault(name, tensor.cpu())[improved] = tensor.cpu()[improved]
+        return losses.float()

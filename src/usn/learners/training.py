@@ -1,0 +1,131 @@
+"""The one training loop. A single model is a stack of one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from usn.checkpoints import Checkpoint
+from usn.config.methods import MethodSettings, TrainingSettings
+from usn.devices import resolve_device
+from usn.learners.cloning import Cloning
+from usn.learners.data import BatchSource, Member, Transitions
+from usn.learners.early_stopping import EarlyStopping
+from usn.learners.policy import PolicyDescription, PolicyStack
+from usn.learners.q_learning import BCQ, CQL
+from usn.progress import progress_bar
+
+LEARNERS: dict[str, type[Cloning]] = {"bc": Cloning, "bcq": BCQ, "cql": CQL}
+# Batches are drawn, curves averaged and checkpoints considered once a block.
+BLOCK_UPDATES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedStack:
+    """The policies, and their curves: a row for each member and block, a column for each term."""
+
+    policies: PolicyStack
+    curves: pd.DataFrame
+
+
+def train_stack(
+    transitions: Transitions,
+    members: Sequence[Member],
+    method: MethodSettings,
+    *,
+    device: str = "auto",
+    checkpoint: Checkpoint | None = None,
+    title: str = "Training",
+) -> TrainedStack:
+    """Train one policy for each member. No member's result depends on the others."""
+    settings, checkpoint = method.training, checkpoint or Checkpoint()
+    seeds, n_features = [member.seed for member in members], transitions.observations.shape[1]
+    place = resolve_device(device)
+    learner = LEARNERS[method.learner.kind](method, n_features, transitions.n_actions, seeds)
+    learner.to(place)
+    optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
+    is_small = len(transitions) < settings.early_stopping_below
+    stopping = EarlyStopping(members, len(transitions)) if is_small else None
+    source = BatchSource(
+        transitions,
+        stopping.training_members if stopping else members,
+        learner.needs_successors,
+        place,
+    )
+
+    done = 0
+    history: list[dict[str, Tensor]] = []
+    if saved := checkpoint.load():
+        learner.load_state_dict(saved["learner"])
+        optimiser.load_state_dict(saved["optimiser"])
+        done, history = saved["done"], saved["history"]
+        if stopping:
+            stopping.state = saved["stopping"]
+
+    with progress_bar(title, settings.updates, done) as advance:
+        while done < settings.updates and not (stopping and stopping.all_stopped):
+            updates = min(BLOCK_UPDATES, settings.updates - done)
+            logged = []
+            for batch in source.block(len(history), updates, settings.batch_size):
+                optimiser.param_groups[0]["lr"] = _learning_rate(settings, done)
+                loss = learner.loss(batch)
+                optimiser.zero_grad()
+                # Members share no weights, so the sum gives each the gradient of its own loss.
+                loss.total.sum().backward()
+                optimiser.step()
+                done += 1
+                learner.after_update(done)
+                logged.append(
+                    {name: t.detach() for name, t in [("loss", loss.total), *loss.terms.items()]}
+                )
+            history.append(_block_means(logged, done))
+            if stopping:
+                history[-1]["held_out_loss"] = stopping.check(learner, source, done)
+            advance(updates)
+            if checkpoint.is_due():
+                checkpoint.save(
+                    {
+                        "learner": learner.state_dict(),
+                        "optimiser": optimiser.state_dict(),
+                        "stopping": stopping and stopping.state,
+                        "done": done,
+                        "history": history,
+                    }
+                )
+
+    weights = stopping.state["best_tensors"] if stopping else learner.policy_tensors()
+    kept_updates = stopping.state["best_update"].tolist() if stopping else [done] * len(seeds)
+    description = PolicyDescription(
+        observation_size=n_features,
+        n_actions=transitions.n_actions,
+        hidden=settings.hidden,
+        rule=learner.rule,
+        members=tuple({"seed": s, "updates": n} for s, n in zip(seeds, kept_updates, strict=True)),
+        provenance={"method": method.model_dump(mode="json")},
+    )
+    tensors = {name: tensor.cpu() for name, tensor in weights.items()} | {
+        "mean": torch.from_numpy(source.mean).repeat(len(seeds), 1),
+        "scale": torch.from_numpy(source.scale).repeat(len(seeds), 1),
+    }
+    return TrainedStack(PolicyStack(description, tensors), _curves(history))
+
+
+def _learning_rate(settings: TrainingSettings, updates_done: int) -> float:
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    return settings.learning_rate * (1 + math.cos(math.pi * updates_done / settings.updates)) / 2
+
+
+def _block_means(logged: list[dict[str, Tensor]], updates_done: int) -> dict[str, Tensor]:
+    means = {name: torch.stack([row[name] for row in logged]).mean(0).cpu() for name in logged[0]}
+    n_members = len(means["loss"])
+    place = {"member": torch.arange(n_members), "update": torch.full((n_members,), updates_done)}
+    return place | means
+
+
+def _curves(history: list[dict[str, Tensor]]) -> pd.DataFrame:
+    by_member = {name: torch.stack([block[name] for block in history], 1) for name in history[0]}
+    return pd.DataFrame({name: values.flatten().numpy() for name, values in by_member.items()})

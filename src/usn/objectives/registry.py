@@ -1,0 +1,12 @@
+"""From settings to an objective."""
+
+from usn.config.objectives import ObjectiveSettings
+from usn.objectives.base import Objective
+from usn.objectives.positive import GCE, CrossEntropy
+from usn.objectives.usn import USN
+
+OBJECTIVES: dict[str, type[CrossEntropy | GCE | USN]] = {"ce": CrossEntropy, "gce": GCE, "usn": USN}
+
+
+def build_objective(settings: ObjectiveSettings) -> Objective:
+    return OBJECTIVES[settings.kind](**settings.model_dump())

@@ -1,0 +1,1 @@
+"""Kedro wiring, a package for each stage. Nodes are thin, and import the library when they run."""

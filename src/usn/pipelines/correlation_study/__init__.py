@@ -1,0 +1,1 @@
+"""Measure the loss and calibration errors of clean-label clones against the noise rate."""

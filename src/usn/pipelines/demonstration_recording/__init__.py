@@ -1,0 +1,1 @@
+"""Record each expert, or import the recordings that the user supplies."""

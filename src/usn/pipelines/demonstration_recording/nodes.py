@@ -1,0 +1,20 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+
+if TYPE_CHECKING:
+    from usn.demonstrations.value import Demonstrations
+    from usn.learners.policy import PolicyStack
+
+
+def record_expert(
+    expert: "PolicyStack", environment: EnvironmentSettings, recording: RecordingSettings
+) -> "Demonstrations":
+    from usn.environments.rollouts import record
+
+    demonstrations = record(expert.member().predict, environment, recording)
+    origin = {
+        key: value for key, value in expert.description.provenance.items() if key != "history"
+    }
+    return replace(demonstrations, provenance={**demonstrations.provenance, **origin})

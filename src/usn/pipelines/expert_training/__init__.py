@@ -1,0 +1,1 @@
+"""Train an expert for each task, or take the one that the user supplies."""

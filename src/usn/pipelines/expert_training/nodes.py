@@ -1,0 +1,38 @@
+from typing import TYPE_CHECKING
+
+from usn.checkpoints import current_checkpoint
+from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
+from usn.progress import console
+
+if TYPE_CHECKING:
+    from usn.learners.policy import PolicyStack
+
+
+def train_expert(
+    environment: EnvironmentSettings, settings: PPOSettings | DQNSettings
+) -> "PolicyStack":
+    from usn.experts import training
+
+    expert = training.train_expert(environment, settings, current_checkpoint())
+    best = expert.description.members[0]
+    outcome = f"scored {best['mean_return']:.0f} after {best['steps']:,} steps"
+    if expert.description.provenance["reached_target"]:
+        console.print(f"The {environment.id} expert {outcome}.")
+    else:
+        console.print(
+            f"The {environment.id} expert did not reach its target return of "
+            f"{settings.target_return:g}. Its best checkpoint, which {outcome}, is used instead. "
+            "Raise the expert's max_steps to train for longer.",
+            style="yellow",
+        )
+    return expert
+
+
+def adopt_expert(expert: "PolicyStack", environment: EnvironmentSettings) -> "PolicyStack":
+    from usn.environments.evaluation import check_fit
+    from usn.environments.factory import describe_task
+
+    task = describe_task(environment.id, environment.kwargs)
+    description = expert.member().description
+    check_fit("the supplied expert", description.observation_size, description.n_actions, task)
+    return expert.described(**vars(task))

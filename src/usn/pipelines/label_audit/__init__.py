@@ -1,0 +1,1 @@
+"""Find and repair the wrong labels in the recordings of each task."""

@@ -1,0 +1,1 @@
+"""Corrupt the recorded labels. Only labels are stored; observations are never copied."""

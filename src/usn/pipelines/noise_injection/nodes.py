@@ -1,0 +1,51 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from usn.config.noise import NoiseKind, NoiseSettings
+from usn.pipelines.labels import recordings_digest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from usn.demonstrations.value import Demonstrations
+
+
+def inject_noise(
+    demonstrations: "Demonstrations",
+    settings: NoiseSettings,
+    *,
+    kind: NoiseKind,
+    cells: Sequence[tuple[float, int]],
+) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+    """A row of labels for each (rate, seed), and the confusion matrices in long form."""
+    import numpy as np
+    import pandas as pd
+
+    from usn.noise import confusion_matrix, corrupt_actions
+
+    actions, n_actions = demonstrations.actions, demonstrations.n_actions
+    label_sets, confusions = [], []
+    for rate, seed in cells:
+        labels = corrupt_actions(
+            demonstrations.observations,
+            actions,
+            n_actions=n_actions,
+            kind=kind,
+            rate=rate,
+            seed=seed,
+            episodes=demonstrations.episodes,
+            **settings.model_dump(),
+        )
+        cell = {
+            "noise": kind,
+            "rate": rate,
+            "seed": seed,
+            "realised_rate": (labels != actions).mean(),
+        }
+        label_sets.append(cell | {"labels": labels.astype(np.min_scalar_type(n_actions))})
+        confusions += [
+            cell | {"true_action": true, "label": label, "steps": count}
+            for (true, label), count in np.ndenumerate(confusion_matrix(actions, labels, n_actions))
+        ]
+    tied = pd.DataFrame(label_sets).assign(recordings=recordings_digest(demonstrations))
+    return tied, pd.DataFrame(confusions)

@@ -1,0 +1,19 @@
+from kedro.pipeline import Node
+
+from usn.config.study import Parameters
+from usn.pipelines.noise_injection.nodes import inject_noise
+from usn.pipelines.wiring import named, stage_node
+
+
+def create_nodes(parameters: Parameters, study: str) -> list[Node]:
+    return [
+        stage_node(
+            inject_noise,
+            part.name,
+            [named(part.task, "demonstrations"), "params:noise"],
+            [named(part.name, "labels"), named(part.name, "confusion")],
+            kind=part.noise,
+            cells=part.cells,
+        )
+        for part in parameters.study.parts
+    ]

@@ -1,0 +1,45 @@
+from typing import TYPE_CHECKING
+
+from usn.checkpoints import current_checkpoint
+from usn.config.methods import MethodSettings
+from usn.pipelines.labels import check_labels_belong
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from usn.demonstrations.value import Demonstrations
+    from usn.learners.policy import PolicyStack
+
+
+def train(
+    demonstrations: "Demonstrations",
+    labels: "pd.DataFrame",
+    settings: MethodSettings,
+    device: str,
+    *,
+    task: str,
+    method: str,
+) -> tuple["PolicyStack", "pd.DataFrame"]:
+    """Train one policy for each row of labels."""
+    from usn.learners.data import Member, Transitions
+    from usn.learners.training import train_stack
+
+    check_labels_belong(labels, demonstrations)
+    trained = train_stack(
+        Transitions.of(demonstrations),
+        [Member(int(row.seed), row.labels) for row in labels.itertuples()],
+        settings,
+        device=device,
+        checkpoint=current_checkpoint(),
+        title=f"Training {len(labels)} x {method} on {task}",
+    )
+    # Only now, with training over, do the policies learn which noise they faced.
+    conditions = labels.drop(columns=["labels", "recordings"]).to_dict("records")
+    identity = {"task": task, "method": method, "extra_information": settings.extra_information}
+    members = zip(conditions, trained.policies.description.members, strict=True)
+    policies = trained.policies.described(
+        members=tuple(identity | condition | member for condition, member in members),
+        action_names=demonstrations.action_names,
+        environment=demonstrations.environment,
+    )
+    return policies, trained.curves

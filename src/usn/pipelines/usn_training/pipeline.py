@@ -1,0 +1,51 @@
+from kedro.pipeline import Node
+
+from usn.config.methods import RepairSettings
+from usn.config.study import Parameters, Part
+from usn.pipelines.usn_training.nodes import train
+from usn.pipelines.usn_training.repair_nodes import repair
+from usn.pipelines.wiring import named, stage_node
+
+
+def create_nodes(parameters: Parameters, study: str) -> list[Node]:
+    nodes: list[Node] = []
+    for part in parameters.study.parts:
+        # Methods that repair in the same way share one repair.
+        repairs = {parameters.methods[method].repair for method in part.methods}
+        repair_nodes = {r: _repair_node(parameters, part, r) for r in repairs if r is not None}
+        nodes += repair_nodes.values()
+        for method in part.methods:
+            wanted = parameters.methods[method].repair
+            labels = repair_nodes[wanted].outputs[0] if wanted else named(part.name, "labels")
+            stack = named(part.name, method)
+            nodes.append(
+                stage_node(
+                    train,
+                    stack,
+                    [
+                        named(part.task, "demonstrations"),
+                        labels,
+                        f"params:methods.{method}",
+                        "params:device",
+                    ],
+                    [named(stack, "policies"), named(stack, "curves")],
+                    task=part.task,
+                    method=method,
+                )
+            )
+    return nodes
+
+
+def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -> Node:
+    given = settings.model_dump(exclude_defaults=True)
+    subject = named(
+        part.name, "_".join(f"{key}_{value}" for key, value in given.items()) or "unaided"
+    )
+    return stage_node(
+        repair,
+        subject,
+        [named(part.task, "demonstrations"), named(part.name, "labels")],
+        named(subject, "repaired"),
+        settings=settings,
+        simulator=parameters.tasks[part.task].environment if settings.probe_steps else None,
+    )

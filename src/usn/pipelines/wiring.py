@@ -1,0 +1,35 @@
+"""What the stages share: how datasets and nodes are named."""
+
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from typing import Any
+
+from kedro.pipeline import Node
+
+SEPARATOR = "__"
+
+
+def named(*parts: str) -> str:
+    """The name of a dataset or node. The catalog's patterns split it at the same separator."""
+    return SEPARATOR.join(parts)
+
+
+def stage_node(
+    function: Callable[..., Any],
+    subject: str | None,
+    inputs: list[str],
+    outputs: str | list[str],
+    **fixed: Any,
+) -> Node:
+    """A node in its stage's namespace, named and tagged after the piece of the study it serves.
+
+    `fixed` holds keywords that come from the study's grid and not from one parameter.
+    """
+    return Node(
+        update_wrapper(partial(function, **fixed), function) if fixed else function,
+        inputs,
+        outputs,
+        name=named(function.__name__, subject) if subject else function.__name__,
+        namespace=function.__module__.split(".")[2],
+        tags=subject.split(SEPARATOR)[:1] if subject else None,
+    )

@@ -1,0 +1,1 @@
+"""`usn sweep`'s runner: it skips what is unchanged, resumes what was stopped, and uses Dask."""

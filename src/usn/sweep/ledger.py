@@ -1,0 +1,89 @@
+"""Which version of each dataset a sweep uses, and so which nodes are out of date."""
+
+from kedro.io import DataCatalog
+from kedro.io.core import generate_timestamp
+from kedro.pipeline import Node, Pipeline
+
+from usn.datasets.atomic import AtomicDataset
+from usn.datasets.sources import SourceDataset
+from usn.errors import UsnError
+from usn.sweep.job import Job
+from usn.sweep.provenance import NOTE, Provenance, is_parameter
+
+
+class Ledger:
+    """A dataset's version is settled once, by reusing or making it, and never looked up again."""
+
+    def __init__(self, pipeline: Pipeline, catalog: DataCatalog, force: bool = False) -> None:
+        self._catalog = catalog
+        self._force = force
+        self._datasets = {
+            name: self._checked(name) for name in pipeline.datasets() if not is_parameter(name)
+        }
+        self._versions: dict[str, str | None] = dict.fromkeys(self._datasets)
+        for name in pipeline.inputs() & self._datasets.keys():
+            self._settle(name, self._datasets[name].current_version())
+
+    def output(self, name: str) -> AtomicDataset:
+        dataset = self._datasets[name]
+        assert isinstance(dataset, AtomicDataset)
+        return dataset
+
+    def reason_to_run(self, node: Node) -> str | None:
+        """Why the node must run. With no reason, its latest outputs become this sweep's."""
+        if self._force:
+            return "forced"
+        wanted = Provenance.of(node, self._catalog, self._versions)
+        latest = {name: self.output(name).at(None) for name in node.outputs}
+        for dataset in latest.values():
+            if dataset.current_version() is None:
+                return "not made yet"
+            if (note := dataset.read_note(NOTE)) is None:
+                return "no record of what made its outputs"
+            if reason := wanted.changes_since(Provenance(**note)):
+                return reason
+        versions = {dataset.current_version() for dataset in latest.values()}
+        if len(versions) > 1:
+            return "stopped between saving its outputs"
+        self._settle_outputs(node, versions.pop())
+        return None
+
+    def job(self, node: Node) -> Job:
+        version = generate_timestamp()
+        return Job(
+            node=node,
+            provenance=Provenance.of(node, self._catalog, self._versions),
+            parameters={n: self._catalog[n].load() for n in node.inputs if is_parameter(n)},
+            inputs={name: self._datasets[name] for name in node.inputs if not is_parameter(name)},
+            outputs={name: self.output(name).at(version) for name in node.outputs},
+            checkpoint_seconds=self._catalog["params:storage"].load().checkpoint_seconds,
+        )
+
+    def record(self, job: Job) -> None:
+        self._settle_outputs(job.node, job.outputs[job.node.outputs[0]].current_version())
+
+    def _settle_outputs(self, node: Node, version: str | None) -> None:
+        for name in node.outputs:
+            self._settle(name, version)
+
+    def _settle(self, name: str, version: str | None) -> None:
+        self._versions[name] = version
+        if isinstance(dataset := self._datasets[name], AtomicDataset):
+            # Hooks read through the catalog, and must see the same version.
+            dataset.pin(version)
+
+    def _checked(self, name: str) -> AtomicDataset | SourceDataset:
+        dataset = self._catalog[name]
+        if not isinstance(dataset, AtomicDataset | SourceDataset):
+            raise UsnError(
+                f"{name} is a {type(dataset).__name__}, whose versions `usn sweep` cannot follow. "
+                "Give it a type from usn.datasets in the catalog, or use `kedro run`."
+            )
+        return dataset
+
+
+def plan(pipeline: Pipeline, catalog: DataCatalog, force: bool = False) -> dict[str, str]:
+    """The nodes that a sweep would run, in order, each with its reason."""
+    ledger = Ledger(pipeline, catalog, force)
+    reasons = {node.name: ledger.reason_to_run(node) for node in pipeline.nodes}
+    return {name: reason for name, reason in reasons.items() if reason}
