@@ -19,7 +19,7 @@ run: install
 	$(BIN)/kedro run $(if $(STUDY),--env $(STUDY))
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,3 +15,20 @@ def throwaway_folder(tmp_path, monkeypatch):
     """No test reads or writes the checkout's own data."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """The tiny study after an undisturbed `kedro run`, made once for all test processes."""
+    from filelock import FileLock
+
+    from tests.project import Project
+
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    project, log = Project(shared / "finished"), shared / "finished.log"
+    with FileLock(shared / "finished.lock"):
+        if not log.exists():
+            log.write_text(Project.create(project.root).run("kedro", "run"))
+    project.output = log.read_text()
+    return project

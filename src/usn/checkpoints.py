@@ -1,5 +1,6 @@
 """Where a long job keeps its state, so that a stop costs only the work since the last save."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -31,8 +32,10 @@ class Checkpoint:
         import torch
 
         assert self.path is not None
+        # In memory first: torch would report a full disk as an error of its own zip writer.
+        torch.save(state, content := io.BytesIO())
         with atomic_write(self.path, self.filesystem) as file:
-            torch.save(state, file)
+            file.write(content.getbuffer())
         self._saved_at = monotonic()
 
     def load(self) -> dict[str, Any] | None:

@@ -60,7 +60,7 @@ def sweep_command(
         for name in set(names) - set(pipelines):
             raise UsnError(describe_unknown("pipeline", name, pipelines))
         try:
-            chosen = Pipeline([pipelines[name] for name in names]).filter(
+            chosen = sum((pipelines[name] for name in names), Pipeline([])).filter(
                 **filters, node_namespaces=flags["namespaces"]
             )
         except ValueError as error:

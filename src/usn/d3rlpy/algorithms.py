@@ -17,7 +17,6 @@ from torch import Tensor
 from usn.config.objectives import ObjectiveSettings
 from usn.objectives import CrossEntropy, build_objective
 
-
 # The objective is saved as plain settings, so that `save` and `load_learnable` keep it.
 AS_SETTINGS = json_field(
     encoder=lambda objective: objective.model_dump(),

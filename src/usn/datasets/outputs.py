@@ -44,9 +44,7 @@ class TableDataset(AtomicDataset["pd.DataFrame"]):
         content = io.BytesIO(self.read())
         if self.file_name.endswith(".csv"):
             # A task or method may be called "None" or "NA".
-            return pd.read_csv(
-                content, keep_default_na=False, na_values=[""], float_precision="round_trip"
-            )
+            return pd.read_csv(content, keep_default_na=False, na_values=[""])
         return pd.read_parquet(content)
 
     def preview(self) -> TablePreview:

@@ -1,0 +1,98 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import DQN, PPO
+
+import usn
+from usn.checkpoints import Checkpoint
+from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
+from usn.experts.dqn import DQNTrainer
+from usn.experts.supplied import load_expert
+from usn.experts.training import choose_rounds, train_expert
+from usn.learners.policy import Policy, PolicyDescription
+
+POLE = EnvironmentSettings(id="CartPole-v1")
+STATES = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
+SMALL = {
+    "target_return": 1000,
+    "round_steps": 128,
+    "choice_episodes": 2,
+    "hidden": (8,),
+    "batch_size": 16,
+}
+EXPERTS = [
+    PPOSettings(**SMALL, n_envs=2, n_steps=32, n_epochs=1),
+    DQNSettings(**SMALL, buffer_size=200),
+]
+
+
+@pytest.mark.parametrize("settings", EXPERTS, ids=["ppo", "dqn"])
+def test_a_resumed_expert_equals_an_unbroken_one(settings, tmp_path):
+    def train(steps, path):
+        checkpoint = Checkpoint(str(tmp_path / path), interval_seconds=0)
+        train_expert(POLE, settings.model_copy(update={"max_steps": steps}), checkpoint)
+        return checkpoint.load()["weights"]
+
+    assert len(train(256, "stopped")) == 2
+    torch.testing.assert_close(train(384, "stopped"), train(384, "unbroken"), atol=0, rtol=0)
+
+
+def test_training_stops_at_the_target_on_a_task_with_discrete_observations():
+    settings = EXPERTS[0].model_copy(update={"target_return": 0})
+    description = train_expert(EnvironmentSettings(id="FrozenLake-v1"), settings).description
+    assert description.provenance["reached_target"] and len(description.provenance["history"]) == 1
+    assert (description.observation_size, description.n_actions) == (16, 4)
+
+
+def test_the_best_round_comes_first_and_weaker_ones_span_the_rest():
+    assert choose_rounds([0, 35, 90, 20, 58, 88], weaker=3) == [2, 4, 1, 0]
+    assert choose_rounds([5], weaker=3) == [0]
+
+
+@pytest.mark.parametrize("kind", ["dqn", "qr_dqn"])
+def test_a_converted_q_network_has_d3rlpys_values(kind):
+    trainer = DQNTrainer(POLE, DQNSettings(**SMALL, kind=kind))
+    trainer.train_round(0, 64, seed=0)
+    description = PolicyDescription(observation_size=4, n_actions=2, hidden=(8,), members=())
+    values = [trainer._algorithm.predict_value(STATES, np.full(300, action)) for action in (0, 1)]
+    expected = torch.tensor(np.stack(values, axis=1)).softmax(-1)
+    np.testing.assert_allclose(
+        Policy(description, trainer.policy_tensors()).probabilities(STATES), expected, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [(PPO, {}), (PPO, {"activation_fn": torch.nn.ReLU, "net_arch": [7, 5, 6]}), (DQN, {})],
+)
+def test_a_stable_baselines_zip_acts_as_it_did(algorithm, options, tmp_path):
+    model = algorithm("MlpPolicy", "CartPole-v1", policy_kwargs=options, seed=1)
+    model.save(tmp_path / "model.zip")
+    expected = model.predict(STATES, deterministic=True)[0]
+    np.testing.assert_array_equal(
+        load_expert(tmp_path / "model.zip").member().predict(STATES), expected
+    )
+
+
+def test_a_zip_with_continuous_actions_is_refused(tmp_path):
+    PPO("MlpPolicy", "Pendulum-v1").save(tmp_path / "model.zip")
+    with pytest.raises(usn.UsnError, match="discrete actions"):
+        load_expert(tmp_path / "model.zip")
+
+
+def test_a_zip_that_holds_objects_is_not_unpickled(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").mkdir, ()
+
+    content = io.BytesIO()
+    torch.save({"weight": MakesAFolder()}, content)
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("data", "{}")
+        archive.writestr("policy.pth", content.getvalue())
+    with pytest.raises(usn.UsnError, match="will not unpickle"):
+        load_expert(tmp_path / "model.zip")
+    assert not (tmp_path / "unpickled").exists()

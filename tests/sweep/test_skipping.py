@@ -1,0 +1,95 @@
+"""Only what changed runs."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import usn
+from usn.sweep import code_version
+
+REPORTING = {"collect_results", "summarise_results", "plot_returns", "write_report"}
+
+
+def planned(project, *flags, **options):
+    lines = project.run("usn", "sweep", "--dry-run", *flags, **options).splitlines()[:-1]
+    return dict(line.partition(".")[2].split(": ", 1) for line in lines)
+
+
+def test_a_sweep_after_a_run_makes_nothing_and_a_new_method_costs_only_itself(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    assert "Ran 0 of 14 nodes" in project.run("usn", "sweep")
+    assert len(project.mlflow_runs()) == 9
+
+    project.configure({"study": {"methods": ["bc", "bc_gce", "bc_usn"]}})
+    new_stack = {f"{verb}__pole__state_dependent__a1__bc_gce" for verb in ("train", "evaluate")}
+    assert planned(project).keys() == new_stack | REPORTING
+    assert "Ran 6 of 16 nodes" in project.run("usn", "sweep")
+    assert len(project.files("06_models/**/policy.json")) == 3
+    assert len(project.table()) == 12 and len(project.mlflow_runs()) == 13
+    assert "bc_gce" in project.files("08_reporting/**/report.html")[-1].read_text()
+
+
+def test_a_changed_parameter_is_named_and_supersedes_its_mlflow_runs(finished, tmp_path):
+    project, change = finished.copy(tmp_path / "project"), "methods.bc_usn.objective.q=0.5"
+    reasons = planned(project, "--params", change)
+    assert (
+        reasons["train__pole__state_dependent__a1__bc_usn"]
+        == "changed parameters: methods.bc_usn.objective.q"
+    )
+    assert len(reasons) == 2 + len(REPORTING)
+
+    project.run("usn", "sweep", "--params", change)
+    assert project.mlflow_runs()["parent"].value_counts().to_dict() == {
+        "default": 8,
+        "default (superseded)": 4,
+    }
+
+
+def test_forcing_plans_everything_and_another_study_shares_the_expert(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    assert list(planned(project, "--force").values()) == ["forced"] * 14
+    shutil.copytree(project.root / "conf/local", project.root / "conf/other")
+    assert {name.partition("__")[0] for name in planned(project, "--env", "other")}.isdisjoint(
+        {"train_expert", "record_expert"}
+    )
+
+
+def test_restyling_a_figure_redraws_it_and_retrains_nothing(finished, tmp_path):
+    package = shutil.copytree(Path(usn.__file__).parent, tmp_path / "edited/usn")
+    figures, training = package / "analysis/figures.py", package / "learners/training.py"
+    figures.write_text(figures.read_text().replace("dpi=120", "dpi=200"))
+    training.write_text(
+        "# A remark.\n" + training.read_text().replace("The one training", "The only")
+    )
+
+    reasons = planned(finished, env=os.environ | {"PYTHONPATH": str(package.parent)})
+
+    assert reasons.keys() == {"plot_returns", "correlate_measures", "write_report"}
+    assert reasons["plot_returns"] == "changed code"
+
+
+@pytest.mark.parametrize(
+    ("edited", "stage", "changes"),
+    [
+        ("objectives/negative.py", "usn_training.nodes", True),
+        ("objectives/negative.py", "expert_training.nodes", False),
+        ("environments/factory.py", "expert_training.nodes", True),
+        ("analysis/templates/report.html", "evaluation.report_nodes", True),
+        ("analysis/templates/report.html", "evaluation.nodes", False),
+    ],
+)
+def test_a_stages_code_is_what_it_imports(tmp_path, monkeypatch, edited, stage, changes):
+    def version():
+        for cached in (code_version.code_version, code_version._read, code_version._source_file):
+            cached.cache_clear()
+        return code_version.code_version(f"usn.pipelines.{stage}")
+
+    package = shutil.copytree(code_version.PACKAGE, tmp_path / "usn")
+    with (package / edited).open("a") as file:
+        file.write("\nEDIT = 1\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(code_version, "PACKAGE", package)
+        after = version()
+    assert (version() != after) == changes
