@@ -13,7 +13,7 @@ from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 
-AUDIT_EFFORT = Effort(folds=5, updates=2000)
+AUDIT_EFFORT = Effort(folds=5, updates=1200)
 # A study repairs hundreds of label sets, and a learner forgives the few more mistakes.
 REPAIR_EFFORT = Effort(folds=2, updates=800)
 PROPOSED_ROWS = 200
@@ -27,18 +27,23 @@ def audit_labels(
     trusted: pd.DataFrame | None = None,
     probe: EnvironmentSettings | None = None,
     probe_steps: int = 10_000,
+    assume_uniform_rate: bool = False,
     seed: int = 0,
 ) -> Audit:
     """Score every label out-of-fold by the transition that followed it.
 
-    Without `trusted` or `probe`, each action must be labelled right more often than not.
+    Given nothing but the file, each action must be labelled right more often than not.
 
     Args:
         trusted: a table of episode, step and true action, as a number or a name.
         probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+        assume_uniform_rate: in place of those, name the actions by assuming that a label is
+            right equally often in every state and for every action.
     """
-    known = (_NO_ROWS, _NO_ROWS) if trusted is None else locate_trusted(trusted, demonstrations)
-    extras = Extras(*known, probe, 0 if probe is None else probe_steps)
+    rows, actions = (
+        (_NO_ROWS, _NO_ROWS) if trusted is None else locate_trusted(trusted, demonstrations)
+    )
+    extras = Extras(rows, actions, probe, 0 if probe is None else probe_steps, assume_uniform_rate)
     judge = Judge(demonstrations, AUDIT_EFFORT, seed)
     verdict = judge.verdict(extras)
 
@@ -81,6 +86,7 @@ def repair_labels(
     trusted_rows: int = 0,
     probe: EnvironmentSettings | None = None,
     probe_steps: int = 0,
+    assume_uniform_rate: bool = False,
     seed: int = 0,
 ) -> np.ndarray:
     """The (N,) actions that an audit would suggest, from fewer folds and shorter training.
@@ -89,6 +95,8 @@ def repair_labels(
         ask: returns the true actions of the rows that it is given. It is called once, with at
             most `trusted_rows` rows: those that an audit would propose.
         probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+        assume_uniform_rate: in place of those, name the actions by assuming that a label is
+            right equally often in every state and for every action.
     """
     if trusted_rows < 0:
         raise UsnError(f"trusted_rows cannot be negative; got {trusted_rows}.")
@@ -109,5 +117,5 @@ def repair_labels(
                 f"`ask` must return {len(rows)} actions from 0 to {demonstrations.n_actions - 1}, "
                 "one for each row that it is given."
             )
-    extras = Extras(rows, actions.astype(np.int64), probe, probe_steps)
+    extras = Extras(rows, actions.astype(np.int64), probe, probe_steps, assume_uniform_rate)
     return judge.verdict(extras).chances.argmax(axis=1)

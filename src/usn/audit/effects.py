@@ -1,4 +1,4 @@
-"""A forward model by least squares: what the state explains of a change, and what the action adds."""
+"""A forward model by least squares: what the state explains of a change, and what actions add."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ WAVE_FREQUENCY = 0.7
 # In units of a usual change. A simulator's exact arithmetic would make any difference look large.
 SMALLEST_ERROR = 0.03
 RIDGE = 1e-3
+EFFECT_RIDGE = 0.5
 
 
 class Drift:
@@ -33,7 +34,7 @@ def separations(
 ) -> np.ndarray:
     """(K, K): how far apart two actions' effects are, in units of the forward model's error.
 
-    The figure is that of the feature on which they differ most, in the states where either is taken.
+    It is measured on the feature where they differ most, in the states where either is taken.
     """
     linear = np.column_stack([np.ones(len(states)), states])
     taken = np.eye(n_actions)[actions]
@@ -42,13 +43,20 @@ def separations(
         linear = linear[:, :1]
     by_action = (taken[:, :, None] * linear[:, None]).reshape(len(states), -1)
     design = np.hstack([by_action, drift.bases(states)])
-    weights = _least_squares(design, changes)
-    error = np.median(np.abs(changes - design @ weights), axis=0) + SMALLEST_ERROR
+    # Where the drift and an effect fit equally well, the drift gets the credit.
+    ridge = np.where(np.arange(design.shape[1]) < by_action.shape[1], EFFECT_RIDGE, RIDGE)
+    # A collision fits no action; later passes all but ignore it.
+    typicality = np.ones((len(states), 1))
+    for _ in range(3):
+        weights = _least_squares(design * typicality, changes * typicality, ridge)
+        misses = np.abs(changes - design @ weights)
+        error = np.median(misses, axis=0) + SMALLEST_ERROR
+        typicality = 1 / np.sqrt(1 + np.square(misses / error).mean(axis=1, keepdims=True))
     effects = weights[: by_action.shape[1]].reshape(n_actions, linear.shape[1], -1) / error
     gaps = np.zeros((n_actions, n_actions))
     for action in np.unique(actions):
         differences = linear[actions == action] @ (effects - effects[action])
-        gaps[action] = np.abs(differences).mean(axis=1).max(axis=1)
+        gaps[action] = np.median(np.abs(differences), axis=1).max(axis=1)
     return np.maximum(gaps, gaps.T)
 
 
@@ -64,6 +72,8 @@ def _whitened(columns: np.ndarray) -> np.ndarray:
     return centred @ (axes / np.sqrt(np.abs(variances) + SMALLEST_ERROR**2))
 
 
-def _least_squares(design: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    gram = design.T @ design + RIDGE * np.eye(design.shape[1])
+def _least_squares(
+    design: np.ndarray, targets: np.ndarray, ridge: float | np.ndarray = RIDGE
+) -> np.ndarray:
+    gram = design.T @ design + ridge * np.eye(design.shape[1])
     return np.linalg.solve(gram, design.T @ targets)

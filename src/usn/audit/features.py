@@ -25,7 +25,7 @@ class Encoder:
             return cls(mean, spread, spread)
         changes = _changes(transitions.observations, transitions.next_observations)
         sizes = np.abs(changes[transitions.has_next])
-        usual, largest = np.quantile(sizes, [0.75, 1], axis=0)
+        usual, largest = np.quantile(sizes, 0.75, axis=0), sizes.max(axis=0)
         # A flag that seldom changes has no usual change.
         usual = np.where(usual > 1e-4 * largest, usual, largest)
         return cls(mean, spread, np.where(usual > 0, usual, 1))

@@ -11,6 +11,10 @@ NOTHING_TO_LEARN = (
     "than chance. They were left alone. Check that the action column is the right one and that "
     "there are enough rows, or give trusted rows."
 )
+NO_EFFECTS = (
+    "The actions cannot be told apart by their effects, so the labels were left alone. If the rows "
+    "are not consecutive steps, import them with --unordered to judge them by the state alone."
+)
 BLOCKS = (
     "There are too few episodes of similar length to fold by episode, so the folds are "
     "contiguous blocks of rows."
@@ -19,6 +23,14 @@ NEAR_ONE_HALF = (
     "The estimated noise is near one half. Past that, the labels alone cannot say which effect "
     "has which name, and the estimate would be too low. Check the proposed rows and pass them "
     "as --trusted, or give a simulator with --probe."
+)
+NAMED_BY_ASSUMPTION = (
+    "The actions were named by assuming that a label is right equally often in every state and for "
+    "every action. If that is false, the suggestions may be confidently wrong. Check a few by hand."
+)
+TAKEN_AT_THEIR_WORD = (
+    "Assuming a uniform noise rate gave no reason to overrule the commonest labels. It cannot "
+    "when there are two actions, or when each action is always mistaken for the same other one."
 )
 
 
@@ -59,8 +71,7 @@ def lagging(chance: float) -> str:
 
 def some_without_next_states(count: int) -> str:
     return (
-        f"{count:,} of the rows have no next state. They were judged by the state alone, "
-        "which is weaker."
+        f"Rows with no next state ({count:,} here) were judged by the state alone, which is weaker."
     )
 
 

@@ -1,6 +1,7 @@
 """Fitting the label model by maximum likelihood, with a member for each fold."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from usn.audit.examples import Batch, Examples
-from usn.audit.model import LabelModel
+from usn.audit.model import LabelModel, entropy, first_choices
 from usn.objectives.positive import generalised_cross_entropy
 from usn.progress import progress_bar
 from usn.seeds import random_stream
@@ -25,8 +26,9 @@ FEWEST_UPDATES = 150
 # Stages, as shares of the updates. The likelihood has poor optima, so the classifier is first
 # warmed up alone: by cross-entropy, which loses no action, turning into GCE, which finds the mode.
 GCE_FROM = 0.15
-MISTAKES_BY_STATE_FROM = 0.2
+MISTAKES_BY_STATE_FROM = 0.35
 LIKELIHOOD_FROM = 0.4
+DOUBT_PRICED_FROM = 0.7
 GCE_EXPONENT = 0.7
 
 # Doubt about the action and noise in the label can explain the same data. A price on doubt settles
@@ -60,25 +62,26 @@ class FoldModels:
 
     def from_transitions(self, recorded: Examples) -> np.ndarray:
         """(N, K) out-of-fold P(action | s, s'), which no nearby label has touched."""
-        return self._score(recorded.without_previous(), with_label=False)
+        return self._out_of_fold(recorded.without_previous(), self.model.actions)
 
     def posterior(self, recorded: Examples) -> np.ndarray:
         """(N, K) out-of-fold P(action | s, s', label, previous label)."""
-        return self._score(recorded, with_label=True)
+        return self._out_of_fold(recorded, self.model.posterior)
+
+    def committed_likelihoods(self, recorded: Examples) -> np.ndarray:
+        """(N,) out-of-fold; see `LabelModel.committed_likelihoods`."""
+        return self._out_of_fold(recorded, self.model.committed_likelihoods)[:, 0]
 
     @torch.no_grad()
-    def _score(self, recorded: Examples, with_label: bool) -> np.ndarray:
+    def _out_of_fold(self, recorded: Examples, answer: Callable[[Batch], Tensor]) -> np.ndarray:
         own_rows = [np.flatnonzero(self.folds == fold) for fold in range(self.folds.max() + 1)]
         longest = max(map(len, own_rows))
         padded = np.stack([np.resize(rows, longest) for rows in own_rows])
-        chances = np.empty((len(recorded), self.model.n_actions), np.float32)
-        for rows in np.array_split(padded, 1 + longest // SCORING_ROWS, axis=1):
-            batch = recorded.batch(rows)
-            scores = self.model.log_actions(batch)
-            if with_label:
-                scores = scores + self.model.label_chances(batch).log()
-            chances[rows] = scores.softmax(dim=1).mT.numpy()
-        return chances
+        pieces = np.array_split(padded, 1 + longest // SCORING_ROWS, axis=1)
+        answers = torch.cat([answer(recorded.batch(rows)).mT for rows in pieces], dim=1).numpy()
+        in_order = np.empty((len(recorded), answers.shape[-1]), np.float32)
+        in_order[padded] = answers
+        return in_order
 
 
 def fit_folds(
@@ -117,7 +120,7 @@ def fit_folds(
             rows = [own[stream.integers(len(own), size=batch_size)] for own in training_rows]
             batch = recorded.batch(np.stack(rows))
             if done >= LIKELIHOOD_FROM:
-                loss = _likelihood_loss(model, batch)
+                loss = _likelihood_loss(model, batch, done)
                 if len(guidance.known):
                     loss = loss + KNOWN_WEIGHT * _cross_entropy(model, draw(guidance.known))
             elif guidance.start is None:
@@ -134,23 +137,22 @@ def fit_folds(
     return FoldModels(model, folds)
 
 
-def _likelihood_loss(model: LabelModel, batch: Batch) -> Tensor:
+def _likelihood_loss(model: LabelModel, batch: Batch, done: float) -> Tensor:
     log_actions = model.log_actions(batch)
-    actions = log_actions.exp()
-    likelihood = (actions * model.label_chances(batch)).sum(dim=1)
-    doubt = -(actions * log_actions).sum(dim=1)
+    likelihood = model.likelihoods(log_actions, batch).mean()
+    # Charged from the start, the price would lock the warm-up's mistakes in.
+    price = DOUBT_PRICE * (done >= DOUBT_PRICED_FROM)
     penalty = (
         RELIABILITY_PENALTY * model.reliability_by_action.square().sum()
         + STATE_PENALTY * model.wrong_label_by_state.square().sum()
     )
-    return (DOUBT_PRICE * doubt - likelihood.log()).mean() + penalty / len(actions)
+    return price * entropy(log_actions).mean() - likelihood + penalty / len(batch.actions)
 
 
 def _noise_loss(model: LabelModel, log_actions: Tensor, batch: Batch, done: float) -> Tensor:
     """Fits the noise alone, as if the classifier's first choice were the truth."""
-    choice = log_actions.detach().max(dim=1, keepdim=True).indices
     chances = model.label_chances(batch, by_state=done >= MISTAKES_BY_STATE_FROM)
-    return -chances.gather(1, choice).log().mean()
+    return -chances.gather(1, first_choices(log_actions)).log().mean()
 
 
 def _gce(log_actions: Tensor, batch: Batch, done: float) -> Tensor:

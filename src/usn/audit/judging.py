@@ -1,5 +1,6 @@
 """The method from start to finish. The audit and the repair differ only in their effort."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,7 @@ from usn.audit.features import Encoder
 from usn.audit.fitting import FoldModels, Guidance, fit_folds
 from usn.audit.folds import split_into_folds
 from usn.audit.probing import check_probe, probe_effects
+from usn.audit.uniform_rate import explains_better, guess_under_uniform_rate
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
@@ -38,14 +40,22 @@ class Extras:
     trusted_actions: np.ndarray
     probe: EnvironmentSettings | None = None
     probe_steps: int = 0
+    assume_uniform_rate: bool = False
 
     def __post_init__(self) -> None:
         if self.probe_steps < 0:
             raise UsnError(f"the probe's steps cannot be negative; got {self.probe_steps}.")
         if self.probe_steps and self.probe is None:
             raise UsnError("probing needs an environment. Name one, or set its steps to 0.")
+        if self.assume_uniform_rate and (self.probe_steps or len(self.trusted_rows)):
+            raise UsnError(
+                "assuming a uniform noise rate stands in for trusted rows or a probe. "
+                "Give those alone: they are better evidence."
+            )
 
     def __str__(self) -> str:
+        if self.assume_uniform_rate:
+            return "the assumption of a uniform noise rate"
         budgets = {"trusted rows": len(self.trusted_rows), "simulator steps": self.probe_steps}
         return " and ".join(f"{n} {name}" for name, n in budgets.items() if n) or "none"
 
@@ -56,11 +66,13 @@ class Verdict:
 
     Attributes:
         is_judged: False if a fault of the whole file left the labels as they were.
+        before_labels: the judged rows' chances from their transitions alone, where the labels led.
     """
 
     chances: np.ndarray
     findings: list[str] = field(default_factory=list)
     is_judged: bool = False
+    before_labels: np.ndarray | None = None
 
 
 class Judge:
@@ -77,10 +89,11 @@ class Judge:
         states, following = transitions.observations, transitions.next_observations
         self._encoder = Encoder.fitted_to(transitions)
         self._state_size = states.shape[1]
-        self._has_effects = np.count_nonzero(transitions.has_next) >= FEWEST_ROWS
+        with_next = np.flatnonzero(np.asarray(transitions.has_next))
+        self._has_effects = len(with_next) >= FEWEST_ROWS
         if following is not None and self._has_effects:
             self.features = self._encoder.transitions(states, following)
-            self.rows = np.flatnonzero(np.asarray(transitions.has_next))
+            self.rows = with_next
         else:
             self.features, self.rows = self._encoder.states(states), np.arange(len(states))
 
@@ -91,6 +104,11 @@ class Judge:
             check_probe(extras.probe, self._demonstrations)
             if not self._has_effects:
                 raise UsnError("a probe needs next states, and this data has too few. Drop it.")
+        if extras.assume_uniform_rate and not self._has_effects:
+            raise UsnError(
+                "assuming a uniform noise rate needs next states, and this data has too few. "
+                "Give trusted rows instead."
+            )
         if len(self.rows) < FEWEST_ROWS:
             verdict.findings.append(findings.too_few_rows(len(self.rows), FEWEST_ROWS))
         else:
@@ -115,15 +133,24 @@ class Judge:
             verdict.findings.append(findings.BLOCKS)
         guidance = self._guidance(recorded, extras, verdict)
         models = self._fit(recorded, folds, guidance, self._effort.updates)
+        if extras.assume_uniform_rate:
+            if renamed := self._rename_by_assumption(recorded, models):
+                guidance, models = renamed
+            verdict.findings.append(
+                findings.NAMED_BY_ASSUMPTION if renamed else findings.TAKEN_AT_THEIR_WORD
+            )
         pairs = []
         if guidance.start is None:
-            choices = models.from_transitions(recorded).argmax(axis=1)
-            is_empty = checks.holds_nothing_to_learn(choices, recorded.actions, self._n_actions)
-            if is_empty:
+            verdict.before_labels = models.from_transitions(recorded)
+            choices = verdict.before_labels.argmax(axis=1)
+            if checks.holds_nothing_to_learn(choices, recorded.actions, self._n_actions):
                 verdict.findings.append(findings.NOTHING_TO_LEARN)
                 return
             if self._has_effects:
                 pairs = checks.find_lookalikes(recorded, choices, *sizes, stream)
+            if pairs and len(pairs) == math.comb(len(np.unique(recorded.actions)), 2):
+                verdict.findings.append(findings.NO_EFFECTS)
+                return
 
         verdict.is_judged = True
         verdict.chances[self.rows] = models.posterior(recorded)
@@ -159,6 +186,17 @@ class Judge:
         if missing := [names[a] for a in np.setdiff1d(self._labels, actions)]:
             verdict.findings.append(findings.unnamed(missing))
         return Guidance(known, start=known)
+
+    def _rename_by_assumption(
+        self, recorded: Examples, by_majority: FoldModels
+    ) -> tuple[Guidance, FoldModels] | None:
+        """A fit under a uniform noise rate, if it explains the labels better than the majority."""
+        start = guess_under_uniform_rate(recorded, self._state_size, self._n_actions, self._seed)
+        if start is None:
+            return None
+        guidance = Guidance(known=recorded[:0], start=start)
+        models = self._fit(recorded, by_majority.folds, guidance, self._effort.updates)
+        return (guidance, models) if explains_better(models, by_majority, recorded) else None
 
     def _judge_by_state(self, verdict: Verdict) -> None:
         """Score the rows with no next state by a policy learned from the others' repairs."""

@@ -25,6 +25,15 @@ FIRST_STALENESS_LOGIT = -3.0
 NEVER = -1e4
 
 
+def first_choices(log_actions: Tensor) -> Tensor:
+    """(members, 1, rows). Over a middle axis, `max` is much faster than `argmax`."""
+    return log_actions.detach().max(dim=1, keepdim=True).indices
+
+
+def entropy(log_chances: Tensor) -> Tensor:
+    return -(log_chances.exp() * log_chances).sum(dim=1)
+
+
 class LabelModel(nn.Module):
     """A stack of models, one for each seed.
 
@@ -39,12 +48,13 @@ class LabelModel(nn.Module):
         state_size: int,
         n_actions: int,
         seeds: Sequence[int],
-        least_reliability: float,
+        least_reliability: float = 0.0,
+        hidden: Sequence[int] = HIDDEN,
     ) -> None:
         super().__init__()
         self.state_size, self.n_actions = state_size, n_actions
         self.least_reliability = least_reliability
-        self.classifier = StackedMLP((n_features, *HIDDEN, n_actions), seeds, "audit")
+        self.classifier = StackedMLP((n_features, *hidden, n_actions), seeds, "audit")
 
         def zeros(*shape: int) -> nn.Parameter:
             return nn.Parameter(torch.zeros(len(seeds), *shape))
@@ -59,10 +69,34 @@ class LabelModel(nn.Module):
         self._actions = torch.arange(n_actions)[:, None]
         self._not_itself = NEVER * torch.eye(n_actions)
 
+    @torch.no_grad()
+    def set_reliabilities(self, chances: Sequence[float]) -> None:
+        """Start each member from its own guess at the chance that a label is right."""
+        self.reliability[:, 0, 0] = torch.tensor(chances).logit() / NOISE_PACE
+
     def log_actions(self, batch: Batch) -> Tensor:
         """(members, K, rows): log P(action | s, s', previous label)."""
         repeats = batch.previous[:, None] == self._actions
-        return (self.classifier(batch.features) + self.persistence * repeats).log_softmax(dim=1)
+        logits = self.classifier(batch.features) + NOISE_PACE * self.persistence * repeats
+        return logits.log_softmax(dim=1)
+
+    def actions(self, batch: Batch) -> Tensor:
+        return self.log_actions(batch).exp()
+
+    def posterior(self, batch: Batch) -> Tensor:
+        """(members, K, rows): the chance of each action, given the row's label too."""
+        return (self.log_actions(batch) + self.label_chances(batch).log()).softmax(dim=1)
+
+    def likelihoods(self, log_actions: Tensor, batch: Batch) -> Tensor:
+        """(members, rows): log P(the row's label | s, s', previous label)."""
+        return (log_actions.exp() * self.label_chances(batch)).sum(dim=1).log()
+
+    def committed_likelihoods(self, batch: Batch) -> Tensor:
+        """(members, 1, rows): the same, with the classifier held to its first choice.
+
+        One that may hedge can imitate any noise, so only this can choose between models.
+        """
+        return self.label_chances(batch).gather(1, first_choices(self.log_actions(batch))).log()
 
     def stale_chance(self) -> Tensor:
         """(members, 1, 1): the chance that a label merely repeats the one before."""

@@ -126,7 +126,7 @@ def _counts(cells: pd.Series) -> np.ndarray:
 
 
 def _action_numbers(cells: pd.Series, demonstrations: Demonstrations) -> np.ndarray:
-    """Names come first: a file whose labels were 1, 2 and 3 has those as the names of 0, 1 and 2."""
+    """Names come first: where the labels were 1, 2 and 3, those are the names of 0, 1 and 2."""
     names = pd.Series(demonstrations.action_names or (), dtype="string")
     values = pd.Index(pd.to_numeric(names, errors="coerce"))
     if len(names) and values.notna().all() and values.is_unique:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from usn.cli.options import json_option, seed_option
 from usn.errors import UsnError
 
 if TYPE_CHECKING:
@@ -38,19 +39,20 @@ CHECKLIST = "to_check.csv"
     help="The simulator steps that --probe may take.  [default: 10000]",
 )
 @click.option(
-    "--seed",
-    metavar="N",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    help="For the audit's own random choices.",
+    "--assume-uniform-rate",
+    is_flag=True,
+    help="For when most labels may be wrong and there is neither --trusted nor --probe: assume "
+    "that a label is right equally often in every state and for every action.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+@seed_option
+@json_option
 def audit_command(
     demos: Path,
     out: Path,
     trusted: Path | None,
     probe: str | None,
     probe_steps: int | None,
+    assume_uniform_rate: bool,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -78,6 +80,7 @@ def audit_command(
         trusted=None if trusted is None else read_trusted(trusted),
         probe=environment,
         probe_steps=probe_steps or 10_000,
+        assume_uniform_rate=assume_uniform_rate,
         seed=seed,
     )
     try:

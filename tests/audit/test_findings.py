@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.audit.walker import PUSHES, walk, with_noise
+from usn.audit import audit_labels
+
+CLEAN = walk(20)
+
+
+def assert_left_alone(audit, words):
+    assert any(words in finding for finding in audit.findings), audit.findings
+    assert not audit.table["flagged"].any()
+    assert audit.summary()["estimated_noise_rate"] is None
+
+
+@pytest.mark.parametrize(("shift", "words"), [(1, "1 row after"), (-3, "3 rows before")])
+def test_a_column_out_of_step_is_reported_and_left_alone(shift, words):
+    noisy = with_noise(walk(hold=0.5), "symmetric", 0.1)
+    assert_left_alone(audit_labels(replace(noisy, actions=np.roll(noisy.actions, shift))), words)
+
+
+@pytest.mark.parametrize("run_length", [1, 20, len(CLEAN)])
+def test_unrelated_labels_hold_nothing_to_learn(run_length):
+    labels = np.random.default_rng(100).integers(4, size=len(CLEAN) // run_length)
+    unrelated = replace(CLEAN, actions=labels.repeat(run_length))
+    assert_left_alone(audit_labels(unrelated), "nothing to learn")
+
+
+def test_a_handful_of_rows_is_left_alone():
+    assert_left_alone(audit_labels(walk(1, 3)), "at least 30 rows")
+
+
+def test_actions_with_one_effect_are_never_changed_into_each_other():
+    clean = walk(whim=1, pushes=np.vstack([PUSHES, PUSHES[0]]))
+    noisy = with_noise(clean, "symmetric", 0.1)
+
+    audit = audit_labels(noisy)
+
+    (finding,) = audit.findings
+    assert "'0' and '4' cannot be told apart" in finding
+    table = audit.table
+    among_twins = table["action"].isin([0, 4]) & table["suggested_action"].isin([0, 4])
+    assert not table["flagged"][among_twins].any()
+    assert (table["suggested_action"] == clean.actions)[
+        np.isin(clean.actions, [1, 2, 3])
+    ].mean() > 0.97
+
+
+def test_states_that_ignore_the_actions_are_not_mistaken_for_a_shift():
+    states = np.random.default_rng(100).normal(size=(len(CLEAN), 2))
+    samples = replace(CLEAN, observations=states, actions=(states @ PUSHES.T).argmax(axis=1))
+    assert_left_alone(audit_labels(samples), "--unordered")
+
+
+def test_without_next_states_the_state_alone_is_used_and_called_weaker():
+    states = np.random.default_rng(100).normal(size=(len(CLEAN), 2))
+    actions = (states @ PUSHES.T).argmax(axis=1)
+    clean = replace(
+        CLEAN, observations=states, actions=actions, sequential=False, final_observations={}
+    )
+    audit = audit_labels(with_noise(clean, "symmetric", 0.2))
+    assert any("weaker" in finding for finding in audit.findings)
+    assert (audit.relabelled.actions == actions).mean() > 0.93
+
+
+def test_last_steps_without_a_next_state_are_judged_by_the_policy():
+    clean = replace(walk(150, 4, whim=0), final_observations={})
+    audit = audit_labels(with_noise(clean, "symmetric", 0.3))
+    assert any("no next state (150 here)" in finding for finding in audit.findings)
+    assert (audit.relabelled.actions == clean.actions)[clean.last_rows].mean() > 0.85
