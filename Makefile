@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow
+.PHONY: install run test lint viz mlflow docs
 
 install: $(INSTALLED)
 
@@ -30,4 +30,8 @@ viz: install
 	$(BIN)/kedro viz run $(if $(STUDY),--env $(STUDY))
 
 mlflow: install
-	$(BIN)/mlflow ui --workers 1 --backend-store-uri sqlite:///data/mlflow.db
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --backend-store-uri sqlite:///data/mlflow.db
+
+# Redraws the docs' tables and figures from docs/results/.
+docs: install
+	$(BIN)/python -m scripts.render_docs

@@ -13,10 +13,11 @@ methods:
   bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}
   bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}
 
+  # The offline methods' learning rates are those that `--env tuning` chose.
   bcq:
     learner: {kind: bcq}
     objective: {kind: ce}
-    training: {batch_size: 64}
+    training: {batch_size: 64, learning_rate: 0.003}
   bcq_gce: {extends: bcq, objective: {kind: gce}}
   bcq_usn: {extends: bcq, objective: {kind: usn}}
   bcq_usn_pc: {extends: bcq_usn, objective: {negative: pc}}
@@ -32,6 +33,6 @@ methods:
   cql:
     learner: {kind: cql}
     objective: {kind: ce}
-    training: {batch_size: 64}
+    training: {batch_size: 64, learning_rate: 0.003}
   cql_gce: {extends: cql, objective: {kind: gce}}
-  cql_usn: {extends: cql, objective: {kind: usn}}
+  cql_usn: {extends: cql, objective: {kind: usn}, training: {learning_rate: 0.001}}

@@ -19,6 +19,8 @@ from usn.config.study import Parameters
 from usn.errors import UsnError
 
 CURVE_POINTS = 20
+# Makes the UI open on training runs, not on traces of language models.
+KIND = {"mlflow.experimentKind": "custom_model_development"}
 SCORES = ("mean_return", "normalised_return", "expert_return", "agreement")
 
 
@@ -46,7 +48,7 @@ class StudyRun:
             is_served = (uri or "").startswith(("http", "databricks"))
             artifacts = None if is_served else (data / "mlflow" / study).as_uri()
             if found is None:
-                self._experiment = self._client.create_experiment(f"usn {study}", artifacts)
+                self._experiment = self._client.create_experiment(f"usn {study}", artifacts, KIND)
             else:
                 self._experiment = found.experiment_id
                 if found.lifecycle_stage == "deleted":

@@ -1,0 +1,1 @@
+"""Tools for maintainers: they turn docs/results/ into the tables and figures of the docs."""

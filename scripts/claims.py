@@ -1,0 +1,140 @@
+"""The paper's claims, each as a comparison whose verdict follows from a study's results."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from usn.analysis.statistics import Estimate, estimate
+
+# "Comparable" means within this much return: about a tenth of the gap from random to expert.
+MARGIN = 50
+RATES = [0.05, 0.25, 0.45, 0.65, 0.85]
+ERRORS = ["ece", "ace", "tace", "sce", "rmsce"]
+Selection = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That `first` returns more than `second`, or about as much, among the rows in `where`."""
+
+    text: str
+    where: Selection
+    first: Selection
+    second: Selection
+    comparable: bool = False
+
+    def difference(self, results: pd.DataFrame) -> Estimate:
+        """Each side is averaged within a seed; the interval is over the seeds' differences."""
+        first, second = (
+            select(results, self.where | side).groupby("seed")["mean_return"].mean()
+            for side in (self.first, self.second)
+        )
+        return estimate(first - second)
+
+    def verdict(self, results: pd.DataFrame) -> str:
+        _, low, high = self.difference(results)
+        if self.comparable:
+            holds, fails = low >= -MARGIN and high <= MARGIN, high < -MARGIN or low > MARGIN
+        else:
+            holds, fails = low > 0, high < 0
+        return "holds" if holds else "does not hold" if fails else "within noise"
+
+
+def select(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+    for column, wanted in selection.items():
+        values = wanted if isinstance(wanted, list) else [wanted]
+        if missing := set(values) - set(table[column]):
+            raise KeyError(f"no rows have {column} {missing} among {selection}")
+        table = table[table[column].isin(values)]
+    return table
+
+
+def beats(text: str, first: Any, second: Any, comparable: bool = False, **where: Any) -> Claim:
+    return Claim(text, where, {"method": first}, {"method": second}, comparable)
+
+
+def keeps_up(text: str, method: str, noise: str, rate: float) -> Claim:
+    where = {"task": "lunarlander_dqn", "method": method, "noise": noise}
+    return Claim(text, where, {"rate": rate}, {"rate": 0.05}, comparable=True)
+
+
+BC_CLAIMS = [
+    beats(
+        f"USN beats {name} on {task}, {kind} noise",
+        "bc_usn",
+        rival,
+        task=task,
+        noise=noise,
+        rate=RATES,
+    )
+    for task in ("acrobot", "lunarlander")
+    for kind, noise in [
+        ("state-independent", ["symmetric", "pairflip"]),
+        ("state-dependent", "state_dependent"),
+    ]
+    for name, rival in [("BC", "bc"), ("GCE", "bc_gce")]
+]
+
+SETTINGS = {
+    "symmetric": {"task": "lunarlander_dqn", "noise": "symmetric", "rate": RATES},
+    "pairflip": {"task": "lunarlander_dqn", "noise": "pairflip", "rate": RATES},
+    "state-dependent": {"task": "lunarlander_dqn", "noise": "state_dependent", "rate": RATES},
+    "state-dependent, PPO expert": {
+        "task": "lunarlander",
+        "noise": "state_dependent",
+        "rate": RATES,
+    },
+    "state-dependent 0.45": {"task": "lunarlander_dqn", "noise": "state_dependent", "rate": 0.45},
+}
+EVERY_KIND = {"task": "lunarlander_dqn", "rate": RATES}
+
+OFFLINE_CLAIMS = [
+    *(
+        beats(f"BCQ-USN beats {name} ({setting})", "bcq_usn", rival, **where)
+        for name, rival in [("BCQ", "bcq"), ("BCQ-GCE", "bcq_gce")]
+        for setting, where in SETTINGS.items()
+    ),
+    beats("BCQ-USN-PC is comparable to BCQ-USN", "bcq_usn_pc", "bcq_usn", True, **EVERY_KIND),
+    keeps_up("BCQ is as good at symmetric 0.45 as at 0.05", "bcq", "symmetric", 0.45),
+    keeps_up("BCQ is as good at pairflip 0.45 as at 0.05", "bcq", "pairflip", 0.45),
+    keeps_up("BCQ-USN is as good at symmetric 0.65 as at 0.05", "bcq_usn", "symmetric", 0.65),
+    keeps_up("BCQ-USN is as good at pairflip 0.65 as at 0.05", "bcq_usn", "pairflip", 0.65),
+    keeps_up(
+        "BCQ-USN is as good at state-dependent 0.65 as at 0.05", "bcq_usn", "state_dependent", 0.65
+    ),
+    beats("BCQ-USN beats UWAC †", "bcq_usn", "uwac", **SETTINGS["state-dependent 0.45"]),
+    beats(
+        "BCQ-USN beats its MC-dropout variant †",
+        "bcq_usn",
+        "bcq_usn_mc_dropout",
+        **SETTINGS["state-dependent 0.45"],
+    ),
+    beats("CQL-USN beats CQL †", "cql_usn", "cql", **EVERY_KIND),
+    beats("CQL-USN beats CQL-GCE †", "cql_usn", "cql_gce", **EVERY_KIND),
+]
+
+
+def variants(prefix: str, suffix: str = "") -> list[str]:
+    return [f"{prefix}_{error}{suffix}" for error in ERRORS] + [f"bcq_usn{suffix}"]
+
+
+ABLATION_CLAIMS = [
+    beats("The thresholds τ_u beat BCQ-GCE at λ = 0.01", variants("select"), "bcq_gce"),
+    beats("The thresholds τ_u beat BCQ-GCE at λ = 1", variants("select", "_w1"), "bcq_gce"),
+    beats("λ = 1 beats λ = 0.01 across thresholds", variants("select", "_w1"), variants("select")),
+    *(
+        beats(f"λ = {weight} beats BCQ-GCE", method, "bcq_gce")
+        for weight, method in [(0.01, "bcq_usn"), (0.1, "weight_tenth"), (1, "bcq_usn_w1")]
+    ),
+    beats(
+        "Calibration errors other than ECE, as BCQ's τ, beat BCQ-GCE",
+        [*variants("tau")[1:-1], "tau_max_ce"],
+        "bcq_gce",
+    ),
+    beats(
+        "The other smoothing rates beat ECE and TACE",
+        ["alpha_ace", "alpha_sce", "alpha_rmsce", "bcq_usn"],
+        ["alpha_ece", "alpha_tace"],
+    ),
+]

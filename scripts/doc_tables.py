@@ -1,0 +1,133 @@
+"""The tables that the docs can ask for. Each returns a data frame of text."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from scripts import claims
+from scripts.claims import select
+from usn.analysis.statistics import estimate, summarise
+from usn.analysis.tables import by_rate, format_column, format_estimate, score_table
+
+RESULTS = Path(__file__).parents[1] / "docs/results"
+PAPER = pd.read_csv(Path(__file__).with_name("paper_returns.csv"))
+
+
+@cache
+def results(study: str) -> pd.DataFrame:
+    return pd.read_csv(RESULTS / f"{study}.csv")
+
+
+@cache
+def summary(study: str) -> pd.DataFrame:
+    return summarise(results(study))
+
+
+def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:
+    """Methods against rates, with a column for the task or noise kind if there are several."""
+    chosen = select(summary(study), where)
+    varying = [column for column in ("task", "noise") if chosen[column].nunique() > 1]
+    panels = {
+        key: score_table(panel, score)
+        for key, panel in chosen.groupby(["task", "noise"], sort=False)
+    }
+    table = pd.concat(panels, names=["task", "noise"]).reset_index(["task", "noise"])
+    rates = sorted(table.columns[3:], key=float)
+    return table[[*varying, "method", *rates]].fillna("")
+
+
+def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
+    """One of the columns that repairs add to the results."""
+    keys = ["task", "noise", "method"]
+    chosen = select(results(study), where).dropna(subset=column)
+    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(
+        lambda v: format_estimate(*estimate(v), 3)
+    )
+    table = by_rate(cells.reset_index(), keys, cells.tolist())
+    return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
+
+
+def experts() -> pd.DataFrame:
+    references = pd.concat(map(results, ["bc", "offline"])).drop_duplicates(
+        ["task", "seed", "episodes"]
+    )
+    rows = [
+        (
+            task,
+            f"{len(seeds)} × {episodes}",
+            *(format_estimate(*estimate(seeds[c])) for c in ("expert_return", "random_return")),
+        )
+        for (task, episodes), seeds in references.groupby(["task", "episodes"], sort=False)
+    ]
+    return pd.DataFrame(rows, columns=["task", "seeds × episodes", "expert", "random policy"])
+
+
+def beside_paper(number: int, others: bool = False) -> pd.DataFrame:
+    """One of the paper's tables of methods against rates; with `others`, our further methods too."""
+    paper = select(PAPER, {"table": number})
+    ours = select(summary("offline"), {"task": "lunarlander_dqn", "noise": paper["noise"].iloc[0]})
+    ours = ours[ours["rate"].isin(paper["rate"])]
+    is_main = ours["method"].isin(ours.loc[ours["rate"] == ours["rate"].max(), "method"])
+    table = ours[is_main].merge(
+        paper, "left" if others else "inner", on=["noise", "rate", "method"]
+    )
+    return by_rate(table, ["method"], _with_paper(table))
+
+
+def ablation(first: int, second: int | None = None) -> pd.DataFrame:
+    """One or two of the ablation tables, side by side."""
+    columns = {}
+    for number in filter(None, [first, second]):
+        table = select(PAPER, {"table": number}).merge(
+            summary("ablation"), on=["noise", "rate", "method"]
+        )
+        columns.setdefault("method", table["method"].tolist())
+        columns[f"Table {number}" + (" (`_w1`, λ = 1)" if number == second else "")] = _with_paper(
+            table
+        )
+    return pd.DataFrame(columns)
+
+
+def against(study: str, baseline: str, methods: list[str]) -> pd.DataFrame:
+    returns = format_column(summary(study).set_index("method").loc[methods], "mean_return", 0)
+    gaps = [
+        format_estimate(*claims.beats("", m, baseline).difference(results(study))) for m in methods
+    ]
+    return pd.DataFrame({"method": methods, "return": returns, f"minus {baseline}": gaps})
+
+
+def verdicts(study: str) -> pd.DataFrame:
+    rows = [
+        (
+            claim.text,
+            format_estimate(*claim.difference(results(study))),
+            f"**{claim.verdict(results(study))}**",
+        )
+        for claim in getattr(claims, f"{study.upper()}_CLAIMS")
+    ]
+    return pd.DataFrame(rows, columns=["claim", "difference in return", "verdict"])
+
+
+def tuning() -> pd.DataFrame:
+    """Each method's return at each candidate learning rate, with the best in bold."""
+    by_seed = results("tuning").groupby(["method", "seed"], sort=False)["mean_return"].mean()
+    rates = {"low": "0.0003", "mid": "0.001", "high": "0.003"}
+    rows = []
+    for method in dict.fromkeys(name.rpartition("_")[0] for name, _ in by_seed.index):
+        estimates = [estimate(by_seed[f"{method}_{level}"]) for level in rates]
+        cells = [
+            f"**{format_estimate(*e)}**" if e == max(estimates) else format_estimate(*e)
+            for e in estimates
+        ]
+        rows.append([method, *cells])
+    return pd.DataFrame(rows, columns=["method", *rates.values()])
+
+
+def _with_paper(table: pd.DataFrame) -> list[str]:
+    ours = format_column(table, "mean_return", 0)
+    return [
+        text if pd.isna(paper) else f"{text} · *{paper:g}*"
+        for text, paper in zip(ours, table["paper_return"], strict=True)
+    ]
