@@ -56,16 +56,16 @@ def experts() -> pd.DataFrame:
     rows = [
         (
             task,
-            f"{len(seeds)} × {episodes}",
+            f"{len(seeds)} of {episodes}",
             *(format_estimate(*estimate(seeds[c])) for c in ("expert_return", "random_return")),
         )
         for (task, episodes), seeds in references.groupby(["task", "episodes"], sort=False)
     ]
-    return pd.DataFrame(rows, columns=["task", "seeds × episodes", "expert", "random policy"])
+    return pd.DataFrame(rows, columns=["task", "sets of episodes", "expert", "random policy"])
 
 
 def beside_paper(number: int, others: bool = False) -> pd.DataFrame:
-    """One of the paper's tables of methods against rates; with `others`, our further methods too."""
+    """One of the paper's tables by rate; with `others`, our further methods too."""
     paper = select(PAPER, {"table": number})
     ours = select(summary("offline"), {"task": "lunarlander_dqn", "noise": paper["noise"].iloc[0]})
     ours = ours[ours["rate"].isin(paper["rate"])]

@@ -5,9 +5,9 @@ study:
   tasks: [lunarlander]
   noise: [state_dependent]
   rates: [0, 0.25, 0.35, 0.45, 0.65]
-  methods: [bc, bc_gce, bc_usn]
+  methods: [bc, bc_gce, bc_usn, bc_relabel]
   seeds: 5
-  baselines: [bc, bc_gce]
+  baselines: [bc, bc_gce, bc_usn]
 
 training:
   hidden: [64, 64]

@@ -12,6 +12,7 @@ methods:
   bc_relabel: {extends: bc, repair: {}}
   bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}
   bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}
+  bc_relabel_uniform: {extends: bc, repair: {assume_uniform_rate: true}}
 
   # The offline methods' learning rates are those that `--env tuning` chose.
   bcq:

@@ -116,10 +116,19 @@ class RepairSettings(Settings):
     Attributes:
         trusted_rows: how many true actions the repair may ask for.
         probe_steps: how many simulator steps it may take.
+        assume_uniform_rate: in place of either, name the actions by assuming that labels are
+            right equally often in every state and for every action.
     """
 
     trusted_rows: NonNegativeInt = 0
     probe_steps: NonNegativeInt = 0
+    assume_uniform_rate: bool = False
+
+    @model_validator(mode="after")
+    def _check_one_source_of_names(self) -> Self:
+        if self.assume_uniform_rate and (self.trusted_rows or self.probe_steps):
+            raise ValueError("assume_uniform_rate stands in for trusted rows and probing; drop it.")
+        return self
 
 
 class MethodSettings(Settings):
@@ -142,6 +151,8 @@ class MethodSettings(Settings):
     def extra_information(self) -> str:
         """What the method is given besides the noisy file."""
         repair = self.repair or RepairSettings()
+        if repair.assume_uniform_rate:
+            return "assumes a uniform rate"
         budgets = {"trusted rows": repair.trusted_rows, "simulator steps": repair.probe_steps}
         return " and ".join(f"{n} {name}" for name, n in budgets.items() if n) or "none"
 

@@ -39,7 +39,9 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
 def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -> Node:
     given = settings.model_dump(exclude_defaults=True)
     subject = named(
-        part.name, "_".join(f"{key}_{value}" for key, value in given.items()) or "unaided"
+        part.name,
+        "_".join(key if value is True else f"{key}_{value}" for key, value in given.items())
+        or "unaided",
     )
     return stage_node(
         repair,
