@@ -84,7 +84,8 @@ def audit_command(
         seed=seed,
     )
     try:
-        _write(audit, out)
+        keeps_checklist = _is_filled_in(out / CHECKLIST)
+        _write(audit, out, keeps_checklist)
     except OSError as error:
         raise UsnError(
             f"cannot write to {out}: {error.strerror}. Choose another folder."
@@ -101,7 +102,8 @@ def audit_command(
             f"Flagged {summary['flagged']:,} of {summary['steps']:,} labels. Estimated noise rate: "
             f"{audit.estimated_noise_rate:.1%}. Extra information: {audit.extra_information}."
         )
-    click.echo(f"Wrote {out / REPORT}, and beside it {TABLE}, {RELABELLED} and {CHECKLIST}.")
+    checklist = f"Kept your {CHECKLIST}." if keeps_checklist else f"Rows to check: {CHECKLIST}."
+    click.echo(f"Wrote {out / REPORT}, and beside it {TABLE} and {RELABELLED}. {checklist}")
 
 
 def _refuse_to_overwrite(inputs: list[Path | None], out: Path) -> None:
@@ -111,7 +113,7 @@ def _refuse_to_overwrite(inputs: list[Path | None], out: Path) -> None:
             raise UsnError(f"{path} would be overwritten. Choose another folder for --out.")
 
 
-def _write(audit: "Audit", out: Path) -> None:
+def _write(audit: "Audit", out: Path, keeps_checklist: bool) -> None:
     from usn.audit import render_report
     from usn.demonstrations import write_demonstrations
     from usn.files import atomic_write
@@ -121,7 +123,7 @@ def _write(audit: "Audit", out: Path) -> None:
     write_demonstrations(audit.relabelled, out / RELABELLED)
     with atomic_write(out / REPORT) as file:
         file.write(render_report(audit).encode())
-    if not _is_filled_in(out / CHECKLIST):
+    if not keeps_checklist:
         with atomic_write(out / CHECKLIST) as file:
             audit.checklist().to_csv(file, index=False)
 
