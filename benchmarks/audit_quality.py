@@ -1,9 +1,9 @@
 """How well the audit finds labels that were made wrong on purpose, with cleanlab beside it.
 
-    python benchmarks/audit_quality.py NAME=DEMOS.parquet ... [--seeds N] [--past-half]
+    python benchmarks/audit_quality.py NAME=DEMOS.parquet ... [--seeds N]
 
 The recorded actions are taken for the truth. The rows of the named files are replaced in the CSV,
-other files' rows are kept, and the table in docs/auditing.md is printed from it.
+and other files' rows are kept. `make docs` then redraws the tables in docs/auditing.md.
 """
 
 from collections.abc import Iterator
@@ -17,8 +17,6 @@ import pandas as pd
 from cleanlab.count import compute_confident_joint
 from cleanlab.filter import find_label_issues
 
-from usn.analysis.statistics import estimate
-from usn.audit import repair_labels
 from usn.audit.auditing import AUDIT_EFFORT
 from usn.audit.features import Encoder
 from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE
@@ -26,17 +24,14 @@ from usn.audit.folds import split_into_folds
 from usn.audit.judging import Extras, Judge
 from usn.audit.model import HIDDEN
 from usn.config.methods import MethodSettings, TrainingSettings
-from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations import Demonstrations, read_demonstrations
 from usn.files import atomic_write
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.noise import corrupt_actions
 
-RESULTS = Path(__file__).parent.parent / "docs" / "results"
-BELOW_HALF = ["none:0", *(f"state_dependent:{rate}" for rate in (0.1, 0.25, 0.45)), "delay:0.45"]
-PAST_HALF = ["state_dependent:0.65", "state_dependent:0.85", "symmetric:0.65", "pairflip:0.65"]
-CONDITION = ["data", "noise", "rate"]
+RESULTS = Path(__file__).parents[1] / "docs/results/audit.csv"
+CONDITIONS = ["none:0", *(f"state_dependent:{rate}" for rate in (0.1, 0.25, 0.45)), "delay:0.45"]
 SAME_BUDGET = MethodSettings(
     training=TrainingSettings(
         hidden=HIDDEN,
@@ -113,74 +108,26 @@ def detections(clean: Demonstrations, noisy: Demonstrations, seed: int) -> Itera
         yield row
 
 
-def repairs(clean: Demonstrations, noisy: Demonstrations, seed: int) -> Iterator[dict[str, Any]]:
-    if clean.environment is None:
-        raise click.ClickException("--past-half probes the task: import the file with --env.")
-    task = EnvironmentSettings(id=clean.environment["id"], kwargs=clean.environment["kwargs"])
-    helps: dict[str, dict[str, Any]] = {
-        "nothing": {},
-        "200 trusted rows": {"ask": clean.actions.take, "trusted_rows": 200},
-        "10,000 simulator steps": {"probe": task, "probe_steps": 10_000},
-        "uniform rate assumed": {"assume_uniform_rate": True},
-    }
-    for method, options in helps.items():
-        repaired = repair_labels(noisy, seed=seed, **options)
-        yield {"method": method, "share_right": (repaired == clean.actions).mean()}
-
-
-def with_interval(values: pd.Series) -> str:
-    mean, low, high = estimate(values)
-    return f"{mean:.3f}" if np.isnan(low) else f"{mean:.3f} [{low:.3f}, {high:.3f}]"
-
-
-def print_table(title: str, results: pd.DataFrame, measure: str) -> None:
-    methods = list(results["method"].unique())
-    print(f"\n{title}\n\n| Data | Noise | Seeds | {' | '.join(methods)} |")
-    print("|---" * (3 + len(methods)) + "|")
-    for (data, noise, rate), rows in results.groupby(CONDITION, sort=False):
-        cells = [with_interval(rows.loc[rows["method"] == method, measure]) for method in methods]
-        condition = f"{noise} {rate:g}" if rate else noise
-        print(f"| {data} | {condition} | {rows['seed'].nunique()} | {' | '.join(cells)} |")
-
-
 @click.command(help=__doc__)
 @click.argument("files", nargs=-1, metavar="NAME=DEMOS...")
 @click.option("--seeds", default=5, show_default=True)
-@click.option("--noise", "conditions", multiple=True, metavar="KIND:RATE", help="Repeatable.")
-@click.option("--past-half", is_flag=True, help="Compare the ways to repair mostly wrong labels.")
-@click.option("--out", type=click.Path(path_type=Path), help="By default, under docs/results.")
-def main(
-    files: tuple[str, ...],
-    seeds: int,
-    conditions: tuple[str, ...],
-    past_half: bool,
-    out: Path | None,
-) -> None:
-    out = out or RESULTS / ("audit_past_half.csv" if past_half else "audit.csv")
+@click.option("--noise", "conditions", multiple=True, default=CONDITIONS, metavar="KIND:RATE")
+@click.option("--out", type=click.Path(path_type=Path), default=RESULTS)
+def main(files: tuple[str, ...], seeds: int, conditions: tuple[str, ...], out: Path) -> None:
     results = pd.read_csv(out) if out.exists() else pd.DataFrame({"data": []})
     for name, _, path in (file.rpartition("=") for file in files):
         clean, data, rows = read_demonstrations(path), name or Path(path).stem, []
-        for condition in conditions or (PAST_HALF if past_half else BELOW_HALF):
+        for condition in conditions:
             kind, rate = condition.split(":")
             for seed in range(seeds):
                 click.echo(f"{data}, {condition}, seed {seed}", err=True)
                 noisy = corrupt(clean, kind, float(rate), seed)
                 run = {"data": data, "noise": kind, "rate": float(rate), "seed": seed}
                 run["realised_rate"] = (noisy.actions != clean.actions).mean()
-                measure = repairs if past_half else detections
-                rows += [run | row for row in measure(clean, noisy, seed)]
+                rows += [run | row for row in detections(clean, noisy, seed)]
         results = pd.concat([results[results["data"] != data], pd.DataFrame(rows)])
         with atomic_write(out) as file:
             results.to_csv(file, index=False, float_format="%.5g")
-
-    if past_half:
-        print_table("Share of labels right after the repair", results, "share_right")
-        return
-    results["error"] = results["estimated_rate"] - results["realised_rate"]
-    if (is_noisy := results["rate"] > 0).any():
-        print_table("F1", results[is_noisy], "f1")
-    print_table("Share flagged with no noise added", results[~is_noisy], "share_flagged")
-    print_table("Estimated minus realised noise rate", results, "error")
 
 
 if __name__ == "__main__":

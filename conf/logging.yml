@@ -12,6 +12,10 @@ handlers:
 loggers:
   kedro:
     level: WARNING
+  # Nodes name torch and pandas types without importing them, so Kedro cannot read their hints and
+  # says so. It has nothing to check: the config loader has validated every parameter.
+  kedro.validation.type_extractor:
+    level: ERROR
   usn:
     level: WARNING
 root:

@@ -49,6 +49,16 @@ def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
     return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
 
 
+def audit(measure: str, **where: Any) -> pd.DataFrame:
+    """One measure of `benchmarks/audit_quality.py`, with a column for each way of flagging."""
+    runs = select(results("audit").eval("rate_error = estimated_rate - realised_rate"), where)
+    runs["noise"] = (runs["noise"] + runs["rate"].map(" {:g}".format)).str.removesuffix(" 0")
+    cells = runs.dropna(subset=measure).pivot_table(
+        measure, ["data", "noise"], "method", lambda v: format_estimate(*estimate(v), 3), sort=False
+    )
+    return cells.reset_index()
+
+
 def experts() -> pd.DataFrame:
     references = pd.concat(map(results, ["bc", "offline"])).drop_duplicates(
         ["task", "seed", "episodes"]

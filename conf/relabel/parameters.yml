@@ -20,5 +20,5 @@ study:
       rates: [0.65, 0.85]
       methods: [bc, bc_usn, bc_relabel, bc_relabel_trusted, bc_relabel_probe, bc_relabel_uniform]
     - noise: [symmetric, pairflip]
-      rates: [0.85]
-      methods: [bc, bc_relabel_uniform]
+      rates: [0.65, 0.85]
+      methods: [bc, bc_relabel, bc_relabel_uniform]

@@ -1,7 +1,5 @@
 """Kedro's project settings."""
 
-import logging
-
 from usn.config_loader import StudyConfigLoader
 from usn.hooks import ClosingHooks, PreflightHooks, ProvenanceHooks, TrackingHooks
 
@@ -13,7 +11,3 @@ HOOKS = (ClosingHooks(), TrackingHooks(), ProvenanceHooks(), PreflightHooks())
 
 # Kedro-Viz's hooks write statistics on every load and save, and two sweeps would race for them.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
-
-# Nodes name torch and pandas types without importing them, so Kedro cannot read their hints and
-# says so. It has nothing to check: the config loader has validated every parameter.
-logging.getLogger("kedro.validation.type_extractor").setLevel(logging.ERROR)

@@ -1,6 +1,7 @@
 """Runs that are bound to fail stop before any training."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from kedro.framework.session import KedroSession
@@ -10,6 +11,7 @@ import usn
 from tests.project import Project
 from tests.toy import small_method, toy_demonstrations
 from usn.config.noise import NoiseSettings
+from usn.parameters import read_parameters
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.nodes import train
 
@@ -28,6 +30,7 @@ from usn.pipelines.usn_training.nodes import train
             "study.rates.1: .* less than or equal to 1; got 1.5",
         ),
         ({"study": {"also": [{"rates": [0.3]}]}}, {}, "two grids both hold"),
+        ({"methods": {"mine": {"repair": None}}}, {}, "Write `repair: {}`"),
         ({"study": {"seeds": [1, 1]}}, {}, "1 is listed 2 times"),
         ({"study": {"seeds": 10**9}}, {}, "a count of seeds"),
         ({"methods": {"bc": {"extends": "bc_usn"}}}, {}, "extend each other"),
@@ -69,3 +72,21 @@ def test_labels_made_for_other_recordings_are_refused():
     recorded_again = replace(recorded, observations=recorded.observations + 1)
     with pytest.raises(usn.UsnError, match="noise_injection pipeline again"):
         train(recorded_again, labels, small_method("bc"), "cpu", task="toy", method="bc")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--pipelines", "evalution"], "evaluation"),
+        (["--load-versions", "pole__expert:yesterday"], "has no version yesterday"),
+    ],
+)
+def test_bad_flags_get_one_message(finished, flags, message):
+    assert message in finished.run("kedro", "run", *flags, succeeds=False)
+
+
+def test_a_study_may_change_the_kind_of_a_shipped_expert(tmp_path):
+    changes = {"tasks": {"lunarlander": {"expert": {"kind": "supplied", "path": "~/ppo.zip"}}}}
+    project = Project.create(tmp_path / "project", changes)
+    expert = read_parameters(str(project.root / "conf"), None).tasks["lunarlander"].expert
+    assert Path(expert.path) == Path.home() / "ppo.zip"

@@ -79,7 +79,8 @@ def test_a_local_cluster_outlives_a_killed_worker(finished, tmp_path):
         children = psutil.Process(sweep.pid).children(recursive=True)
         (worker,) = (child for child in children if "spawn_main" in " ".join(child.cmdline()))
         worker.kill()
-        assert sweep.wait() == 0, sweep.stdout.read()
+        output = sweep.communicate()[0]
+    assert sweep.returncode == 0 and "INFO" not in output, output
     assert_undisturbed(project, finished)
 
 

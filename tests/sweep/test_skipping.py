@@ -93,3 +93,17 @@ def test_a_stages_code_is_what_it_imports(tmp_path, monkeypatch, edited, stage, 
         patch.setattr(code_version, "PACKAGE", package)
         after = version()
     assert (version() != after) == changes
+
+
+def test_saving_the_same_expert_again_leaves_what_was_made_from_it_up_to_date(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    stages = "expert_training,demonstration_recording,noise_injection"
+    project.run("kedro", "run", "--pipelines", stages, "--runner", "ParallelRunner")
+    assert len(project.files("02_demonstrations/**/*.parquet")) == 2
+    assert planned(project) == {}
+
+
+def test_a_partial_run_refuses_labels_made_for_other_rates(finished):
+    flags = ["--dry-run", "--pipelines", "usn_training,evaluation", "--params", "study.rates=0.45"]
+    output = finished.run("usn", "sweep", *flags, succeeds=False)
+    assert "made for other rates" in output and "--pipelines noise_injection`" in output

@@ -10,6 +10,7 @@ import torch
 from scipy import stats
 
 from usn.analysis.statistics import estimate_columns
+from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.objectives import CalibrationKind
@@ -31,6 +32,7 @@ def measure_against_noise(
     noise: NoiseSettings,
     training: TrainingSettings,
     device: str = "auto",
+    checkpoint: Checkpoint | None = None,
 ) -> pd.DataFrame:
     """Clone the first four fifths of the rows; measure on the rest, with their labels corrupted."""
     if len(demonstrations) < 5:
@@ -39,7 +41,14 @@ def measure_against_noise(
     transitions = Transitions.of(demonstrations)
     members = [Member(seed, demonstrations.actions, np.arange(split)) for seed in settings.seeds]
     method = MethodSettings(training=training)
-    clones = train_stack(transitions, members, method, device=device, title="Cloning clean labels")
+    clones = train_stack(
+        transitions,
+        members,
+        method,
+        device=device,
+        checkpoint=checkpoint,
+        title="Cloning clean labels",
+    )
 
     rows = []
     for index, seed in enumerate(settings.seeds):

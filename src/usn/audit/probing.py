@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from usn.learners.policy import Policy
 from usn.learners.training import train_stack
 from usn.seeds import episode_seeds, random_stream
 
+ROUNDS = 4
 STEPS_PER_COPY = 500
 MOST_COPIES = 8
 # The clone reaches the demonstrator's states, and random actions show what the others do there.
-EXPLORATION = 0.3
+EXPLORATION = 0.5
 QUICK_FIT = MethodSettings(
     training=TrainingSettings(
         updates=200, batch_size=256, learning_rate=1e-2, early_stopping_below=0
@@ -48,22 +50,25 @@ def probe_effects(
     n_actions: int,
     seed: int,
 ) -> Examples:
-    """Exactly `steps` transitions: half by random actions, half by a first, rough clone."""
+    """Exactly `steps` transitions: random ones first, then those of ever better clones."""
     stream = random_stream(seed, "audit", "probing")
     seeds = iter(episode_seeds("probing", seed))
     at_random = random_actor(n_actions, stream)
-    first = _play(environment, at_random, steps - steps // 2, seeds, encoder)
-    if steps == 1:
-        return first
-    guesses = _train(first.features, first.actions, n_actions, seed).predict(recorded.features)
-    clone = _train(recorded.features[:, : len(encoder.mean)], guesses, n_actions, seed)
 
-    def near_the_demonstrator(observations: np.ndarray) -> np.ndarray:
+    def near_the_demonstrator(clone: Policy, observations: np.ndarray) -> np.ndarray:
         explores = stream.random(len(observations)) < EXPLORATION
         cloned = clone.predict(encoder.states(observations))
         return np.where(explores, at_random(observations), cloned)
 
-    return first + _play(environment, near_the_demonstrator, steps // 2, seeds, encoder)
+    first, *later = (len(share) for share in np.array_split(range(steps), min(ROUNDS, steps)))
+    probed = _play(environment, at_random, first, seeds, encoder)
+    for budget in later:
+        guesses = _train(probed.features, probed.actions, n_actions, seed).predict(
+            recorded.features
+        )
+        clone = _train(recorded.features[:, : len(encoder.mean)], guesses, n_actions, seed)
+        probed += _play(environment, partial(near_the_demonstrator, clone), budget, seeds, encoder)
+    return probed
 
 
 def _train(features: np.ndarray, actions: np.ndarray, n_actions: int, seed: int) -> Policy:

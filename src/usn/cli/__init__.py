@@ -1,10 +1,13 @@
 """The `usn` command. Each subcommand imports what it needs only when it runs."""
 
+import os
+import traceback
 from importlib import import_module
 from typing import Any
 
 import click
 
+from usn.cli.project import logging_settings
 from usn.errors import user_facing_cause
 
 COMMANDS = ("init", "sweep", "import", "audit", "train", "evaluate", "export", "benchmark")
@@ -17,9 +20,17 @@ class PlainErrors(click.Command):
         try:
             return super().invoke(ctx)
         except Exception as error:
-            if (cause := user_facing_cause(error)) is None:
+            cause = user_facing_cause(error)
+            if cause is None and not _is_kedros_refusal(error):
                 raise
-            raise click.ClickException(str(cause)) from error
+            raise click.ClickException(str(cause or error)) from error
+
+
+def _is_kedros_refusal(error: Exception) -> bool:
+    """Kedro itself refused a flag or a catalog entry, such as an unknown pipeline or tag."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    raiser = frame.f_globals["__name__"]
+    return raiser.startswith(("kedro.framework.session", "kedro.pipeline.pipeline", "kedro.io"))
 
 
 class UsnCommands(PlainErrors, click.Group):
@@ -42,7 +53,12 @@ def __getattr__(name: str) -> click.Group:
     """Kedro looks here for `cli`, a project's own commands. Ours is its `run` with plain errors."""
     if name != "cli":
         raise AttributeError(name)
+    import yaml
     from kedro.framework.cli.project import run
+    from kedro.framework.project import configure_logging
 
+    # Kedro has looked for the log's settings in the working directory only.
+    if (path := logging_settings()) and "KEDRO_LOGGING_CONFIG" not in os.environ:
+        configure_logging(yaml.safe_load(path.read_bytes()))
     same_run = PlainErrors("run", params=run.params, callback=run.callback, help=run.help)
     return click.Group("usn", commands=[same_run])

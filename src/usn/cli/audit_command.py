@@ -66,15 +66,11 @@ def audit_command(
     _refuse_to_overwrite([demos, trusted], out)
 
     from usn.audit import audit_labels, read_trusted
-    from usn.config.tasks import EnvironmentSettings
     from usn.demonstrations import read_demonstrations
+    from usn.environments.evaluation import named_environment
 
     demonstrations = read_demonstrations(demos)
-    environment = None
-    if probe is not None:
-        recorded = demonstrations.environment or {}
-        kwargs = recorded.get("kwargs", {}) if recorded.get("id") == probe else {}
-        environment = EnvironmentSettings(id=probe, kwargs=kwargs)
+    environment = named_environment(probe, demonstrations.environment) if probe else None
     audit = audit_labels(
         demonstrations,
         trusted=None if trusted is None else read_trusted(trusted),

@@ -32,8 +32,7 @@ def evaluate_command(
     """Play greedy episodes with a saved policy."""
     from usn.analysis.statistics import estimate
     from usn.analysis.tables import format_estimate
-    from usn.config.tasks import EnvironmentSettings
-    from usn.environments.evaluation import check_fit
+    from usn.environments.evaluation import check_fit, named_environment
     from usn.environments.rollouts import Simulator
     from usn.learners.policy_format import load_policy
 
@@ -42,9 +41,7 @@ def evaluate_command(
     if env_id is None and not saved:
         raise UsnError("the policy was saved with no environment. Name one with --env.")
     env_id = env_id or saved["id"]
-    environment = EnvironmentSettings(
-        id=env_id, kwargs=saved["kwargs"] if saved.get("id") == env_id else {}
-    )
+    environment = named_environment(env_id, saved)
     seeds, returns = episode_seeds("evaluation", seed, episodes), []
     with (
         Simulator(environment, episodes) as simulator,

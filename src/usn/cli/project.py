@@ -21,6 +21,11 @@ def find_project() -> Path | None:
     return None
 
 
+def logging_settings() -> Path | None:
+    project = find_project()
+    return next(project.glob("conf/logging.yml"), None) if project else None
+
+
 def require_project() -> Path:
     if (project := find_project()) is None:
         raise UsnError("this folder is not in a usn project. Make one with `usn init DIR`.")

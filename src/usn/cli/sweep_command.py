@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from usn.cli.project import find_project, require_project
+from usn.cli.project import logging_settings, require_project
 from usn.errors import UsnError, describe_unknown
 
 # They choose or steer Kedro's own runners.
@@ -19,8 +19,8 @@ class WithKedroRunFlags(click.Command):
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         # Kedro sets up logging on import, from the working directory unless told otherwise.
-        if (project := find_project()) and (project / "conf/logging.yml").is_file():
-            os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(project / "conf/logging.yml"))
+        if path := logging_settings():
+            os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(path))
         from kedro.framework.cli.project import run
 
         borrowed = [flag for flag in run.params if flag.name not in REPLACED_FLAGS]
@@ -59,30 +59,32 @@ def sweep_command(
         context = session.load_context()
         for name in set(names) - set(pipelines):
             raise UsnError(describe_unknown("pipeline", name, pipelines))
-        try:
-            chosen = sum((pipelines[name] for name in names), Pipeline([])).filter(
-                **filters, node_namespaces=flags["namespaces"]
+        chosen = sum((pipelines[name] for name in names), Pipeline([])).filter(
+            **filters, node_namespaces=flags["namespaces"]
+        )
+        pinned = flags["load_versions"]
+        for name in chosen.all_outputs().intersection(pinned):
+            raise UsnError(
+                f"this sweep makes {name}. To start from a version, add --from-inputs {name}."
             )
-        except ValueError as error:
-            raise UsnError(str(error)) from error
         if dry_run:
-            _print_plan(chosen, context._get_catalog(load_versions=flags["load_versions"]), force)
+            _print_plan(chosen, context._get_catalog(load_versions=pinned), pinned, force)
             return
         tracking = next(hook for hook in settings.HOOKS if isinstance(hook, TrackingHooks))
         session.run(
             pipeline_names=names,
             runner=SweepRunner(workers, scheduler, force, on_saved=tracking.after_dataset_saved),
             namespaces=flags["namespaces"],
-            load_versions=flags["load_versions"],
+            load_versions=pinned,
             **filters,
         )
 
 
-def _print_plan(pipeline: Any, catalog: Any, force: bool) -> None:
+def _print_plan(pipeline: Any, catalog: Any, pinned: dict[str, str], force: bool) -> None:
     from usn.hooks.preflight import check_run
     from usn.sweep.ledger import plan
 
-    check_run(pipeline, catalog)
+    check_run(pipeline, catalog, pinned)
     reasons = plan(pipeline, catalog, force)
     for name, reason in reasons.items():
         click.echo(f"{name}: {reason}")

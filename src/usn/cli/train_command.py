@@ -1,7 +1,7 @@
 """`usn train`: one policy from one file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from usn.config.methods import MethodSettings, RepairSettings
+    from usn.config.tasks import EnvironmentSettings
     from usn.demonstrations.value import Demonstrations
 
 
@@ -40,7 +41,7 @@ def train_command(
     settings, device = _read_method(method, updates)
 
     from usn.demonstrations.parquet import read_demonstrations
-    from usn.environments.evaluation import check_fit
+    from usn.environments.evaluation import check_fit, named_environment
     from usn.environments.factory import describe_task
     from usn.learners.data import Member, Transitions
     from usn.learners.policy_format import save_policies
@@ -48,13 +49,14 @@ def train_command(
 
     demonstrations = read_demonstrations(demos)
     transitions, environment = Transitions.of(demonstrations), demonstrations.environment
-    if env_id:
-        task = describe_task(env_id)
+    simulator = named_environment(env_id, environment) if env_id else None
+    if simulator:
+        task = describe_task(simulator.id, simulator.kwargs)
         check_fit(str(demos), transitions.observations.shape[1], transitions.n_actions, task)
         environment = task.environment
     labels = demonstrations.actions
     if settings.repair:
-        labels = _repair(demonstrations, settings.repair, env_id, seed)
+        labels = _repair(demonstrations, settings.repair, simulator, seed)
 
     trained = train_stack(transitions, [Member(seed, labels)], settings, device=device)
     if trained.policies.has_diverged(0):
@@ -73,43 +75,33 @@ def train_command(
 
 def _read_method(name: str, updates: int | None) -> tuple["MethodSettings", str]:
     """The method and device as this project sets them; outside a project, as usn ships them."""
-    import yaml
-
-    from usn.config.base import merge, parse_settings
-    from usn.config.study import Parameters
+    from usn.parameters import read_parameters
 
     project = find_project()
-    conf = project / "conf" if project else shipped_conf()
-    values: dict[str, Any] = {}
-    for path in [*sorted(conf.glob("base/parameters*.y*ml")), *conf.glob("local/parameters*.y*ml")]:
-        try:
-            with path.open("rb") as file:
-                values = merge(values, yaml.safe_load(file) or {})
-        except yaml.YAMLError as error:
-            raise UsnError(f"cannot read the settings: {error}") from error
-    if name not in values["methods"]:
-        raise UsnError(describe_unknown("method", name, values["methods"]))
-    if updates:
-        values = merge(values, {"methods": {name: {"training": {"updates": updates}}}})
-    parameters = parse_settings(Parameters, values)
-    return parameters.methods[name], parameters.device
+    parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)
+    if name not in parameters.methods:
+        raise UsnError(describe_unknown("method", name, parameters.methods))
+    method = parameters.methods[name]
+    training = method.training.model_copy(update={"updates": updates} if updates else {})
+    return method.model_copy(update={"training": training}), parameters.device
 
 
 def _repair(
-    demonstrations: "Demonstrations", repair: "RepairSettings", env_id: str | None, seed: int
+    demonstrations: "Demonstrations",
+    repair: "RepairSettings",
+    simulator: "EnvironmentSettings | None",
+    seed: int,
 ) -> "np.ndarray":
     from usn.audit import repair_labels
-    from usn.config.tasks import EnvironmentSettings
 
     if repair.trusted_rows:
         raise UsnError(
             "this method needs trusted rows. Run `usn audit --trusted FILE`, then train bc on the "
             "relabelled.parquet that it writes."
         )
-    if repair.probe_steps and env_id is None:
+    if repair.probe_steps and simulator is None:
         raise UsnError("this method probes a simulator. Name it with --env.")
-    probe = EnvironmentSettings(id=env_id) if env_id and repair.probe_steps else None
-    labels = repair_labels(demonstrations, probe=probe, seed=seed, **repair.model_dump())
+    labels = repair_labels(demonstrations, probe=simulator, seed=seed, **repair.model_dump())
     changed = (labels != demonstrations.actions).sum()
     console.print(
         f"Changed {changed:,} of {len(labels):,} labels; `usn audit` shows which and why."

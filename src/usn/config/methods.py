@@ -171,6 +171,8 @@ def expand_methods(methods: dict[str, Any], training: dict[str, Any]) -> dict[st
         own = {} if methods[name] is None else methods[name]
         if not isinstance(own, dict):
             raise ValueError(f"methods.{name} must be a section of settings; got {own!r}.")
+        if own.get("repair", {}) is None:
+            raise ValueError(f"methods.{name}.repair is empty. Write `repair: {{}}`, or drop it.")
         parent = own.get("extends")
         if parent is None:
             inherited = {"training": training}

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from usn.config.base import Name, Seed, Settings, Share
+from usn.config.base import Location, Name, Seed, Settings, Share
 from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.tasks import TaskSettings
@@ -182,7 +182,7 @@ class StorageSettings(Settings):
         checkpoint_seconds: how often `usn sweep` saves the state of a long node.
     """
 
-    root: str = "data"
+    root: Location = "data"
     tracking_uri: str | None = None
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
 

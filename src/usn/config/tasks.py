@@ -2,9 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
-from usn.config.base import Seed, Settings, Share
+from usn.config.base import Location, Seed, Settings, Share
 from usn.config.methods import Widths
 
 
@@ -72,7 +79,7 @@ class SuppliedExpertSettings(Settings):
     """An expert trained elsewhere: a saved policy's folder, or a stable-baselines3 zip."""
 
     kind: Literal["supplied"] = "supplied"
-    path: str
+    path: Location
 
 
 ExpertSettings = Annotated[
@@ -88,12 +95,17 @@ class RecordingSettings(Settings):
     seed: Seed = 0
 
 
+def _as_names(value: Any) -> str:
+    """A column number or a YAML list, as `--map` would spell it."""
+    return ",".join(map(str, value if isinstance(value, list) else [value]))
+
+
 class ImportSettings(Settings):
     """Recordings made elsewhere; the keys are those of `usn import`."""
 
-    path: str
+    path: Location
     n_actions: Annotated[int, Field(ge=2)] | None = None
-    map: dict[str, str] = Field(default_factory=dict)
+    map: dict[str, Annotated[str, BeforeValidator(_as_names)]] = Field(default_factory=dict)
 
 
 class TaskSettings(Settings):

@@ -3,6 +3,7 @@
 import json
 from abc import abstractmethod
 from copy import copy
+from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, Self, TypeVar
 
@@ -33,6 +34,7 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
         self.protocol, path = get_protocol_and_path(filepath)
         self.filesystem = fsspec.filesystem(self.protocol, **(credentials or {}))
         self.metadata = metadata
+        self._digests: dict[str | None, bytes] = {}
         super().__init__(
             PurePosixPath(path),
             version or Version(None, None),
@@ -92,6 +94,13 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
         pinned.pin(version)
         return pinned
 
+    def have_same_content(self, first: str | None, second: str | None) -> bool:
+        """Main files are enough: a policy's holds the digest of its weights."""
+        try:
+            return bool(first and second) and self._digest(first) == self._digest(second)
+        except FileNotFoundError:
+            return False
+
     def read_note(self, name: str) -> dict[str, Any] | None:
         """A JSON note kept beside the loaded version."""
         try:
@@ -102,6 +111,11 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
     def write_note(self, name: str, note: dict[str, Any], version: str) -> None:
         with atomic_write(self._filepath / version / f"{name}.json", self.filesystem) as file:
             file.write(json.dumps(note, indent=2).encode())
+
+    def _digest(self, version: str | None) -> bytes:
+        if version not in self._digests:
+            self._digests[version] = sha256(self.at(version).read()).digest()
+        return self._digests[version]
 
     def _exists(self) -> bool:
         return self.filesystem.exists(str(self._get_load_path()))

@@ -3,10 +3,12 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview
+
+from usn.sweep.code_version import code_version
 
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
@@ -16,6 +18,8 @@ Data = TypeVar("Data")
 
 
 class SourceDataset(AbstractDataset[None, Data]):
+    reader: ClassVar[str]  # The module that `load` calls.
+
     def __init__(
         self,
         *,
@@ -34,7 +38,7 @@ class SourceDataset(AbstractDataset[None, Data]):
         """A digest of the file or folder, and of how it is read."""
         if not self.path.exists():
             return None
-        digest = hashlib.sha256(json.dumps(self.load_args, sort_keys=True).encode())
+        digest = hashlib.sha256(json.dumps([self.load_args, code_version(self.reader)]).encode())
         for path in filter(Path.is_file, [self.path, *sorted(self.path.rglob("*"))]):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -50,6 +54,8 @@ class SourceDataset(AbstractDataset[None, Data]):
 class RecordingsFileDataset(SourceDataset["Demonstrations"]):
     """Anything that `usn import` reads. `load_args` are `import_demonstrations`' keywords."""
 
+    reader = "usn.demonstrations.importing"
+
     def load(self) -> "Demonstrations":
         from usn.demonstrations.importing import import_demonstrations
 
@@ -61,6 +67,8 @@ class RecordingsFileDataset(SourceDataset["Demonstrations"]):
 
 class SuppliedExpertDataset(SourceDataset["PolicyStack"]):
     """A saved policy's folder, or a stable-baselines3 zip."""
+
+    reader = "usn.experts.supplied"
 
     def load(self) -> "PolicyStack":
         from usn.experts.supplied import load_expert

@@ -41,8 +41,8 @@ def make_environment(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Box2D and pygame warn on import.
             env = gym.make(env_id, disable_env_checker=True, **options)
-    except (gym.error.Error, ImportError, TypeError) as error:
-        raise UsnError(f"cannot make the environment '{env_id}': {error}") from error
+    except Exception as error:  # Environments refuse their arguments in every possible way.
+        raise UsnError(f"cannot make the environment '{env_id}': {error!r}") from error
     actions, observations = env.action_space, env.observation_space
     if not isinstance(actions, spaces.Discrete):
         raise UsnError(

@@ -1,5 +1,8 @@
 """Training an expert in rounds, and choosing which rounds to keep."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -33,9 +36,21 @@ class Trainer(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-# Networks this small train fastest on one CPU thread, which also makes the result the same
-# whatever the number of workers.
-@torch_threads(1)
+_global_generators = threading.Lock()
+
+
+@contextmanager
+def _alone_on_one_thread() -> Iterator[None]:
+    """Both libraries draw from the process's global generators, so experts must take turns.
+
+    Networks this small train fastest on one thread, and the result then does not depend on how
+    many workers share the machine.
+    """
+    with _global_generators, torch_threads(1):
+        yield
+
+
+@_alone_on_one_thread()
 def train_expert(
     environment: EnvironmentSettings,
     settings: PPOSettings | DQNSettings,

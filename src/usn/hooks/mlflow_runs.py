@@ -4,6 +4,7 @@ import logging
 import os
 import tempfile
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,14 @@ SCORES = ("mean_return", "normalised_return", "expert_return", "agreement")
 class StudyRun:
     """The one parent run of a study, reopened each time the study runs.
 
-    A policy that is trained again gets a new child. The old one moves to a second parent, so the
-    study's own children always match its table.
+    A policy that is trained again gets a new child. Children that are not in the study's latest
+    table move to a second parent.
     """
 
     def __init__(self, study: str, parameters: Parameters, project: Path) -> None:
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        # By default a server that is down is retried for minutes.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         uri = parameters.storage.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
         data = project / "data"
         data.mkdir(exist_ok=True)
@@ -61,7 +64,9 @@ class StudyRun:
         listed = grid | {"methods": parameters.study.all_methods}
         note = "\n".join(f"- **{key}**: {', '.join(map(str, v))}" for key, v in listed.items())
         self._client.set_tag(self.id, MLFLOW_RUN_NOTE, note[:5000])
-        self._client.log_dict(self.id, parameters.model_dump(mode="json"), "parameters.yml")
+        # Storage addresses may hold passwords.
+        settings = parameters.model_dump(mode="json", exclude={"storage"})
+        self._client.log_dict(self.id, settings, "parameters.yml")
 
     def close(self, status: str) -> None:
         with self.lock:
@@ -84,17 +89,8 @@ class StudyRun:
     ) -> list[str]:
         """Give each member a child run, finishing any that a stop left half made."""
         version = next(iter(versions.values()))
-        earlier = self._search(
-            f"tags.stack = '{stack}' and tags.`{MLFLOW_PARENT_RUN_ID}` = '{self.id}'"
-        )
-        begun = {r.info.run_name: r for r in earlier if r.data.tags["version.policies"] == version}
-        superseded = [r for r in earlier if r.data.tags["version.policies"] != version]
-        if superseded:
-            archive = self._parent("superseded", f"{self._study} (superseded)")
-            self._client.set_terminated(archive)
-            for run in superseded:
-                self._client.set_tag(run.info.run_id, MLFLOW_PARENT_RUN_ID, archive)
-
+        begun = self._search(f"tags.stack = '{stack}' and tags.`version.policies` = '{version}'")
+        begun_by_name = {run.info.run_name: run for run in begun}
         tags = {MLFLOW_PARENT_RUN_ID: self.id, "role": "policy", "stack": stack} | {
             f"version.{name.rpartition('__')[2]}": value for name, value in versions.items()
         }
@@ -104,7 +100,9 @@ class StudyRun:
             description["members"], curves.groupby("member"), strict=True
         ):
             name = "{method} {task} {noise} {rate:g} seed {seed}".format(**member)
-            run = begun.get(name) or self._client.create_run(self._experiment, None, tags, name)
+            run = begun_by_name.get(name) or self._client.create_run(
+                self._experiment, None, tags, name
+            )
             self._client.log_batch(
                 run.info.run_id,
                 metrics=_curve_metrics(curve, _milliseconds(version)),
@@ -114,11 +112,30 @@ class StudyRun:
             children.append(run.info.run_id)
         return children
 
-    def log_scores(self, children: list[str], results: pd.DataFrame, version: str) -> None:
+    def keep_only(self, children: set[str]) -> None:
+        """Make these the study's children, and move any others to a second parent."""
+        digest = sha256("".join(sorted(children)).encode()).hexdigest()[:16]
+        if self._client.get_run(self.id).data.tags.get("mlflow.usn.children") == digest:
+            return
+        archive = None
+        for run in self._search("tags.role = 'policy'"):
+            is_current = run.info.run_id in children
+            if not is_current and archive is None:
+                archive = self._parent("superseded", f"{self._study} (superseded)")
+                self._client.set_terminated(archive)
+            parent = self.id if is_current else archive
+            if run.data.tags[MLFLOW_PARENT_RUN_ID] != parent:
+                self._client.set_tag(run.info.run_id, MLFLOW_PARENT_RUN_ID, parent)
+        self._client.set_tag(self.id, "mlflow.usn.children", digest)
+
+    def log_scores(
+        self, children: list[str], results: pd.DataFrame, versions: dict[str, str]
+    ) -> None:
+        when = _milliseconds(max(versions.values()))
+        version_tags = [RunTag(f"version.{name}", version) for name, version in versions.items()]
         for child, row in zip(children, results.to_dict("records"), strict=True):
-            when = _milliseconds(version)
             metrics = [Metric(key, row[key], when, 0) for key in SCORES if pd.notna(row[key])]
-            tags = [RunTag("status", row["status"]), RunTag("version.scores", version)]
+            tags = [RunTag("status", row["status"]), *version_tags]
             try:
                 self._client.log_batch(child, metrics=metrics, tags=tags)
             except MlflowException:

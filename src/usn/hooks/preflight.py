@@ -1,25 +1,54 @@
-"""Refuse a run that is bound to fail, before anything is trained."""
+"""Refuse a run that is bound to fail or to mislead, before anything is trained."""
+
+from typing import Any
 
 from kedro.framework.hooks import hook_impl
 from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
-from kedro.pipeline import Pipeline
+from kedro.pipeline import Node, Pipeline
 
+from usn.config.study import Parameters
 from usn.config_loader import active_loader
+from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError
+from usn.progress import console
+from usn.sweep.provenance import NOTE, Provenance, current_versions, is_parameter
 
 
 class PreflightHooks:
     @hook_impl
-    def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
-        check_run(pipeline, catalog)
+    def before_pipeline_run(
+        self, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
+    ) -> None:
+        check_run(pipeline, catalog, run_params["load_versions"])
 
 
-def check_run(pipeline: Pipeline, catalog: DataCatalog) -> None:
+def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] | None) -> None:
+    _check_tasks_and_device(active_loader().parameters)
+    for name, version in (pinned or {}).items():
+        if not catalog[name].exists():
+            raise UsnError(
+                f"{name} has no version {version}. Its versions are its folder's folders."
+            )
+
+    inputs = sorted(name for name in pipeline.inputs() if not is_parameter(name))
+    sources = [name for name in inputs if isinstance(catalog[name], SourceDataset)]
+    for name in sources:
+        if not catalog[name].exists():
+            raise UsnError(f"{catalog[name].path} does not exist. Correct the path of {name}.")
+    if made_earlier := [name for name in inputs if name not in sources]:
+        upstream = pipelines["__default__"].to_outputs(*made_earlier)
+        if missing := [name for name in made_earlier if not catalog[name].exists()]:
+            unmade = [n for n in upstream.nodes if not all(catalog[o].exists() for o in n.outputs)]
+            raise UsnError(f"{missing[0]} has not been made yet. {_cure(unmade)}")
+        if not pinned:
+            _check_up_to_date(upstream, catalog)
+
+
+def _check_tasks_and_device(parameters: Parameters) -> None:
     from usn.environments.factory import describe_task
 
-    parameters = active_loader().parameters
     for task in parameters.study.all_tasks:
         if environment := parameters.tasks[task].environment:
             try:
@@ -31,21 +60,35 @@ def check_run(pipeline: Pipeline, catalog: DataCatalog) -> None:
 
         resolve_device(parameters.device)
 
-    inputs = sorted(name for name in pipeline.inputs() if not name.startswith("params:"))
-    missing = [name for name in inputs if not catalog[name].exists()]
-    for name in missing:
-        if isinstance(dataset := catalog[name], SourceDataset):
-            raise UsnError(f"{dataset.path} does not exist. Correct the path of {name}.")
-    if missing:
-        stages = _stages_to_make(missing, catalog)
-        others = f" and {len(missing) - 1} more datasets have" if len(missing) > 1 else " has"
+
+def _check_up_to_date(upstream: Pipeline, catalog: DataCatalog) -> None:
+    """Inputs that do not belong together are refused. Those made with other settings are named."""
+    mismatched, other_settings = [], []
+    for node in upstream.nodes:
+        output = catalog[node.outputs[0]]
+        if not isinstance(output, AtomicDataset) or (note := output.read_note(NOTE)) is None:
+            continue
+        now, then = (
+            Provenance.of(node, catalog, current_versions(node, catalog)),
+            Provenance(**note),
+        )
+        changed = now.changed_parameters(then)
+        if "cells" in changed or now.changed_inputs(then, catalog):
+            mismatched.append(node)
+        else:
+            other_settings += changed
+    if mismatched:
+        cure = _cure(upstream.from_nodes(*(node.name for node in mismatched)).nodes)
         raise UsnError(
-            f"{missing[0]}{others} not been made yet. First run this study with "
-            f"`--pipelines {','.join(stages)}`, or with no --pipelines to run every stage."
+            f"{mismatched[0].outputs[0]} was made for other rates, seeds or inputs. {cure}"
+        )
+    if other_settings:
+        listed = ", ".join(dict.fromkeys(other_settings))
+        console.print(
+            f"This run's inputs were made with other values of: {listed}.", style="yellow"
         )
 
 
-def _stages_to_make(missing: list[str], catalog: DataCatalog) -> list[str]:
-    upstream = pipelines["__default__"].to_outputs(*missing)
-    unmade = [node for node in upstream.nodes if not all(catalog[o].exists() for o in node.outputs)]
-    return list(dict.fromkeys(str(node.namespace) for node in unmade))
+def _cure(nodes: list[Node]) -> str:
+    stages = ",".join(dict.fromkeys(str(node.namespace) for node in nodes))
+    return f"First run this study with `--pipelines {stages}`, or with no --pipelines at all."

@@ -1,13 +1,11 @@
 """Note what made each output of a plain `kedro run`, so that `usn sweep` can reuse it."""
 
-from typing import Any
-
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Node
 
 from usn.datasets.atomic import AtomicDataset
-from usn.sweep.provenance import NOTE, Provenance, is_parameter
+from usn.sweep.provenance import NOTE, Provenance, current_versions
 
 
 class ProvenanceHooks:
@@ -15,13 +13,9 @@ class ProvenanceHooks:
         self._running: dict[str, tuple[Provenance, DataCatalog]] = {}
 
     @hook_impl
-    def before_node_run(self, node: Node, catalog: DataCatalog, inputs: dict[str, Any]) -> None:
+    def before_node_run(self, node: Node, catalog: DataCatalog) -> None:
         # The inputs have just been loaded, and each dataset still remembers from which version.
-        versions = {
-            name: getattr(catalog[name], "current_version", lambda: None)()
-            for name in inputs
-            if not is_parameter(name)
-        }
+        versions = current_versions(node, catalog)
         self._running[node.name] = Provenance.of(node, catalog, versions), catalog
 
     @hook_impl

@@ -3,6 +3,8 @@
 import atexit
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +15,7 @@ from kedro.pipeline import Pipeline
 from usn.config_loader import active_loader
 from usn.datasets.atomic import AtomicDataset
 from usn.pipelines.wiring import SEPARATOR, named
-from usn.progress import progress_bar
+from usn.progress import console, progress_bar
 from usn.sweep.provenance import NOTE
 
 if TYPE_CHECKING:
@@ -45,40 +47,46 @@ class TrackingHooks:
 
     @hook_impl
     def after_dataset_saved(self, dataset_name: str) -> None:
-        if (
-            self._run
-            and self._process == os.getpid()
-            and dataset_name.endswith(named("", "curves"))
-        ):
-            self._log_training(self._run, dataset_name.removesuffix(named("", "curves")))
+        stack, _, kind = dataset_name.rpartition(SEPARATOR)
+        if self._run and self._process == os.getpid() and kind == "curves":
+            with _tolerating_outages():
+                self._log_training(self._run, stack)
 
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline) -> None:
-        run, datasets = self._run, pipeline.datasets()
-        assert run is not None
-        study = active_loader().parameters.study
-        stacks = [named(part.name, method) for part in study.parts for method in part.methods]
-        stacks = [stack for stack in stacks if named(stack, "policies") in datasets]
-        results = self._catalog["results"].load() if "results" in pipeline.all_outputs() else None
-        with progress_bar("Logging to MLflow", len(stacks)) as advance:
-            for stack in stacks:
-                self._log_training(run, stack)
-                if results is not None:
-                    self._log_scores(run, stack, results)
-                advance()
-        for name in pipeline.all_outputs().intersection(REPORTS + CORRELATION_REPORTS):
-            if isinstance(dataset := self._catalog[name], AtomicDataset):
-                run.attach(name, dataset.file_name, dataset.read(), str(dataset.current_version()))
+        assert self._run is not None
+        with _tolerating_outages():
+            self._catch_up(self._run, pipeline.all_outputs())
         self._close("FINISHED")
 
     @hook_impl
     def on_pipeline_error(self) -> None:
         self._close("FAILED")
 
+    def _catch_up(self, run: "StudyRun", outputs: set[str]) -> None:
+        study = active_loader().parameters.study
+        stacks = [named(part.name, method) for part in study.parts for method in part.methods]
+        trained = [stack for stack in stacks if self._dataset(stack, "curves").exists()]
+        results = self._catalog["results"].load() if "results" in outputs else None
+        children = set()
+        with progress_bar("Logging to MLflow", len(trained)) as advance:
+            for stack in trained:
+                note = self._log_training(run, stack)
+                children |= set(note["children"])
+                if results is not None:
+                    self._log_scores(run, stack, note, results)
+                advance()
+        with run.lock:
+            run.keep_only(children)
+        for name in outputs.intersection(REPORTS + CORRELATION_REPORTS):
+            if isinstance(dataset := self._catalog[name], AtomicDataset):
+                run.attach(name, dataset.file_name, dataset.read(), str(dataset.current_version()))
+
     def _close(self, status: str) -> None:
         atexit.unregister(self._close)
         if self._run is not None:
-            self._run.close(status)
+            with _tolerating_outages():
+                self._run.close(status)
             self._run = None
 
     def _dataset(self, stack: str, kind: str) -> AtomicDataset:
@@ -86,32 +94,36 @@ class TrackingHooks:
         assert isinstance(dataset, AtomicDataset)
         return dataset
 
-    def _log_training(self, run: "StudyRun", stack: str) -> None:
-        policies = self._dataset(stack, "policies")
-        version = str(policies.current_version())
+    def _log_training(self, run: "StudyRun", stack: str) -> dict[str, Any]:
+        """Log the stack unless its note says that this was done. Returns the note."""
+        # The curves are saved last, so their version is one whose policies are whole too.
+        curves = self._dataset(stack, "curves")
+        version = str(curves.current_version())
+        policies = self._dataset(stack, "policies").at(version)
         with run.lock:
-            if (policies.read_note(TRACKED) or {}).get("parent") == run.id:
-                return
-            children = run.log_policies(
-                stack,
-                description=json.loads(policies.read()),
-                curves=self._dataset(stack, "curves").at(version).load(),
-                versions={named(stack, "policies"): version} | self._lineage(policies),
-            )
-            policies.write_note(TRACKED, {"parent": run.id, "children": children}, version)
+            note = curves.read_note(TRACKED) or {}
+            if note.get("parent") != run.id:
+                versions = {named(stack, "policies"): version} | self._lineage(policies)
+                children = run.log_policies(
+                    stack, json.loads(policies.read()), curves.load(), versions
+                )
+                note = {"parent": run.id, "children": children}
+                curves.write_note(TRACKED, note, version)
+        return note
 
-    def _log_scores(self, run: "StudyRun", stack: str, results: "pd.DataFrame") -> None:
-        policies, scores = self._dataset(stack, "policies"), self._dataset(stack, "scores")
+    def _log_scores(
+        self, run: "StudyRun", stack: str, note: dict[str, Any], results: "pd.DataFrame"
+    ) -> None:
+        scores, curves = self._dataset(stack, "scores"), self._dataset(stack, "curves")
         references = self._dataset(stack.partition(SEPARATOR)[0], "references")
-        versions = {"scores": scores.current_version(), "references": references.current_version()}
-        note = policies.read_note(TRACKED)
-        assert note is not None
+        versions = {
+            "scores": str(scores.current_version()),
+            "references": str(references.current_version()),
+        }
         if note.get("scored") != versions:
             own = scores.load()[["task", "method", "noise", "rate", "seed"]].merge(results, "left")
-            run.log_scores(note["children"], own, str(versions["scores"]))
-            policies.write_note(
-                TRACKED, note | {"scored": versions}, str(policies.current_version())
-            )
+            run.log_scores(note["children"], own, versions)
+            curves.write_note(TRACKED, note | {"scored": versions}, str(curves.current_version()))
 
     def _lineage(self, dataset: AtomicDataset) -> dict[str, str]:
         """The version of every dataset upstream of this one."""
@@ -121,3 +133,14 @@ class TrackingHooks:
             if isinstance(upstream := self._catalog.get(name), AtomicDataset):
                 lineage |= self._lineage(upstream.at(version))
         return lineage
+
+
+@contextmanager
+def _tolerating_outages() -> Iterator[None]:
+    """The catalog holds every result, so a tracking server that goes away must not stop a study."""
+    from mlflow import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        console.print(f"MLflow failed; the next run logs what it missed. {error}", style="yellow")

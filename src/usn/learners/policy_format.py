@@ -65,4 +65,7 @@ def load_policies(path: PathLike) -> PolicyStack:
 
 def load_policy(path: PathLike, member: int | None = None) -> Policy:
     """Load a saved policy. `member` picks one from a study's stack."""
-    return load_policies(path).member(member)
+    policy = load_policies(path).member(member)
+    if not all(tensor.isfinite().all() for tensor in policy.tensors.values()):
+        raise UsnError(f"this policy in {path} diverged in training: its weights are not finite.")
+    return policy

@@ -9,8 +9,7 @@ from usn.checkpoints import Checkpoint, lend_checkpoint
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError
-from usn.sweep.code_version import code_version
-from usn.sweep.provenance import NOTE, Provenance
+from usn.sweep.provenance import NOTE, Provenance, node_code_version
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Job:
 
     def run(self) -> None:
         """Safe to repeat: Dask runs finished tasks again when it loses a worker."""
-        if code_version(self.node.func.__module__) != self.provenance.code:
+        if node_code_version(self.node) != self.provenance.code:
             raise UsnError(
                 "this worker has other usn code than the sweep. Install the same on both."
             )

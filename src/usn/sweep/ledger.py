@@ -40,7 +40,7 @@ class Ledger:
                 return "not made yet"
             if (note := dataset.read_note(NOTE)) is None:
                 return "no record of what made its outputs"
-            if reason := wanted.changes_since(Provenance(**note)):
+            if reason := wanted.changes_since(Provenance(**note), self._catalog):
                 return reason
         versions = {dataset.current_version() for dataset in latest.values()}
         if len(versions) > 1:

@@ -1,5 +1,6 @@
 """The Kedro runner behind `usn sweep`."""
 
+import logging
 import tempfile
 import time
 from collections import deque
@@ -17,7 +18,7 @@ from kedro.pipeline import Node, Pipeline
 from kedro.runner import AbstractRunner
 
 from usn.datasets.atomic import AtomicDataset
-from usn.errors import UsnError, describe_failure
+from usn.errors import UsnError, describe_failure, user_facing_cause
 from usn.progress import console, progress_bar
 from usn.sweep.job import Job
 from usn.sweep.ledger import Ledger
@@ -153,6 +154,10 @@ class _Sweep:
         if error is not None:
             self.failures[job.node.name] = error
             console.print(f"{job.node.name} failed; independent nodes go on.", style="red")
+            if user_facing_cause(error) is None:
+                logging.getLogger(__name__).error(
+                    "This is not bad input, but a fault:", exc_info=error
+                )
             return
         self._ledger.record(job)
         self._order.done(job.node.name)

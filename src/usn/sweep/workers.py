@@ -57,6 +57,7 @@ class DaskWorkers:
     def _client(self) -> Any:
         from distributed import Client
 
+        logging.getLogger("distributed").setLevel(logging.ERROR)  # Its import sets INFO.
         if self._scheduler is None:
             return self._resources.enter_context(Client(self._start_cluster()))
         try:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +53,7 @@ def import_demonstrations(
     source: PathLike,
     *,
     env_id: str | None = None,
+    env_kwargs: dict[str, Any] | None = None,
     n_actions: int | None = None,
     mapping: RoleMapping | None = None,
     action_names: Sequence[str] | None = None,
@@ -62,6 +64,7 @@ def import_demonstrations(
     Args:
         source: the file or folder.
         env_id: the Gymnasium task, which gives the action count and checks the observations.
+        env_kwargs: for `gymnasium.make`.
         n_actions: the action count. It is inferred when nothing gives it.
         mapping: the source's names for each role. An empty list leaves a role unused.
         action_names: the labels that the source uses, in the order of their action numbers.
@@ -70,7 +73,7 @@ def import_demonstrations(
     path = Path(source)
     if not path.exists():
         raise UsnError(f"{path} does not exist.")
-    task = None if env_id is None else describe_task(env_id)
+    task = None if env_id is None else describe_task(env_id, env_kwargs)
     space = declared_actions(task, n_actions, action_names)
     try:
         is_native = not mapping and _is_native(path)

@@ -51,7 +51,7 @@ def attach_environment(
     demonstrations = replace(demonstrations, environment=task.environment)
     if demonstrations.observation_shape == (task.observation_size,):
         return demonstrations
-    with make_environment(env_id) as env:
+    with make_environment(env_id, task.environment["kwargs"]) as env:
         space = env.unwrapped.observation_space
     parts = list(space.spaces) if isinstance(space, spaces.Tuple) else [space]
     discrete = [part for part in parts if isinstance(part, spaces.Discrete)]

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from usn.checkpoints import current_checkpoint
 from usn.config.methods import TrainingSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.study import CorrelationSettings
@@ -23,6 +24,8 @@ def measure_clean_clones(
 ) -> "pd.DataFrame":
     from usn.analysis.correlation import measure_against_noise
 
-    measurements = measure_against_noise(demonstrations, kinds, settings, noise, training, device)
+    measurements = measure_against_noise(
+        demonstrations, kinds, settings, noise, training, device, current_checkpoint()
+    )
     measurements.insert(0, "task", task)
     return measurements
