@@ -33,10 +33,10 @@ def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] |
             )
 
     inputs = sorted(name for name in pipeline.inputs() if not is_parameter(name))
-    sources = [name for name in inputs if isinstance(catalog[name], SourceDataset)]
-    for name in sources:
-        if not catalog[name].exists():
-            raise UsnError(f"{catalog[name].path} does not exist. Correct the path of {name}.")
+    sources = {name: d for name in inputs if isinstance(d := catalog[name], SourceDataset)}
+    for name, source in sources.items():
+        if not source.exists():
+            raise UsnError(f"{source.path} does not exist. Correct the path of {name}.")
     if made_earlier := [name for name in inputs if name not in sources]:
         upstream = pipelines["__default__"].to_outputs(*made_earlier)
         if missing := [name for name in made_earlier if not catalog[name].exists()]:

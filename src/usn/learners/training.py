@@ -14,6 +14,7 @@ from usn.devices import resolve_device
 from usn.learners.cloning import Cloning
 from usn.learners.data import BatchSource, Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
+from usn.learners.kernels import fast_batched_products
 from usn.learners.policy import PolicyDescription, PolicyStack
 from usn.learners.q_learning import BCQ, CQL
 from usn.progress import progress_bar
@@ -65,7 +66,7 @@ def train_stack(
         if stopping:
             stopping.state = saved["stopping"]
 
-    with progress_bar(title, settings.updates, done) as advance:
+    with fast_batched_products(), progress_bar(title, settings.updates, done) as advance:
         while done < settings.updates and not (stopping and stopping.all_stopped):
             updates = min(BLOCK_UPDATES, settings.updates - done)
             logged = []

@@ -46,7 +46,7 @@ def _read(module: str) -> tuple[str, list[str]]:
         elif isinstance(node, ast.ImportFrom):
             imported += [str(node.module), *(f"{node.module}.{a.name}" for a in node.names)]
     code = ast.unparse(tree)
-    templates = [t for t in sorted(path.parent.glob("**/*.html")) if t.name in code]
+    templates = [t for t in sorted(path.parent.glob("**/*.html*")) if t.name in code]
     return code + "".join(template.read_text(encoding="utf-8") for template in templates), imported
 
 

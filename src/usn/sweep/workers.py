@@ -57,7 +57,8 @@ class DaskWorkers:
     def _client(self) -> Any:
         from distributed import Client
 
-        logging.getLogger("distributed").setLevel(logging.ERROR)  # Its import sets INFO.
+        # Its import sets INFO, and it logs every closed connection. The runner reports failures.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
         if self._scheduler is None:
             return self._resources.enter_context(Client(self._start_cluster()))
         try:

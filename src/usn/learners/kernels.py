@@ -1,0 +1,23 @@
+"""Getting the fastest exact matrix products out of torch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+@contextmanager
+def fast_batched_products() -> Iterator[None]:
+    """Send float32 `bmm` to oneDNN, which is twice as fast as MKL on AMD's AVX-512 processors.
+
+    torch does that only when oneDNN is allowed to round to bfloat16. oneDNN takes up the offer
+    only on processors with AMX, so it is not made there. A test checks that products stay exact.
+    """
+    processor, settings = torch.cpu.get_capabilities(), torch.backends.mkldnn.matmul
+    before = settings.fp32_precision
+    if processor.get("avx512_bf16") and not processor.get("amx_tile"):
+        settings.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before
