@@ -14,7 +14,7 @@ methods:
   bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}
   bc_relabel_uniform: {extends: bc, repair: {assume_uniform_rate: true}}
 
-  # The offline methods' learning rates are those that `--env tuning` chose.
+  # The offline methods' learning rate is the one that `--env tuning` chose for each.
   bcq:
     learner: {kind: bcq}
     objective: {kind: ce}
@@ -36,4 +36,4 @@ methods:
     objective: {kind: ce}
     training: {batch_size: 64, learning_rate: 0.003}
   cql_gce: {extends: cql, objective: {kind: gce}}
-  cql_usn: {extends: cql, objective: {kind: usn}, training: {learning_rate: 0.001}}
+  cql_usn: {extends: cql, objective: {kind: usn}}
