@@ -42,6 +42,7 @@ def resized(original: Demonstrations, n_rows: int) -> Demonstrations:
         truncated=original.truncated[rows],
         n_actions=original.n_actions,
         final_observations=finals,
+        environment=original.environment,
         sequential=original.sequential,
     )
 

@@ -35,6 +35,20 @@
   versioned: true
   metadata: {kedro-viz: {layer: repaired}}
 
+# An online method's start, before its adversarial phase.
+
+"{task}__{noise}__{part}__{method}__clones":
+  type: usn.datasets.PoliciesDataset
+  filepath: ${storage_root:}/05_clones/${study_name:}/{task}/{noise}/{part}/{method}/policy.json
+  versioned: true
+  metadata: {kedro-viz: {layer: clones}}
+
+"{task}__{noise}__{part}__{method}__cloning_curves":
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/05_clones/${study_name:}/{task}/{noise}/{part}/{method}/curves.parquet
+  versioned: true
+  metadata: {kedro-viz: {layer: clones}}
+
 "{task}__{noise}__{part}__{method}__policies":
   type: usn.datasets.PoliciesDataset
   filepath: ${storage_root:}/06_models/${study_name:}/{task}/{noise}/{part}/{method}/policy.json

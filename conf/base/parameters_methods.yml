@@ -37,3 +37,15 @@ methods:
     training: {batch_size: 64, learning_rate: 0.003}
   cql_gce: {extends: cql, objective: {kind: gce}}
   cql_usn: {extends: cql, objective: {kind: usn}}
+
+  # The online methods differ only in the discriminator's loss and the objective of their start.
+  gail:
+    learner: {kind: gail}
+    objective: {kind: ce}
+  gail_usn: {extends: gail, objective: {kind: usn}}
+  ril: {extends: gail, learner: {discriminator: {loss: ril, gradient_penalty: 10}}}
+  ril_co: {extends: ril, learner: {discriminator: {loss: ril_co, pool: 640}}}
+  sail_hard:
+    extends: gail
+    learner: {discriminator: {loss: sail_hard, gradient_penalty: 10, pool: 1024}}
+  sail_soft: {extends: sail_hard, learner: {discriminator: {loss: sail_soft}}}

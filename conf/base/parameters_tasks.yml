@@ -14,6 +14,17 @@ tasks:
       gamma: 0.98
       gae_lambda: 0.8
 
+  endless_cartpole:
+    environment: {id: usn/EndlessCartPole-v0}
+    expert:
+      kind: ppo
+      target_return: 495
+      max_steps: 400000
+      round_steps: 8192
+      n_steps: 64
+      gamma: 0.98
+      gae_lambda: 0.8
+
   acrobot:
     environment: {id: Acrobot-v1}
     expert:
@@ -44,3 +55,21 @@ tasks:
       gamma: 0.995
       learning_rate: 0.0005
       target_interval: 250
+
+  # A small network and a modest target, for a CPU. conf/atari_paper has the full-size experts.
+  seaquest:
+    environment: {id: ALE/Seaquest-v5}
+    expert:
+      kind: ppo
+      target_return: 450
+      max_steps: 1000000
+      round_steps: 20480
+      choice_episodes: 12
+      channels: [16, 32]
+      hidden: [256]
+      learning_rate: 0.0005
+      n_envs: 8
+      n_steps: 128
+      n_epochs: 3
+      clip_range: 0.1
+      ent_coef: 0.01

@@ -1,11 +1,14 @@
 """Choosing where tensors live, and how many threads work on them."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from usn.errors import UsnError
+
+_global_generators = threading.Lock()
 
 
 def resolve_device(name: str) -> torch.device:
@@ -26,3 +29,14 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def library_turn(sees_frames: bool, device: str) -> Iterator[torch.device]:
+    """A turn with stable-baselines3 or d3rlpy, which draw from the process's global generators.
+
+    Networks on vectors train fastest on one CPU thread, and the result then does not depend on how
+    many workers share the machine. Those on frames get the device and all the threads.
+    """
+    with _global_generators, torch_threads(torch.get_num_threads() if sees_frames else 1):
+        yield resolve_device(device if sees_frames else "cpu")

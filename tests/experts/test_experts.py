@@ -9,6 +9,7 @@ from stable_baselines3 import DQN, PPO
 import usn
 from usn.checkpoints import Checkpoint
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
+from usn.environments.factory import describe_task, make_environment
 from usn.experts.dqn import DQNTrainer
 from usn.experts.supplied import load_expert
 from usn.experts.training import choose_rounds, train_expert
@@ -54,7 +55,7 @@ def test_the_best_round_comes_first_and_weaker_ones_span_the_rest():
 
 @pytest.mark.parametrize("kind", ["dqn", "qr_dqn"])
 def test_a_converted_q_network_has_d3rlpys_values(kind):
-    trainer = DQNTrainer(POLE, DQNSettings(**SMALL, kind=kind))
+    trainer = DQNTrainer(POLE, DQNSettings(**SMALL, kind=kind), False, torch.device("cpu"))
     trainer.train_round(0, 64, seed=0)
     description = PolicyDescription(observation_size=4, n_actions=2, hidden=(8,), members=())
     values = [trainer._algorithm.predict_value(STATES, np.full(300, action)) for action in (0, 1)]
@@ -96,3 +97,34 @@ def test_a_zip_that_holds_objects_is_not_unpickled(tmp_path):
     with pytest.raises(usn.UsnError, match="will not unpickle"):
         load_expert(tmp_path / "model.zip")
     assert not (tmp_path / "unpickled").exists()
+
+
+QBERT = EnvironmentSettings(id="ALE/Qbert-v5", kwargs={"max_episode_steps": 20, "screen_size": 40})
+FRAMES = np.random.default_rng(0).integers(256, size=(30, 4, 40, 40), dtype=np.uint8)
+
+
+def test_a_q_network_on_frames_has_d3rlpys_values_and_its_buffer_holds_each_frame_once():
+    settings = DQNSettings(**SMALL, kind="qr_dqn", channels=(4, 4))
+    trainer = DQNTrainer(QBERT, settings, True, torch.device("cpu"))
+    for done in (0, 40):
+        trainer.train_round(done, 40, seed=done)
+    assert trainer.state_dict()["episodes"][-1][0][0].shape[1:] == (1, 40, 40)
+    description = PolicyDescription(
+        **vars(describe_task(QBERT.id, QBERT.kwargs)), hidden=(8,), channels=(4, 4), members=()
+    )
+    values = [trainer._algorithm.predict_value(FRAMES, np.full(30, action)) for action in range(6)]
+    found = Policy(description, trainer.policy_tensors()).probabilities(FRAMES)
+    np.testing.assert_allclose(found, torch.tensor(np.stack(values, 1)).softmax(-1), atol=1e-6)
+
+
+@pytest.mark.parametrize(("algorithm", "options"), [(PPO, {}), (DQN, {"buffer_size": 10})])
+def test_a_stable_baselines_cnn_acts_as_it_did(algorithm, options, tmp_path):
+    model = algorithm("CnnPolicy", make_environment(QBERT.id, QBERT.kwargs), seed=1, **options)
+    model.save(tmp_path / "model.zip")
+    pixels = torch.tensor(FRAMES)
+    is_dqn = algorithm is DQN
+    logits = (
+        model.q_net(pixels) if is_dqn else model.policy.get_distribution(pixels).distribution.logits
+    )
+    found = load_expert(tmp_path / "model.zip").member().probabilities(FRAMES)
+    np.testing.assert_allclose(found, logits.softmax(-1).detach(), atol=1e-6)

@@ -23,7 +23,12 @@ from usn.noise import corrupt_actions
 DATA = toy_demonstrations()
 NOISY = corrupt_actions(DATA.observations, DATA.actions, n_actions=3, kind="symmetric", rate=0.3)
 UNSEEN = toy_observations(500, seed=1)
-LEARNERS = [name for name, settings in SHIPPED_METHODS.items() if "repair" not in settings]
+# The online methods, which need an environment, meet the same contract in adversarial/.
+LEARNERS = [
+    name
+    for name, settings in SHIPPED_METHODS.items()
+    if "repair" not in settings and settings["learner"]["kind"] != "gail"
+]
 SHORT = {"training": {"updates": 60}}
 
 

@@ -7,7 +7,8 @@ import torch
 from d3rlpy.torch_utility import TorchMiniBatch
 
 from tests.toy import small_method, toy_demonstrations
-from usn.learners.data import Batch, BatchSource, Member, Streams, Successors, Transitions
+from usn.learners.batches import Batch, BatchSource, Streams, Successors
+from usn.learners.data import Member, Transitions
 from usn.learners.networks import StackedLinear, StackedMLP
 from usn.learners.policy import constrain
 from usn.learners.q_learning import uwac_weights
@@ -19,7 +20,7 @@ SIZE, REWARD = 64, 0.7
 
 def make_learner(name, **changes):
     method = small_method(name, training={"hidden": [16, 8]}, **changes)
-    learner = LEARNERS[method.learner.kind](method, 4, 3, [0])
+    learner = LEARNERS[method.learner.kind](method, (4,), 3, [0])
     # Large, distinct weights: the mask then binds, and the target differs from the online network.
     generator = torch.Generator().manual_seed(0)
     for parameter in learner.parameters():

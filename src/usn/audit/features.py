@@ -21,14 +21,19 @@ class Encoder:
     @classmethod
     def fitted_to(cls, transitions: Transitions) -> "Encoder":
         mean, spread = transitions.standardisation()
-        if transitions.next_observations is None:
+        states, following = transitions.observations, transitions.next_observations
+        if not (isinstance(states, np.ndarray) and isinstance(following, np.ndarray)):
             return cls(mean, spread, spread)
-        changes = _changes(transitions.observations, transitions.next_observations)
+        changes = _changes(states, following)
         sizes = np.abs(changes[transitions.has_next])
         usual, largest = np.quantile(sizes, 0.75, axis=0), sizes.max(axis=0)
         # A flag that seldom changes has no usual change.
         usual = np.where(usual > 1e-4 * largest, usual, largest)
         return cls(mean, spread, np.where(usual > 0, usual, 1))
+
+    @property
+    def state_size(self) -> int:
+        return len(self.mean)
 
     def states(self, observations: np.ndarray) -> np.ndarray:
         return ((observations - self.mean) / self.spread).astype(np.float32)

@@ -2,6 +2,10 @@
 
 from usn.demonstrations.value import Demonstrations
 
+FRAMES = (
+    "On frames an action often leaves no visible trace, so these scores are weaker than those on "
+    "vectors, and a label column that is out of step goes unnoticed."
+)
 NO_NEXT_STATES = (
     "There are no next states, so each label was judged by its state alone. This is weaker: "
     "a choice that is unusual but real looks the same as a wrong label."

@@ -10,9 +10,11 @@ from usn.audit.examples import NO_LABEL, Examples
 from usn.audit.features import Encoder
 from usn.audit.fitting import FoldModels, Guidance, fit_folds
 from usn.audit.folds import split_into_folds
+from usn.audit.frame_features import FrameEncoder
 from usn.audit.probing import check_probe, probe_effects
 from usn.audit.uniform_rate import explains_better, guess_under_uniform_rate
 from usn.config.tasks import EnvironmentSettings
+from usn.demonstrations.frames import FrameStacks
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.learners.data import Transitions
@@ -24,6 +26,7 @@ RELIABLE_LABELS = 0.6
 NOTABLE_STALENESS = 0.1
 NEAR_ONE_HALF = 0.35
 STATE_ONLY_UPDATES = 400
+ROWS_PER_FRAME_UPDATE = 20  # A few passes over a small file; more would memorise it.
 
 
 @dataclass(frozen=True)
@@ -86,16 +89,25 @@ class Judge:
         self._previous[(demonstrations.steps == 0) | (not demonstrations.sequential)] = NO_LABEL
 
         transitions = Transitions.of(demonstrations)
-        states, following = transitions.observations, transitions.next_observations
-        self._encoder = Encoder.fitted_to(transitions)
-        self._state_size = states.shape[1]
         with_next = np.flatnonzero(np.asarray(transitions.has_next))
         self._has_effects = len(with_next) >= FEWEST_ROWS
-        if following is not None and self._has_effects:
-            self.features = self._encoder.transitions(states, following)
-            self.rows = with_next
-        else:
-            self.features, self.rows = self._encoder.states(states), np.arange(len(states))
+        self.rows = with_next if self._has_effects else np.arange(len(transitions))
+        self._encoder, self.features = self._encode(transitions)
+        self._state_size = self._encoder.state_size
+
+    def _encode(self, transitions: Transitions) -> tuple[Encoder | FrameEncoder, np.ndarray]:
+        states, following = transitions.observations, transitions.next_observations
+        if isinstance(states, FrameStacks):
+            if len(states) < FEWEST_ROWS:
+                raise UsnError(f"an audit of frames needs {FEWEST_ROWS} rows; got {len(states)}.")
+            folds, _ = split_into_folds(self._demonstrations.episodes, self._effort.folds)
+            updates = min(self._effort.updates, len(states) // ROWS_PER_FRAME_UPDATE + 1)
+            frames = FrameEncoder(transitions, self._labels, folds, updates, self._seed)
+            return frames, frames.recorded()
+        encoder = Encoder.fitted_to(transitions)
+        if isinstance(following, np.ndarray) and self._has_effects:
+            return encoder, encoder.transitions(states, following)
+        return encoder, encoder.states(states)
 
     def verdict(self, extras: Extras) -> Verdict:
         certain = np.eye(self._n_actions, dtype=np.float32)
@@ -124,6 +136,8 @@ class Judge:
         stream = random_stream(self._seed, "audit", "checks")
         if not self._has_effects:
             verdict.findings.append(findings.NO_NEXT_STATES)
+        elif self._demonstrations.frame_shape:
+            verdict.findings.append(findings.FRAMES)
         elif shift := checks.find_shift(recorded, episodes, *sizes, stream):
             verdict.findings.append(findings.out_of_step(shift))
             return

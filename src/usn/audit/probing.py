@@ -8,9 +8,11 @@ import numpy as np
 
 from usn.audit.examples import Examples
 from usn.audit.features import Encoder
+from usn.audit.frame_features import FrameEncoder
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
+from usn.environments.evaluation import check_fit
 from usn.environments.factory import describe_task, make_environment
 from usn.environments.rollouts import Actor, random_actor
 from usn.errors import UsnError
@@ -32,21 +34,19 @@ QUICK_FIT = MethodSettings(
 
 
 def check_probe(environment: EnvironmentSettings, demonstrations: Demonstrations) -> None:
-    task = describe_task(environment.id, environment.kwargs)
-    size = demonstrations.observations[0].size
-    if (task.observation_size, task.n_actions) != (size, demonstrations.n_actions):
-        raise UsnError(
-            f"'{environment.id}' has {task.observation_size} features and {task.n_actions} "
-            f"actions, but the demonstrations have {size} and {demonstrations.n_actions}. "
-            "Probe the task that was recorded."
+    try:
+        check_fit(
+            "the recording", demonstrations, describe_task(environment.id, environment.kwargs)
         )
+    except UsnError as error:
+        raise UsnError(f"{error} Probe the task that was recorded.") from error
 
 
 def probe_effects(
     environment: EnvironmentSettings,
     steps: int,
     recorded: Examples,
-    encoder: Encoder,
+    encoder: Encoder | FrameEncoder,
     n_actions: int,
     seed: int,
 ) -> Examples:
@@ -66,7 +66,7 @@ def probe_effects(
         guesses = _train(probed.features, probed.actions, n_actions, seed).predict(
             recorded.features
         )
-        clone = _train(recorded.features[:, : len(encoder.mean)], guesses, n_actions, seed)
+        clone = _train(recorded.features[:, : encoder.state_size], guesses, n_actions, seed)
         probed += _play(environment, partial(near_the_demonstrator, clone), budget, seeds, encoder)
     return probed
 
@@ -82,7 +82,7 @@ def _play(
     actor: Actor,
     steps: int,
     seeds: Iterator[int],
-    encoder: Encoder,
+    encoder: Encoder | FrameEncoder,
 ) -> Examples:
     """`Simulator.play` finishes its episodes, and so cannot keep to a budget of steps."""
     before: list[np.ndarray] = []

@@ -47,12 +47,12 @@ def evaluate_command(
         Simulator(environment, episodes) as simulator,
         progress_bar("Playing", episodes) as advance,
     ):
-        check_fit("the policy", description.observation_size, description.n_actions, simulator.task)
+        check_fit("the policy", description, simulator.task)
         if video:
             from usn.environments.video import write_video
 
             write_video(policy.predict, environment, seeds[0], video)
-        for episode in simulator.play(policy.predict, seeds):
+        for episode in simulator.play(policy.predict, seeds, keep_observations=False):
             returns.append(sum(episode.rewards))
             advance()
 

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from usn.config.methods import MethodSettings, RepairSettings
     from usn.config.tasks import EnvironmentSettings
     from usn.demonstrations.value import Demonstrations
+    from usn.learners.data import Member, Transitions
+    from usn.learners.training import TrainedStack
 
 
 @click.command("train")
 @click.argument("demos", type=click.Path(path_type=Path))
-@click.option("--method", required=True, help="Such as bc, bc_usn, bc_relabel or bcq_usn.")
+@click.option("--method", required=True, help="Such as bc, bc_usn, bc_relabel, bcq_usn or gail.")
 @click.option(
     "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path)
 )
@@ -45,20 +47,23 @@ def train_command(
     from usn.environments.factory import describe_task
     from usn.learners.data import Member, Transitions
     from usn.learners.policy_format import save_policies
-    from usn.learners.training import train_stack
 
     demonstrations = read_demonstrations(demos)
     transitions, environment = Transitions.of(demonstrations), demonstrations.environment
+    if settings.is_online and env_id is None:
+        if environment is None:
+            raise UsnError(f"{method} acts in a simulator. Name it with --env.")
+        env_id = environment["id"]
     simulator = named_environment(env_id, environment) if env_id else None
     if simulator:
         task = describe_task(simulator.id, simulator.kwargs)
-        check_fit(str(demos), transitions.observations.shape[1], transitions.n_actions, task)
+        check_fit(str(demos), demonstrations, task)
         environment = task.environment
     labels = demonstrations.actions
     if settings.repair:
         labels = _repair(demonstrations, settings.repair, simulator, seed)
 
-    trained = train_stack(transitions, [Member(seed, labels)], settings, device=device)
+    trained = _train(transitions, Member(seed, labels), settings, simulator, device)
     if trained.policies.has_diverged(0):
         raise UsnError("training diverged, so nothing was saved. Lower training.learning_rate.")
     member = trained.policies.description.members[0] | {"method": method}
@@ -71,6 +76,27 @@ def train_command(
     if "held_out_loss" in trained.curves:
         text += f" It keeps the weights of update {member['updates']}, the best on held-out rows."
     print_result(as_json, member | {"steps": len(demonstrations), "out": str(out)}, text)
+
+
+def _train(
+    transitions: "Transitions",
+    member: "Member",
+    method: "MethodSettings",
+    simulator: "EnvironmentSettings | None",
+    device: str,
+) -> "TrainedStack":
+    from usn.learners.training import train_stack
+
+    if not (method.is_online and simulator):
+        return train_stack(transitions, [member], method, device=device)
+    from usn.learners.adversarial.training import train_online
+
+    clone = (
+        train_stack(transitions, [member], method, device=device).policies
+        if method.clones
+        else None
+    )
+    return train_online(transitions, [member], method, simulator, clone, device=device)
 
 
 def _read_method(name: str, updates: int | None) -> tuple["MethodSettings", str]:

@@ -3,12 +3,22 @@
 import os
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from usn.errors import UsnError, describe_unknown
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Channels = Annotated[Widths, Field(max_length=3)]
 Location = Annotated[str, AfterValidator(os.path.expanduser)]
 # Names become folders, and parts of dataset names in which a double underscore is the separator.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")]

@@ -11,7 +11,8 @@ from pydantic import (
     model_validator,
 )
 
-from usn.config.base import Settings, Share, merge
+from usn.config.adversarial import AdversarialSettings
+from usn.config.base import Channels, Settings, Share, Widths, merge
 from usn.config.objectives import (
     CalibrationKind,
     CrossEntropySettings,
@@ -21,14 +22,13 @@ from usn.config.objectives import (
 )
 from usn.errors import describe_unknown
 
-Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
-
 
 class TrainingSettings(Settings):
     """The network and its budget.
 
     Attributes:
         hidden: the widths of the hidden layers.
+        channels: of the convolutions that come before them, on frames.
         learning_rate: Adam's, at the first update.
         schedule: `cosine` lowers the learning rate to zero over the run.
         dropout: on the last hidden layer. MC dropout and UWAC need it.
@@ -38,6 +38,7 @@ class TrainingSettings(Settings):
     """
 
     hidden: Widths = (64, 64)
+    channels: Channels = (32, 64, 64)
     updates: PositiveInt = 5000
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 1e-3
@@ -131,13 +132,26 @@ class RepairSettings(Settings):
         return self
 
 
+LearnerSettings = Annotated[
+    CloningSettings | BCQSettings | CQLSettings | AdversarialSettings, Field(discriminator="kind")
+]
+
+
 class MethodSettings(Settings):
-    learner: Annotated[CloningSettings | BCQSettings | CQLSettings, Field(discriminator="kind")] = (
-        CloningSettings()
-    )
+    learner: LearnerSettings = CloningSettings()
     objective: ObjectiveSettings = CrossEntropySettings()
     training: TrainingSettings = TrainingSettings()
     repair: RepairSettings | None = None
+
+    @property
+    def is_online(self) -> bool:
+        """Whether it acts in the environment, after cloning."""
+        return isinstance(self.learner, AdversarialSettings)
+
+    @property
+    def clones(self) -> bool:
+        """False only for an online method that starts from random weights."""
+        return not isinstance(self.learner, AdversarialSettings) or self.learner.start == "clone"
 
     @property
     def uses_mc_dropout(self) -> bool:

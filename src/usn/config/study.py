@@ -218,9 +218,11 @@ class Parameters(Settings):
                 raise ValueError(f"study: {describe_unknown('method', method, self.methods)}")
         for grid in self.study.grids:
             for task, method in product(grid.tasks, grid.methods):
-                repair = self.methods[method].repair
-                if repair and repair.probe_steps and self.tasks[task].environment is None:
-                    raise ValueError(
-                        f"{method} probes a simulator: give tasks.{task} an environment."
-                    )
+                if self.tasks[task].environment is not None:
+                    continue
+                cure = f"a simulator: give tasks.{task} an environment."
+                if (repair := self.methods[method].repair) and repair.probe_steps:
+                    raise ValueError(f"{method} probes {cure}")
+                if self.methods[method].is_online:
+                    raise ValueError(f"{method} acts in {cure}")
         return self

@@ -6,13 +6,13 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     model_validator,
 )
 
-from usn.config.base import Location, Seed, Settings, Share
-from usn.config.methods import Widths
+from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
 
 
 class EnvironmentSettings(Settings):
@@ -20,6 +20,26 @@ class EnvironmentSettings(Settings):
 
     id: str
     kwargs: dict[str, Any] = Field(default_factory=dict)
+
+
+class AtariSettings(Settings):
+    """The `kwargs` of an Atari game. The defaults are the usual ones, with ALE v5's sticky actions.
+
+    Attributes:
+        screen_size: the side of a grey frame, in pixels.
+        frameskip: emulator frames for each step; the last two are merged by their maximum.
+        stack_size: how many frames make a state.
+        noop_max: a game starts with up to this many idle frames.
+        max_episode_steps: 27,000 is half an hour of play.
+    """
+
+    screen_size: Annotated[int, Field(ge=36, le=210)] = 84
+    frameskip: PositiveInt = 4
+    stack_size: Annotated[int, Field(ge=1, le=16)] = 4
+    noop_max: NonNegativeInt = 30
+    repeat_action_probability: Share = 0.25
+    full_action_space: bool = False
+    max_episode_steps: PositiveInt = 27_000
 
 
 class ExpertTrainingSettings(Settings):
@@ -38,6 +58,7 @@ class ExpertTrainingSettings(Settings):
     weaker_checkpoints: Annotated[int, Field(ge=0)] = 3
     seed: Seed = 0
     hidden: Widths = (64, 64)
+    channels: Channels = (32, 64, 64)
     learning_rate: PositiveFloat = 1e-3
     gamma: Share = 0.99
 
@@ -52,6 +73,7 @@ class PPOSettings(ExpertTrainingSettings):
     n_epochs: PositiveInt = 8
     gae_lambda: Share = 0.95
     ent_coef: NonNegativeFloat = 0.0
+    clip_range: PositiveFloat = 0.2
 
 
 class DQNSettings(ExpertTrainingSettings):

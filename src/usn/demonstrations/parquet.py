@@ -2,6 +2,7 @@
 
 import json
 import os
+from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,6 +15,8 @@ from usn.files import PathLike, atomic_write
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"usn"
+# Parquet spends several bytes on each pixel in flight, so frames pass through it in small groups.
+VALUES_AT_ONCE = 2**22
 
 
 def write_demonstrations(demonstrations: Demonstrations, target: PathLike | BinaryIO) -> None:
@@ -22,7 +25,8 @@ def write_demonstrations(demonstrations: Demonstrations, target: PathLike | Bina
         with atomic_write(target) as file:
             write_demonstrations(demonstrations, file)
     else:
-        pq.write_table(_to_table(demonstrations), target, compression="zstd")
+        rows = _rows_at_once(demonstrations.observation_shape)
+        pq.write_table(_to_table(demonstrations), target, rows, compression="zstd")
 
 
 def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
@@ -30,7 +34,7 @@ def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"
     cure = "Convert it with `usn import`."
     try:
-        file = pq.ParquetFile(source)
+        file = pq.ParquetFile(source, pre_buffer=False)
     except FileNotFoundError as error:
         raise UsnError(f"{name} does not exist.") from error
     except (pa.ArrowException, OSError) as error:
@@ -46,11 +50,15 @@ def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
                     f"it has format version {metadata['format_version']}, and this release "
                     f"reads up to {FORMAT_VERSION}. Upgrade usn."
                 )
-            return _from_table(file.read(), metadata)
+            return _from_file(file, metadata)
         except UsnError as error:
             raise UsnError(f"{name}: {error}") from error
         except (KeyError, TypeError, ValueError, OSError, pa.ArrowException) as error:
             raise UsnError(f"{name} is damaged ({error}). Import or record it again.") from error
+
+
+def _rows_at_once(shape: tuple[int, ...]) -> int:
+    return max(1, VALUES_AT_ONCE // prod(shape))
 
 
 def _to_table(demonstrations: Demonstrations) -> pa.Table:
@@ -90,29 +98,36 @@ def _final_observation_column(demonstrations: Demonstrations, flat: np.ndarray) 
     return pa.LargeListArray.from_arrays(offsets, values.ravel(), mask=pa.array(~present))
 
 
-def _from_table(table: pa.Table, metadata: dict[str, Any]) -> Demonstrations:
+def _read_observations(file: pq.ParquetFile, shape: tuple[int, ...]) -> np.ndarray:
+    kind = file.schema_arrow.field("observation").type.value_type.to_pandas_dtype()
+    observations, filled = np.empty((file.metadata.num_rows, *shape), kind), 0
+    for batch in file.iter_batches(_rows_at_once(shape), columns=["observation"]):
+        values = batch["observation"].flatten().to_numpy()
+        observations[filled : filled + len(batch)] = values.reshape(len(batch), *shape)
+        filled += len(batch)
+    return observations
+
+
+def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations:
     shape = tuple(metadata["observation_space"]["shape"])
+    table = file.read([name for name in file.schema_arrow.names if name != "observation"])
 
     def column(name: str) -> np.ndarray:
         return np.array(table[name].to_numpy())
 
-    def vectors(name: str) -> np.ndarray:
-        return np.array(table[name].combine_chunks().flatten().to_numpy()).reshape(-1, *shape)
-
     episodes = column("episode")
     with_final = episodes[table["final_observation"].is_valid().to_numpy()]
+    finals = np.array(table["final_observation"].combine_chunks().flatten().to_numpy())
     names = metadata["action_names"]
     return Demonstrations(
-        observations=vectors("observation"),
+        observations=_read_observations(file, shape),
         actions=column("action"),
         episodes=episodes,
         terminated=column("terminated"),
         truncated=column("truncated"),
         n_actions=metadata["action_space"]["n"],
         rewards=None if table["reward"].null_count == len(table) else column("reward"),
-        final_observations=dict(
-            zip(with_final.tolist(), vectors("final_observation"), strict=True)
-        ),
+        final_observations=dict(zip(with_final.tolist(), finals.reshape(-1, *shape), strict=True)),
         action_names=None if names is None else tuple(names),
         environment=metadata["environment"],
         provenance=metadata["provenance"],

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from usn.demonstrations.frames import FrameStacks, NextFrameStacks
 from usn.errors import UsnError
 
 
@@ -14,7 +16,8 @@ class Demonstrations:
     """N steps in episode order.
 
     Attributes:
-        observations: (N, *shape), the state in which each action was taken.
+        observations: (N, *shape), the state in which each action was taken. For an Atari game,
+            the newest frame of that state.
         actions: (N,) integers in [0, n_actions), the recorded labels.
         episodes: (N,) integers that start at 0 and rise by one at each new episode.
         terminated: (N,) bool; only an episode's last step may be set.
@@ -61,6 +64,26 @@ class Demonstrations:
         return self.observations.shape[1:]
 
     @property
+    def frame_shape(self) -> tuple[int, ...] | None:
+        """(depth, H, W) if a state is a stack of frames, and None if it is a vector."""
+        preprocessing = (self.environment or {}).get("preprocessing")
+        if not isinstance(preprocessing, Mapping):
+            return None
+        return (preprocessing["stack_size"], *self.observation_shape)
+
+    @property
+    def observation_size(self) -> int:
+        """How many numbers make one state."""
+        return prod(self.frame_shape or self.observation_shape)
+
+    @property
+    def states(self) -> np.ndarray | FrameStacks:
+        """What a policy sees at each row: (N, features) vectors, or stacks of frames."""
+        if self.frame_shape is None:
+            return self.observations.reshape(len(self), -1)
+        return FrameStacks(self.observations, self.steps * self.sequential, self.frame_shape[0])
+
+    @property
     def n_episodes(self) -> int:
         return int(self.episodes[-1]) + 1
 
@@ -93,6 +116,19 @@ class Demonstrations:
             following[last_rows[episode]] = observation
             known[last_rows[episode]] = True
         return following, known
+
+    def next_states(self) -> tuple[np.ndarray | FrameStacks, np.ndarray]:
+        """As `next_observations`, in the form of `states`. No frame is copied."""
+        if self.frame_shape is None:
+            following, known = self.next_observations()
+            return following.reshape(len(self), -1), known
+        last_rows, continues = self.last_rows, np.full(len(self), self.sequential)
+        continues[last_rows] = False
+        finals = {last_rows[episode]: frame for episode, frame in self.final_observations.items()}
+        stacks = NextFrameStacks(
+            self.observations, self.steps * self.sequential, self.frame_shape[0], continues, finals
+        )
+        return stacks, continues | np.isin(np.arange(len(self)), list(finals))
 
     def finished_returns(self) -> np.ndarray:
         """The return of each episode that has an end flag and all its rewards."""
@@ -134,6 +170,11 @@ class Demonstrations:
             raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
         if self.observations.dtype.kind not in "iuf":
             raise UsnError(f"observations must be numbers; got {self.observations.dtype}.")
+        if self.frame_shape and (self.observations.ndim, self.observations.dtype) != (3, np.uint8):
+            raise UsnError(
+                "a game's observations must be single uint8 frames, as (steps, height, width); "
+                f"got {self.observations.dtype} of shape {self.observations.shape}."
+            )
         outside = np.flatnonzero((self.actions < 0) | (self.actions >= self.n_actions))
         if outside.size:
             raise UsnError(

@@ -1,4 +1,4 @@
-"""Gymnasium tasks as the rest of the library sees them: flat vectors in, action numbers out."""
+"""Gymnasium tasks as the rest of the library sees them: vectors or frames in, actions out."""
 
 import warnings
 from collections.abc import Mapping
@@ -9,7 +9,14 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces, wrappers
 
+from usn.config.base import parse_settings
+from usn.config.tasks import AtariSettings
+from usn.environments.atari import ATARI_LIKE_ID, AtariGame, ExpertTrainingRules
 from usn.errors import UsnError
+
+gym.register(
+    "usn/EndlessCartPole-v0", "usn.environments.cartpole:EndlessCartPole", max_episode_steps=500
+)
 
 # A greedy policy can loop for ever in a task that has no time limit of its own.
 DEFAULT_STEP_LIMIT = 1000
@@ -18,6 +25,7 @@ PREPROCESSING = "flatten"
 ACTION_NAMES = {
     "Acrobot": ("negative torque", "no torque", "positive torque"),
     "CartPole": ("push left", "push right"),
+    "usn/EndlessCartPole": ("push left", "push right"),
     "LunarLander": ("do nothing", "left engine", "main engine", "right engine"),
 }
 
@@ -30,12 +38,24 @@ class TaskDescription:
     n_actions: int
     action_names: tuple[str, ...] | None
     environment: dict[str, Any]
+    frame_shape: tuple[int, ...] | None = None
 
 
 def make_environment(
-    env_id: str, kwargs: Mapping[str, Any] | None = None, render_mode: str | None = None
+    env_id: str,
+    kwargs: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+    *,
+    for_expert: bool = False,
 ) -> gym.Env:
-    """Make a task with float32 vector observations and actions counted from 0."""
+    """Make a task whose actions count from 0 and whose states are float32 vectors or frames.
+
+    `for_expert` adds the aids that an expert learns an Atari game with. Nothing is scored so.
+    """
+    if ATARI_LIKE_ID.fullmatch(env_id):
+        settings = parse_settings(AtariSettings, dict(kwargs or {}))
+        game: gym.Env = wrappers.TimeLimit(AtariGame(env_id, settings), settings.max_episode_steps)
+        return ExpertTrainingRules(game) if for_expert else game
     options = {**(kwargs or {}), **({"render_mode": render_mode} if render_mode else {})}
     try:
         with warnings.catch_warnings():
@@ -51,8 +71,8 @@ def make_environment(
         )
     if isinstance(observations, spaces.Box) and len(observations.shape) == 3:
         raise UsnError(
-            f"'{env_id}' shows images of shape {observations.shape}, and the learners take "
-            "vectors. Choose a variant with vector observations."
+            f"'{env_id}' shows images of shape {observations.shape}, and the only images that usn "
+            "preprocesses are Atari's. Choose a variant with vector observations."
         )
     if env.spec is None or env.spec.max_episode_steps is None:
         env = wrappers.TimeLimit(env, DEFAULT_STEP_LIMIT)
@@ -71,13 +91,18 @@ def describe_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> TaskD
     """Read a task's spaces, refusing one that usn cannot learn."""
     with make_environment(env_id, kwargs) as env:
         assert isinstance(env.action_space, spaces.Discrete)
+        game = env.unwrapped if isinstance(env.unwrapped, AtariGame) else None
+        preprocessing = (
+            game.settings.model_dump(exclude={"max_episode_steps"}) if game else PREPROCESSING
+        )
         return TaskDescription(
             observation_size=spaces.flatdim(env.observation_space),
             n_actions=int(env.action_space.n),
-            action_names=ACTION_NAMES.get(env_id.partition("-")[0]),
+            action_names=game.action_names if game else ACTION_NAMES.get(env_id.partition("-")[0]),
             environment={
                 "id": env_id,
                 "kwargs": dict(kwargs or {}),
-                "preprocessing": PREPROCESSING,
+                "preprocessing": preprocessing,
             },
+            frame_shape=env.observation_space.shape if game else None,
         )

@@ -3,24 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.demonstrations.frames import newest_frames
 from usn.demonstrations.value import Demonstrations
+from usn.environments.atari import announce_actions
 from usn.environments.factory import describe_task, make_environment
 from usn.progress import progress_bar
 from usn.seeds import episode_seeds
 
-Actor = Callable[[np.ndarray], np.ndarray]  # (N, features) observations to (N,) actions
+Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) actions
 
 BATCH_EPISODES = 32
+BATCH_GAMES = 16  # Each holds an emulator, and up to 190 MB of frames when it is recorded.
 
 
 @dataclass
 class Episode:
-    """T steps, with T + 1 observations."""
+    """T steps, with T + 1 observations if they were kept."""
 
     observations: list[np.ndarray]
     actions: list[int] = field(default_factory=list)
@@ -47,33 +51,44 @@ class Simulator(ExitStack):
         self.task = describe_task(environment.id, environment.kwargs)
         self._envs = [
             self.enter_context(make_environment(environment.id, environment.kwargs))
-            for _ in range(min(width, BATCH_EPISODES))
+            for _ in range(min(width, BATCH_GAMES if self.task.frame_shape else BATCH_EPISODES))
         ]
 
     def __enter__(self) -> Self:
         return self
 
-    def play(self, actor: Actor, seeds: Sequence[int]) -> Iterator[Episode]:
+    def play(
+        self, actor: Actor, seeds: Sequence[int], keep_observations: bool = True
+    ) -> Iterator[Episode]:
         """One whole episode for each seed, in order. Batches are played as they are asked for."""
         for start in range(0, len(seeds), len(self._envs)):
-            batch = seeds[start : start + len(self._envs)]
-            pairs = [
-                (env, Episode([env.reset(seed=seed)[0]]))
-                for env, seed in zip(self._envs, batch, strict=False)
-            ]
-            running = pairs
-            while running:
-                actions = actor(np.array([episode.observations[-1] for _, episode in running]))
-                for (env, episode), action in zip(running, actions.tolist(), strict=True):
-                    observation, reward, episode.terminated, episode.truncated, _ = env.step(action)
+            yield from self._play_batch(
+                actor, seeds[start : start + len(self._envs)], keep_observations
+            )
+
+    def _play_batch(self, actor: Actor, seeds: Sequence[int], keep: bool) -> list[Episode]:
+        episodes = [Episode([]) for _ in seeds]
+        running = list(zip(self._envs, episodes, strict=False))
+        states = np.array([env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=False)])
+        while True:
+            if keep:
+                for (_, episode), observation in zip(running, newest_frames(states), strict=True):
                     episode.observations.append(observation.copy())
-                    episode.actions.append(action)
-                    episode.rewards.append(float(reward))
-                running = [(env, e) for env, e in running if not (e.terminated or e.truncated)]
-            yield from (episode for _, episode in pairs)
+            goes_on = [not (episode.terminated or episode.truncated) for _, episode in running]
+            if not any(goes_on):
+                return episodes
+            running, states = list(compress(running, goes_on)), states[goes_on]
+            actions = actor(states).tolist()
+            announce_actions([env for env, _ in running], actions)
+            states = np.empty_like(states)
+            for row, ((env, episode), action) in enumerate(zip(running, actions, strict=True)):
+                states[row], reward, episode.terminated, episode.truncated, _ = env.step(action)
+                episode.actions.append(action)
+                episode.rewards.append(float(reward))
 
     def returns(self, actor: Actor, seeds: Sequence[int]) -> np.ndarray:
-        return np.array([sum(episode.rewards) for episode in self.play(actor, seeds)])
+        episodes = self.play(actor, seeds, keep_observations=False)
+        return np.array([sum(episode.rewards) for episode in episodes])
 
     def to_demonstrations(self, episodes: Sequence[Episode]) -> Demonstrations:
         lengths = [len(episode) for episode in episodes]
@@ -82,7 +97,9 @@ class Simulator(ExitStack):
         terminated[last_rows] = [episode.terminated for episode in episodes]
         truncated[last_rows] = [episode.truncated for episode in episodes]
         return Demonstrations(
-            observations=np.concatenate([episode.observations[:-1] for episode in episodes]),
+            observations=np.array(
+                [row for episode in episodes for row in episode.observations[:-1]]
+            ),
             actions=np.concatenate([episode.actions for episode in episodes]),
             episodes=np.repeat(np.arange(len(episodes)), lengths),
             terminated=terminated,

@@ -7,8 +7,10 @@ from torch import Tensor
 
 from usn.config.tasks import DQNSettings, EnvironmentSettings
 from usn.environments.factory import make_environment
+from usn.errors import UsnError
 from usn.experts.libraries import silence_d3rlpy
 from usn.experts.weights import policy_tensors
+from usn.learners.convolutions import dqn_convolutions
 
 EPISODE_ARRAYS = ("observations", "actions", "rewards")
 
@@ -16,24 +18,39 @@ EPISODE_ARRAYS = ("observations", "actions", "rewards")
 class DQNTrainer:
     activation: Literal["relu", "tanh"] = "relu"
 
-    def __init__(self, environment: EnvironmentSettings, settings: DQNSettings) -> None:
+    def __init__(
+        self,
+        environment: EnvironmentSettings,
+        settings: DQNSettings,
+        sees_frames: bool,
+        device: torch.device,
+    ) -> None:
         silence_d3rlpy()
         import d3rlpy
 
-        self._settings = settings
-        self._env = make_environment(environment.id, environment.kwargs)
+        self._settings, self._sees_frames = settings, sees_frames
+        self._env = make_environment(environment.id, environment.kwargs, for_expert=True)
         self._episodes: list[Any] = []
+        encoder: Any = d3rlpy.models.VectorEncoderFactory(list(settings.hidden))
+        if sees_frames:
+            if len(settings.hidden) > 1:
+                raise UsnError("d3rlpy has one hidden layer on frames. Set, say, `hidden: [512]`.")
+            filters = [list(layer) for layer in dqn_convolutions(settings.channels)]
+            encoder = d3rlpy.models.PixelEncoderFactory(filters, settings.hidden[0])
         d3rlpy.seed(settings.seed)
         self._algorithm: Any = d3rlpy.algos.DoubleDQNConfig(
             batch_size=settings.batch_size,
             learning_rate=settings.learning_rate,
             gamma=settings.gamma,
             target_update_interval=settings.target_interval,
-            encoder_factory=d3rlpy.models.VectorEncoderFactory(list(settings.hidden)),
+            encoder_factory=encoder,
+            observation_scaler=d3rlpy.preprocessing.PixelObservationScaler()
+            if sees_frames
+            else None,
             q_func_factory=d3rlpy.models.QRQFunctionFactory(n_quantiles=settings.quantiles)
             if settings.kind == "qr_dqn"
             else d3rlpy.models.MeanQFunctionFactory(),
-        ).create(device="cpu:0")
+        ).create(device=f"{device.type}:{device.index or 0}")
         self._algorithm.build_with_env(self._env)
 
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
@@ -42,15 +59,7 @@ class DQNTrainer:
         settings = self._settings
         d3rlpy.seed(seed)
         self._env.reset(seed=seed)
-        # Rebuilt for each round, so that a resumed run samples what an unbroken one would.
-        buffer = d3rlpy.dataset.create_fifo_replay_buffer(
-            settings.buffer_size,
-            episodes=self._episodes,
-            transition_picker=d3rlpy.dataset.MultiStepTransitionPicker(
-                settings.return_steps, settings.gamma
-            ),
-            env=self._env,
-        )
+        buffer = self._replay_buffer(steps)
         explorer = d3rlpy.algos.LinearDecayEpsilonGreedy(
             start_epsilon=self._epsilon(steps_done),
             end_epsilon=self._epsilon(steps_done + steps),
@@ -98,6 +107,25 @@ class DQNTrainer:
             Episode(observations.numpy(), actions.numpy(), rewards.numpy(), terminated)
             for (observations, actions, rewards), terminated in state["episodes"]
         ]
+
+    def _replay_buffer(self, steps: int) -> Any:
+        """Rebuilt for each round, so that a resumed run samples what an unbroken one would."""
+        from d3rlpy import dataset
+
+        from usn.experts.frame_picker import StackingPicker
+
+        returns = self._settings.return_steps, self._settings.gamma
+        shape = self._env.observation_space.shape or ()
+        return dataset.ReplayBuffer(
+            dataset.FIFOBuffer(self._settings.buffer_size),
+            StackingPicker(shape[0], *returns)
+            if self._sees_frames
+            else dataset.MultiStepTransitionPicker(*returns),
+            writer_preprocessor=dataset.LastFrameWriterPreprocess() if self._sees_frames else None,
+            episodes=self._episodes,
+            env=self._env,
+            cache_size=steps + 1,  # The longest that an episode can be.
+        )
 
     def _modules(self) -> dict[str, Any]:
         return self._algorithm.impl.modules.create_checkpointer("cpu:0").modules

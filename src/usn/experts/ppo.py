@@ -1,36 +1,41 @@
 """PPO experts, through stable-baselines3."""
 
+from functools import partial
 from typing import Any, Literal
 
+import torch
 from torch import Tensor
 
 from usn.config.tasks import EnvironmentSettings, PPOSettings
 from usn.environments.factory import make_environment
-from usn.experts import libraries  # noqa: F401  (before stable_baselines3, to keep it quiet)
 from usn.experts.weights import ACTOR_LAYERS, policy_tensors
+
+SAME_NAMES = {
+    *("learning_rate", "gamma", "n_steps", "batch_size", "n_epochs"),
+    *("gae_lambda", "ent_coef", "clip_range", "seed"),
+}
 
 
 class PPOTrainer:
-    activation: Literal["relu", "tanh"] = "tanh"
+    def __init__(
+        self,
+        environment: EnvironmentSettings,
+        settings: PPOSettings,
+        sees_frames: bool,
+        device: torch.device,
+    ) -> None:
+        from usn.experts.stable_baselines import SideBySide, frame_network, make_ppo
 
-    def __init__(self, environment: EnvironmentSettings, settings: PPOSettings) -> None:
-        from stable_baselines3 import PPO
-        from stable_baselines3.common.logger import Logger
-        from stable_baselines3.common.vec_env import DummyVecEnv
-
-        def make() -> Any:
-            return make_environment(environment.id, environment.kwargs)
-
-        same_names = {"learning_rate", "gamma", "n_steps", "batch_size", "n_epochs"}
-        self._model = PPO(
-            "MlpPolicy",
-            DummyVecEnv([make] * settings.n_envs),
-            policy_kwargs={"net_arch": list(settings.hidden)},
-            seed=settings.seed,
-            device="cpu",
-            **settings.model_dump(include=same_names | {"gae_lambda", "ent_coef"}),
+        make = partial(make_environment, environment.id, environment.kwargs, for_expert=True)
+        self.activation: Literal["relu", "tanh"] = "relu" if sees_frames else "tanh"
+        self._model = make_ppo(
+            SideBySide([make] * settings.n_envs),
+            frame_network(settings.channels, settings.hidden)
+            if sees_frames
+            else {"net_arch": list(settings.hidden)},
+            device=device,
+            **settings.model_dump(include=SAME_NAMES),
         )
-        self._model.set_logger(Logger(folder=None, output_formats=[]))
 
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
         self._model.set_random_seed(seed)

@@ -5,17 +5,19 @@ import json
 import pickle
 import re
 import zipfile
+from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 
 from usn.errors import UsnError
-from usn.experts.weights import ACTOR_LAYERS, Q_LAYERS, policy_tensors
+from usn.experts.weights import ACTOR_LAYERS, Q_LAYERS, QUANTILE_LAYERS, policy_tensors
 from usn.learners.policy import PolicyDescription, PolicyStack
 from usn.learners.policy_format import load_policies
 
 MAX_ENTRY_BYTES = 2**30
+NATURE_CNN = [["cnn.0"], ["cnn.2"], ["cnn.4"], ["linear.0"]]
 
 
 def load_expert(path: Path) -> PolicyStack:
@@ -39,16 +41,40 @@ def _read_zip(path: Path) -> PolicyStack:
     except (zipfile.BadZipFile, KeyError, json.JSONDecodeError, OSError, RuntimeError) as error:
         raise UsnError(f"{path} is not a stable-baselines3 model: {error}") from error
 
-    is_dqn = any(name.startswith(Q_LAYERS) for name in weights)
-    is_mlp = not any("features_extractor" in name for name in weights)
-    if not is_mlp or "log_std" in weights or not (is_dqn or "action_net.weight" in weights):
-        raise UsnError(f"{path} must be a PPO, A2C or DQN MlpPolicy with discrete actions.")
-    tensors = policy_tensors(weights, Q_LAYERS if is_dqn else ACTOR_LAYERS)
+    kinds = (Q_LAYERS, QUANTILE_LAYERS, ACTOR_LAYERS)
+    layers = next((k for k in kinds if any(name.startswith(k[-1]) for name in weights)), None)
+    if layers is None or "log_std" in weights:
+        raise UsnError(f"{path} must be a PPO, A2C, DQN or QR-DQN model with discrete actions.")
+    tensors = policy_tensors(weights, layers)
+    try:
+        if layers == QUANTILE_LAYERS:
+            n_actions = int(data["action_space"]["n"])
+            for name in ("head.weight", "head.bias"):
+                tensors[name] = tensors[name].unflatten(0, (-1, n_actions)).mean(0)
+        sees_frames = "conv.0.weight" in tensors
+        frame_shape = tuple(data["observation_space"]["_shape"]) if sees_frames else None
+    except KeyError as error:
+        raise UsnError(
+            f"{path} does not state its spaces. Save it with version 1.1 or later."
+        ) from error
+
+    def widths(kind: str) -> tuple[int, ...]:
+        return tuple(len(t) for name, t in tensors.items() if re.fullmatch(rf"{kind}.*bias", name))
+
+    extracted = [name for name in weights if name.startswith(layers[0])]
+    activation = _activation(data, path, default="Tanh" if layers == ACTOR_LAYERS else "ReLU")
+    is_plain_cnn = [
+        re.findall(r"(?:cnn|linear)\.\d", name) for name in extracted[::2]
+    ] == NATURE_CNN
+    if extracted and not (is_plain_cnn and (activation == "relu" or len(widths("trunk")) == 1)):
+        raise UsnError(f"{path} must have an MlpPolicy, or a CnnPolicy with ReLU throughout.")
     description = PolicyDescription(
-        observation_size=len(tensors["mean"]),
+        observation_size=prod(frame_shape) if frame_shape else len(tensors["mean"]),
         n_actions=len(tensors["head.bias"]),
-        hidden=tuple(len(t) for name, t in tensors.items() if re.fullmatch(r"trunk.*bias", name)),
-        activation=_activation(data, path, default="ReLU" if is_dqn else "Tanh"),
+        hidden=widths("trunk"),
+        frame_shape=frame_shape,
+        channels=widths("conv"),
+        activation="relu" if sees_frames else activation,
         members=({},),
         provenance={"supplied": path.name},
     )

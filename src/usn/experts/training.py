@@ -1,8 +1,5 @@
 """Training an expert in rounds, and choosing which rounds to keep."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -11,7 +8,7 @@ from torch import Tensor
 
 from usn.checkpoints import Checkpoint
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
-from usn.devices import torch_threads
+from usn.devices import library_turn
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
@@ -36,36 +33,36 @@ class Trainer(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-_global_generators = threading.Lock()
-
-
-@contextmanager
-def _alone_on_one_thread() -> Iterator[None]:
-    """Both libraries draw from the process's global generators, so experts must take turns.
-
-    Networks this small train fastest on one thread, and the result then does not depend on how
-    many workers share the machine.
-    """
-    with _global_generators, torch_threads(1):
-        yield
-
-
-@_alone_on_one_thread()
 def train_expert(
     environment: EnvironmentSettings,
     settings: PPOSettings | DQNSettings,
     checkpoint: Checkpoint | None = None,
+    device: str = "auto",
 ) -> PolicyStack:
     """Train to the target return or the budget. Member 0 is the best round; weaker ones follow."""
-    checkpoint = checkpoint or Checkpoint()
-    simulator = Simulator(environment, settings.choice_episodes)
-    trainer: Trainer = (
-        PPOTrainer(environment, settings)
-        if isinstance(settings, PPOSettings)
-        else DQNTrainer(environment, settings)
-    )
+    with Simulator(environment, settings.choice_episodes) as simulator:
+        sees_frames = simulator.task.frame_shape is not None
+        with library_turn(sees_frames, device) as place:
+            trainer: Trainer = (
+                PPOTrainer(environment, settings, sees_frames, place)
+                if isinstance(settings, PPOSettings)
+                else DQNTrainer(environment, settings, sees_frames, place)
+            )
+            return _train_in_rounds(trainer, simulator, settings, checkpoint or Checkpoint())
+
+
+def _train_in_rounds(
+    trainer: Trainer,
+    simulator: Simulator,
+    settings: PPOSettings | DQNSettings,
+    checkpoint: Checkpoint,
+) -> PolicyStack:
     description = PolicyDescription(
-        **vars(simulator.task), hidden=settings.hidden, activation=trainer.activation, members=()
+        **vars(simulator.task),
+        hidden=settings.hidden,
+        channels=settings.channels if simulator.task.frame_shape else (),
+        activation=trainer.activation,
+        members=(),
     )
     choice_seeds = episode_seeds("checkpoint_choice", settings.seed, settings.choice_episodes)
     history: list[dict[str, Any]] = []
@@ -75,8 +72,8 @@ def train_expert(
         history, weights = saved["history"], saved["weights"]
 
     steps = history[-1]["steps"] if history else 0
-    title = f"Training {settings.kind} on {environment.id}"
-    with simulator, progress_bar(title, settings.max_steps, steps) as advance:
+    title = f"Training {settings.kind} on {simulator.task.environment['id']}"
+    with progress_bar(title, settings.max_steps, steps) as advance:
         while steps < settings.max_steps and _best_return(history) < settings.target_return:
             seed = int(random_stream(settings.seed, "expert", len(history)).integers(2**31))
             budget = min(settings.round_steps, settings.max_steps - steps)

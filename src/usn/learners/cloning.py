@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from usn.config.methods import MethodSettings
-from usn.learners.data import Batch
+from usn.learners.batches import Batch
+from usn.learners.convolutions import StackedConvNet, dqn_convolutions
 from usn.learners.networks import StackedLinear, StackedMLP
 from usn.objectives.base import Loss
 from usn.objectives.registry import build_objective
@@ -17,19 +18,26 @@ LARGEST_VARIANCE = 0.25
 
 
 class Cloning(nn.Module):
-    """A trunk and a head whose logits are trained with the method's objective."""
+    """A trunk and a head whose logits are trained with the method's objective.
+
+    `shape` is that of one state: (features,), or (depth, H, W).
+    """
 
     needs_successors: ClassVar[bool] = False
     rule: ClassVar[Literal["greedy", "constrained"]] = "greedy"
 
     def __init__(
-        self, method: MethodSettings, n_features: int, n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
     ) -> None:
         super().__init__()
         self.method = method
         self.objective = build_objective(method.objective)
-        hidden = method.training.hidden
-        self.trunk = StackedMLP((n_features, *hidden), seeds, "trunk", rectify_output=True)
+        hidden, convolutions = method.training.hidden, dqn_convolutions(method.training.channels)
+        self.trunk = (
+            StackedMLP((*shape, *hidden), seeds, "trunk", rectify_output=True)
+            if len(shape) == 1
+            else StackedConvNet(shape, convolutions, hidden, seeds, "trunk", rectify_output=True)
+        )
         self.head = StackedLinear(hidden[-1], n_actions, seeds, "head")
 
     def loss(self, batch: Batch) -> Loss:
@@ -44,9 +52,10 @@ class Cloning(nn.Module):
         return self.head(self.trunk(observations)).mT
 
     def policy_layers(self) -> dict[str, nn.Module]:
-        return {f"trunk.{i}": layer for i, layer in enumerate(self.trunk.layers)} | {
-            "head": self.head
-        }
+        layers = {f"trunk.{i}": layer for i, layer in enumerate(self.trunk.layers)}
+        if isinstance(self.trunk, StackedConvNet):
+            layers |= {f"conv.{i}": layer for i, layer in enumerate(self.trunk.convolutions)}
+        return layers | {"head": self.head}
 
     def policy_tensors(self) -> dict[str, Tensor]:
         """Copies of the weights, named as the policy format names them."""
@@ -54,7 +63,7 @@ class Cloning(nn.Module):
         for name, layer in self.policy_layers().items():
             weights = layer.state_dict()
             tensors[f"{name}.weight"] = weights["weight"].clone()
-            tensors[f"{name}.bias"] = weights["bias"].squeeze(-1).clone()
+            tensors[f"{name}.bias"] = weights["bias"].flatten(1).clone()
         return tensors
 
     def imitation_loss(self, logits: Tensor, features: Tensor, batch: Batch) -> Loss:

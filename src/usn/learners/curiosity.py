@@ -6,21 +6,29 @@ import torch
 from torch import Tensor, nn
 
 from usn.config.methods import RewardSettings
-from usn.learners.data import Successors
+from usn.learners.batches import Successors
+from usn.learners.convolutions import Convolution, StackedConvNet
 from usn.learners.networks import StackedMLP
 from usn.objectives.base import at_action
+
+# Lighter than the learner's own, since the module reads two states for each one that it does.
+CONVOLUTIONS = (Convolution(16, 4, 4), Convolution(16, 3, 2), Convolution(16, 3, 2))
 
 
 class Curiosity(nn.Module):
     """State features from which the action can be told, and a model that predicts the next ones."""
 
     def __init__(
-        self, settings: RewardSettings, n_features: int, n_actions: int, seeds: Sequence[int]
+        self, settings: RewardSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
     ) -> None:
         super().__init__()
         self.settings = settings
         size, hidden = settings.features, settings.hidden
-        self.encoder = StackedMLP((n_features, hidden, size), seeds, "curiosity.encoder")
+        self.encoder = (
+            StackedMLP((*shape, hidden, size), seeds, "curiosity.encoder")
+            if len(shape) == 1
+            else StackedConvNet(shape, CONVOLUTIONS, (hidden, size), seeds, "curiosity.encoder")
+        )
         self.inverse_model = StackedMLP((2 * size, hidden, n_actions), seeds, "curiosity.inverse")
         self.forward_model = StackedMLP(
             (size + n_actions, hidden, size), seeds, "curiosity.forward"

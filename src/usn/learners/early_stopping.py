@@ -9,11 +9,13 @@ import torch
 from torch import Tensor
 
 from usn.errors import UsnError
+from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
-from usn.learners.data import BatchSource, Member
+from usn.learners.data import Member
 from usn.seeds import random_stream
 
 HELD_OUT_SHARE = 0.2
+SCORING_ROWS = 512
 PATIENCE = 10  # checks without a new best
 
 
@@ -55,7 +57,8 @@ class EarlyStopping:
     @torch.no_grad()
     def check(self, learner: Cloning, source: BatchSource, updates_done: int) -> Tensor:
         """Measure the held-out loss, and keep the weights of members that reached a new best."""
-        logits = learner.logits(source.observations(self._rows)).cpu()
+        pieces = np.array_split(self._rows, 1 + self._rows.shape[1] // SCORING_ROWS, axis=1)
+        logits = torch.cat([learner.logits(source.observations(rows)).cpu() for rows in pieces], 1)
         losses = (learner.objective.sample_losses(logits, self._actions) * self._weights).sum(-1)
         state = self.state
         # A stopped member stays stopped, so its result does not depend on who else is training.

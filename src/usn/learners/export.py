@@ -11,14 +11,15 @@ from usn.learners.policy import Policy
 
 
 def export_onnx(policy: Policy, path: PathLike) -> None:
-    """The model maps float32 (N, features) `observations` to `actions` and `probabilities`."""
+    """The model maps a batch of `observations` to `actions` and `probabilities`."""
+    dtype = torch.uint8 if policy.description.frame_shape else torch.float32
     # The exporter reports on optional packages and on its own deprecations.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             policy.eval(),
-            (torch.zeros(2, policy.description.observation_size),),
+            (torch.zeros(2, *policy.description.state_shape, dtype=dtype),),
             input_names=["observations"],
             output_names=["actions", "probabilities"],
             dynamic_shapes=({0: "batch"},),

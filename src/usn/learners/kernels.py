@@ -13,7 +13,8 @@ def fast_batched_products() -> Iterator[None]:
     torch does that only when oneDNN is allowed to round to bfloat16. oneDNN takes up the offer
     only on processors with AMX, so it is not made there. A test checks that products stay exact.
     """
-    processor, settings = torch.cpu.get_capabilities(), torch.backends.mkldnn.matmul
+    processor = torch.cpu.get_capabilities()
+    settings = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before = settings.fp32_precision
     if processor.get("avx512_bf16") and not processor.get("amx_tile"):
         settings.fp32_precision = "bf16"

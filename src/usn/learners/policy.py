@@ -11,12 +11,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usn.errors import UsnError
+from usn.learners.convolutions import convolve, dqn_convolutions, output_size, weight_shapes
+
+FRAME_BATCH = 256
 
 
 class PolicyDescription(BaseModel, frozen=True):
     """All that a policy needs besides its weights.
 
     Attributes:
+        frame_shape: (depth, H, W) for a policy that sees stacks of frames; None for vectors.
+        channels: of the convolutions that such a policy starts with.
         rule: `greedy` takes the largest output of the head. `constrained` is BCQ's: the largest
             Q-value among the actions that the head finds likely.
         members: what distinguishes each member, such as its seed.
@@ -26,6 +31,8 @@ class PolicyDescription(BaseModel, frozen=True):
     observation_size: int
     n_actions: int
     hidden: tuple[int, ...]
+    frame_shape: tuple[int, ...] | None = None
+    channels: tuple[int, ...] = ()
     activation: Literal["relu", "tanh"] = "relu"
     rule: Literal["greedy", "constrained"] = "greedy"
     members: tuple[dict[str, Any], ...]
@@ -34,12 +41,24 @@ class PolicyDescription(BaseModel, frozen=True):
     environment: dict[str, Any] | None = None
     provenance: dict[str, Any] = Field(default_factory=dict)
 
+    @property
+    def state_shape(self) -> tuple[int, ...]:
+        return self.frame_shape or (self.observation_size,)
+
     def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of each tensor of one member."""
-        widths = (self.observation_size, *self.hidden)
-        layers = {f"trunk.{i}": (widths[i + 1], widths[i]) for i in range(len(self.hidden))}
+        shapes: dict[str, tuple[int, ...]] = {}
+        layers: dict[str, tuple[int, ...]] = {}
+        if self.frame_shape:
+            convolutions = dqn_convolutions(self.channels)
+            for depth, shape in enumerate(weight_shapes(self.frame_shape, convolutions)):
+                layers[f"conv.{depth}"] = shape
+            widths = (output_size(self.frame_shape, convolutions), *self.hidden)
+        else:
+            widths = (self.observation_size, *self.hidden)
+            shapes |= {"mean": widths[:1], "scale": widths[:1]}
+        layers |= {f"trunk.{i}": (widths[i + 1], widths[i]) for i in range(len(self.hidden))}
         layers["head"] = (self.n_actions, widths[-1])
-        shapes: dict[str, tuple[int, ...]] = {"mean": widths[:1], "scale": widths[:1]}
         if self.rule == "constrained":
             layers["q_head"] = layers["head"]
             shapes["threshold"] = ()
@@ -56,7 +75,10 @@ def constrain(q_values: Tensor, logits: Tensor, threshold: Tensor, dim: int) -> 
 
 
 class Policy(nn.Module):
-    """One policy. Observations are (N, features), or (features,) for a single answer."""
+    """One policy. Observations are (N, features), or (N, depth, H, W) uint8 stacks of frames.
+
+    Without the first axis, the answer is a single one.
+    """
 
     def __init__(self, description: PolicyDescription, tensors: dict[str, Tensor]) -> None:
         super().__init__()
@@ -72,16 +94,29 @@ class Policy(nn.Module):
         return self._answer(observations)[1]
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Actions and probabilities, for a tensor of (N, features)."""
-        activation = torch.relu if self.description.activation == "relu" else torch.tanh
-        features = (observations - self.tensors["mean"]) / self.tensors["scale"]
-        for depth in range(len(self.description.hidden)):
-            features = activation(self._linear(f"trunk.{depth}", features))
+        """Actions and probabilities, for a tensor of observations."""
+        features = self.features(observations)
         scores = self._linear("head", features)
         if self.description.rule == "constrained":
             q_values = self._linear("q_head", features)
             scores = constrain(q_values, scores, self.tensors["threshold"], dim=-1)
         return scores.argmax(-1), scores.softmax(-1)
+
+    def features(self, observations: Tensor) -> Tensor:
+        """(N, width): the last hidden layer."""
+        tensors, description = self.tensors, self.description
+        if description.frame_shape:
+            layers = [
+                (tensors[f"conv.{depth}.weight"], tensors[f"conv.{depth}.bias"], layer.stride)
+                for depth, layer in enumerate(dqn_convolutions(description.channels))
+            ]
+            features = convolve(observations, layers)
+        else:
+            features = (observations - tensors["mean"]) / tensors["scale"]
+        activation = torch.relu if description.activation == "relu" else torch.tanh
+        for depth in range(len(description.hidden)):
+            features = activation(self._linear(f"trunk.{depth}", features))
+        return features
 
     def _linear(self, name: str, inputs: Tensor) -> Tensor:
         return functional.linear(
@@ -89,6 +124,8 @@ class Policy(nn.Module):
         )
 
     def _answer(self, observations: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        if self.description.frame_shape:
+            return self._answer_frames(np.asarray(observations))
         array = np.array(observations, dtype=np.float32, order="C")
         size = self.description.observation_size
         rows = array.reshape(len(array), -1) if array.ndim > 2 else array
@@ -98,6 +135,18 @@ class Policy(nn.Module):
             raise UsnError("the observations hold NaN or infinite values.")
         actions, probabilities = self.forward(torch.from_numpy(rows))
         return actions.numpy(), probabilities.numpy()
+
+    def _answer_frames(self, stacks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shape = self.description.state_shape
+        if stacks.shape[-3:] != shape or stacks.ndim > 4 or stacks.dtype != np.uint8:
+            raise UsnError(
+                f"the policy takes uint8 stacks of frames of shape {shape}; "
+                f"got {stacks.dtype} of shape {stacks.shape}."
+            )
+        batches = torch.tensor(stacks).reshape(-1, *shape).split(FRAME_BATCH)
+        answers = zip(*map(self.forward, batches), strict=True)
+        actions, probabilities = (torch.cat(parts).numpy() for parts in answers)
+        return (actions[0], probabilities[0]) if stacks.ndim == 3 else (actions, probabilities)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from usn.config.methods import BCQSettings, CQLSettings, MethodSettings, QLearningSettings
 from usn.config.objectives import CrossEntropySettings
+from usn.learners.batches import Batch, Successors
 from usn.learners.cloning import Cloning
 from usn.learners.curiosity import Curiosity
-from usn.learners.data import Batch, Successors
 from usn.learners.networks import StackedLinear
 from usn.learners.policy import constrain
 from usn.objectives.base import Loss, at_action
@@ -29,9 +29,9 @@ class QLearning(Cloning):
     settings: QLearningSettings
 
     def __init__(
-        self, method: MethodSettings, n_features: int, n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
     ) -> None:
-        super().__init__(method, n_features, n_actions, seeds)
+        super().__init__(method, shape, n_actions, seeds)
         assert isinstance(method.learner, QLearningSettings)
         self.settings = method.learner
         self.q_head = self.make_q_head(n_actions, seeds)
@@ -39,9 +39,7 @@ class QLearning(Cloning):
         self.target_head = deepcopy(self.q_head).requires_grad_(False)
         reward = self.settings.reward
         self.curiosity = (
-            Curiosity(reward, n_features, n_actions, seeds)
-            if reward.source == "curiosity"
-            else None
+            Curiosity(reward, shape, n_actions, seeds) if reward.source == "curiosity" else None
         )
 
     @abstractmethod
@@ -82,9 +80,9 @@ class BCQ(QLearning):
     threshold: Tensor
 
     def __init__(
-        self, method: MethodSettings, n_features: int, n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
     ) -> None:
-        super().__init__(method, n_features, n_actions, seeds)
+        super().__init__(method, shape, n_actions, seeds)
         setting = self.settings.threshold
         start = torch.full((len(seeds),), 1.0 if isinstance(setting, str) else setting)
         self.register_buffer("threshold", start)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import torch
@@ -11,15 +12,17 @@ from torch import Tensor
 from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.devices import resolve_device
+from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
-from usn.learners.data import BatchSource, Member, Transitions
+from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
 from usn.learners.kernels import fast_batched_products
 from usn.learners.policy import PolicyDescription, PolicyStack
 from usn.learners.q_learning import BCQ, CQL
 from usn.progress import progress_bar
 
-LEARNERS: dict[str, type[Cloning]] = {"bc": Cloning, "bcq": BCQ, "cql": CQL}
+# An online method starts here as a clone; `learners.adversarial` takes it further.
+LEARNERS: dict[str, type[Cloning]] = {"bc": Cloning, "bcq": BCQ, "cql": CQL, "gail": Cloning}
 # Batches are drawn, curves averaged and checkpoints considered once a block.
 BLOCK_UPDATES = 50
 
@@ -43,9 +46,9 @@ def train_stack(
 ) -> TrainedStack:
     """Train one policy for each member. No member's result depends on the others."""
     settings, checkpoint = method.training, checkpoint or Checkpoint()
-    seeds, n_features = [member.seed for member in members], transitions.observations.shape[1]
+    seeds, shape = [member.seed for member in members], transitions.observations.shape[1:]
     place = resolve_device(device)
-    learner = LEARNERS[method.learner.kind](method, n_features, transitions.n_actions, seeds)
+    learner = LEARNERS[method.learner.kind](method, shape, transitions.n_actions, seeds)
     learner.to(place)
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
     is_small = len(transitions) < settings.early_stopping_below
@@ -99,19 +102,30 @@ def train_stack(
 
     weights = stopping.state["best_tensors"] if stopping else learner.policy_tensors()
     kept_updates = stopping.state["best_update"].tolist() if stopping else [done] * len(seeds)
-    description = PolicyDescription(
-        observation_size=n_features,
+    kept = [{"seed": s, "updates": n} for s, n in zip(seeds, kept_updates, strict=True)]
+    tensors = {name: tensor.cpu() for name, tensor in weights.items()} | {
+        name: tensor.repeat(len(seeds), 1) for name, tensor in source.scaling.items()
+    }
+    policies = PolicyStack(describe_policies(transitions, method, kept), tensors)
+    return TrainedStack(policies, _curves(history))
+
+
+def describe_policies(
+    transitions: Transitions, method: MethodSettings, members: Sequence[dict[str, Any]]
+) -> PolicyDescription:
+    return PolicyDescription(
+        observation_size=math.prod(transitions.observations.shape[1:]),
         n_actions=transitions.n_actions,
-        hidden=settings.hidden,
-        rule=learner.rule,
-        members=tuple({"seed": s, "updates": n} for s, n in zip(seeds, kept_updates, strict=True)),
+        hidden=method.training.hidden,
+        frame_shape=transitions.frame_shape,
+        channels=method.training.channels if transitions.frame_shape else (),
+        # From random weights, states far from the demonstrations would make a ReLU network sure
+        # of one action before it had tried the others.
+        activation="relu" if method.clones or transitions.frame_shape else "tanh",
+        rule=LEARNERS[method.learner.kind].rule,
+        members=tuple(members),
         provenance={"method": method.model_dump(mode="json")},
     )
-    tensors = {name: tensor.cpu() for name, tensor in weights.items()} | {
-        "mean": torch.from_numpy(source.mean).repeat(len(seeds), 1),
-        "scale": torch.from_numpy(source.scale).repeat(len(seeds), 1),
-    }
-    return TrainedStack(PolicyStack(description, tensors), _curves(history))
 
 
 def _learning_rate(settings: TrainingSettings, updates_done: int) -> float:

@@ -4,13 +4,11 @@ from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
 
 from usn.config.noise import NoiseKind
 from usn.errors import UsnError, describe_unknown
+from usn.noise.state_dependent import Destinations, flip_rate_distribution
 from usn.seeds import random_stream
-
-FLIP_RATE_SPREAD = 0.1
 
 
 def corrupt_actions(
@@ -58,34 +56,9 @@ def corrupt_actions(
     if kind == "pairflip":
         return np.where(chance < rate, (true + 1) % n_actions, true)
 
-    features = states.reshape(len(true), -1).astype(np.float64)
-    if not np.isfinite(features).all():
-        raise UsnError("state-dependent noise needs finite observations; these hold NaN or inf.")
-    if standardise:
-        features = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-8)
-    wrong = _state_dependent_labels(features, true, n_actions, matrices == "per_action", seed)
-    bounds = (np.array([0, 1]) - rate) / FLIP_RATE_SPREAD
-    flip_rates = stats.truncnorm.rvs(
-        *bounds, rate, FLIP_RATE_SPREAD, len(true), random_state=stream
-    )
-    return np.where(chance < flip_rates, wrong, true)
-
-
-def _state_dependent_labels(
-    features: np.ndarray, actions: np.ndarray, n_actions: int, per_action: bool, seed: int
-) -> np.ndarray:
-    """Algorithm 4's wrong label for each row. W depends on the seed alone, not on the rate."""
-    stream = random_stream(seed, "noise", "destination")
-    shape = (features.shape[1], n_actions)
-    if per_action:
-        scores = np.empty((len(actions), n_actions))
-        for action in range(n_actions):
-            rows = actions == action
-            scores[rows] = features[rows] @ stream.standard_normal(shape)
-    else:
-        scores = features @ stream.standard_normal(shape)
-    scores[np.arange(len(actions)), actions] = -np.inf
-    return stream.multinomial(1, special.softmax(scores, axis=1)).argmax(axis=1)
+    destinations = Destinations(states, n_actions, matrices == "per_action", standardise, seed)
+    flip_rates = flip_rate_distribution(rate).rvs(len(true), random_state=stream)
+    return np.where(chance < flip_rates, destinations.draw(states, true), true)
 
 
 def _lag(actions: np.ndarray, stale: np.ndarray, episodes: ArrayLike | None) -> np.ndarray:

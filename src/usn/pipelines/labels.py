@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def recordings_digest(demonstrations: "Demonstrations") -> str:
-    digest = sha256(demonstrations.observations.tobytes())
+    digest = sha256(demonstrations.observations.ravel().data)
     digest.update(demonstrations.actions.astype("int64").tobytes())
     return digest.hexdigest()[:16]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 from gymnasium import spaces
@@ -48,6 +49,9 @@ def attach_environment(
 ) -> Demonstrations:
     """Record the environment, with observations in the form that its rollouts show a policy."""
     env_id = task.environment["id"]
+    if task.frame_shape:
+        frames = _single_frames(demonstrations, task.frame_shape, notes)
+        return replace(frames, environment=task.environment)
     demonstrations = replace(demonstrations, environment=task.environment)
     if demonstrations.observation_shape == (task.observation_size,):
         return demonstrations
@@ -79,4 +83,33 @@ def attach_environment(
         demonstrations,
         observations=one_hot(demonstrations.observations),
         final_observations={episode: one_hot(state[None])[0] for episode, state in finals.items()},
+    )
+
+
+def _single_frames(
+    demonstrations: Demonstrations, frame_shape: tuple[int, ...], notes: list[str]
+) -> Demonstrations:
+    """A game's recordings as usn keeps them: the newest frame of each state."""
+    depth, *sides = frame_shape
+    found, pixels = demonstrations.observation_shape, demonstrations.observations
+    channels_last = found in [(*sides, 1), (*sides, depth)]
+    if not (channels_last or found in [(*sides,), (prod(sides),), (1, *sides), frame_shape]):
+        raise UsnError(
+            f"its observations have shape {found}, and the game's are grey frames of "
+            f"{sides[0]} x {sides[1]}, single or in stacks of {depth}. Preprocess them so."
+        )
+    if pixels.dtype != np.uint8 and not np.array_equal(pixels, pixels.astype(np.uint8)):
+        raise UsnError("its pixels must be whole numbers from 0 to 255. Undo any scaling.")
+    if prod(found) > prod(sides):
+        notes.append("Kept the last frame of each stack; stacks are rebuilt from the rows before.")
+
+    def newest(states: np.ndarray) -> np.ndarray:
+        last = states[..., -1] if channels_last else states.reshape(len(states), -1, *sides)[:, -1]
+        return np.ascontiguousarray(last, np.uint8)
+
+    finals = demonstrations.final_observations
+    return replace(
+        demonstrations,
+        observations=newest(pixels),
+        final_observations={episode: newest(state[None])[0] for episode, state in finals.items()},
     )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from usn.learners.policy import PolicyStack
 
 AGREEMENT_ROWS = 10_000
+AGREEMENT_FRAMES = 2000
 
 
 def evaluate(
@@ -20,38 +21,45 @@ def evaluate(
     demonstrations: "Demonstrations",
     settings: EvaluationSettings,
     environment: EnvironmentSettings | None = None,
+    clones: "PolicyStack | None" = None,
 ) -> "pd.DataFrame":
-    """Each policy's mean return, and its agreement with the recordings before noise was added."""
+    """Each policy's mean return, and its agreement with the recordings before noise was added.
+
+    The `clones` that an online method started from play the same episodes.
+    """
     import numpy as np
     import pandas as pd
 
     from usn.environments.evaluation import check_fit, evaluation_returns
     from usn.environments.rollouts import Simulator
 
-    sample = slice(None, None, max(1, len(demonstrations) // AGREEMENT_ROWS))
+    def mean_return(stack: "PolicyStack", index: int) -> float:
+        if simulator is None or stack.has_diverged(index):
+            return np.nan
+        actor, seed = stack.member(index).predict, stack.description.members[index]["seed"]
+        return evaluation_returns(simulator, actor, seed, settings.episodes).mean()
+
+    most_rows = AGREEMENT_FRAMES if demonstrations.frame_shape else AGREEMENT_ROWS
+    sample = slice(None, None, max(1, len(demonstrations) // most_rows))
+    states, actions = demonstrations.states[sample], demonstrations.actions[sample]
     rows = []
     with (
         Simulator(environment, settings.episodes) if environment else nullcontext() as simulator,
         progress_bar("Evaluating", len(policies)) as advance,
     ):
-        description = policies.description
         if simulator:
-            check_fit(
-                "the policy", description.observation_size, description.n_actions, simulator.task
-            )
-        for index, member in enumerate(description.members):
+            check_fit("the policy", policies.description, simulator.task)
+        for index, member in enumerate(policies.description.members):
             row = {"status": "diverged", "episodes": 0, "mean_return": np.nan, "agreement": np.nan}
             if not policies.has_diverged(index):
-                actor = policies.member(index).predict
-                agrees = (
-                    actor(demonstrations.observations[sample]) == demonstrations.actions[sample]
-                )
-                row |= {"status": "ok", "agreement": agrees.mean()}
-                if simulator:
-                    returns = evaluation_returns(
-                        simulator, actor, member["seed"], settings.episodes
-                    )
-                    row |= {"episodes": len(returns), "mean_return": returns.mean()}
+                row = {
+                    "status": "ok",
+                    "episodes": settings.episodes if simulator else 0,
+                    "mean_return": mean_return(policies, index),
+                    "agreement": (policies.member(index).predict(states) == actions).mean(),
+                }
+            if clones:
+                row["cloned_return"] = mean_return(clones, index)
             rows.append(member | row)
             advance()
     return pd.DataFrame(rows)

@@ -1,6 +1,6 @@
 from kedro.pipeline import Node
 
-from usn.config.study import Parameters
+from usn.config.study import Parameters, Part
 from usn.pipelines.evaluation.nodes import evaluate, measure_references
 from usn.pipelines.evaluation.report_nodes import plot_returns, write_report
 from usn.pipelines.evaluation.table_nodes import collect_results, summarise_results
@@ -13,6 +13,12 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
             [f"params:tasks.{task}.environment"] if parameters.tasks[task].environment else []
         )
         return [named(task, "demonstrations"), "params:evaluation", *simulator]
+
+    def starts(part: Part, method: str) -> list[str]:
+        settings = parameters.methods[method]
+        return (
+            [named(part.name, method, "clones")] if settings.is_online and settings.clones else []
+        )
 
     grids = parameters.study.grids
     references = [
@@ -30,7 +36,7 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
         stage_node(
             evaluate,
             named(part.name, method),
-            [named(part.name, method, "policies"), *task_inputs(part.task)],
+            [named(part.name, method, "policies"), *task_inputs(part.task), *starts(part, method)],
             named(part.name, method, "scores"),
         )
         for part in parameters.study.parts

@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
 
 def train_expert(
-    environment: EnvironmentSettings, settings: PPOSettings | DQNSettings
+    environment: EnvironmentSettings, settings: PPOSettings | DQNSettings, device: str
 ) -> "PolicyStack":
     from usn.experts import training
 
-    expert = training.train_expert(environment, settings, current_checkpoint())
+    expert = training.train_expert(environment, settings, current_checkpoint(), device)
     best = expert.description.members[0]
     outcome = f"scored {best['mean_return']:.0f} after {best['steps']:,} steps"
     if expert.description.provenance["reached_target"]:
@@ -33,6 +33,5 @@ def adopt_expert(expert: "PolicyStack", environment: EnvironmentSettings) -> "Po
     from usn.environments.factory import describe_task
 
     task = describe_task(environment.id, environment.kwargs)
-    description = expert.member().description
-    check_fit("the supplied expert", description.observation_size, description.n_actions, task)
+    check_fit("the supplied expert", expert.member().description, task)
     return expert.described(**vars(task))

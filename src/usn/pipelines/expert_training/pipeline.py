@@ -14,6 +14,6 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
             inputs = [named(task, "supplied_expert"), environment]
             nodes.append(stage_node(adopt_expert, task, inputs, named(task, "expert")))
         elif expert is not None:
-            inputs = [environment, f"params:tasks.{task}.expert"]
+            inputs = [environment, f"params:tasks.{task}.expert", "params:device"]
             nodes.append(stage_node(train_expert, task, inputs, named(task, "expert")))
     return nodes

@@ -33,13 +33,21 @@ def train(
         checkpoint=current_checkpoint(),
         title=f"Training {len(labels)} x {method} on {task}",
     )
-    # Only now, with training over, do the policies learn which noise they faced.
-    conditions = labels.drop(columns=["labels", "recordings"]).to_dict("records")
     identity = {"task": task, "method": method, "extra_information": settings.extra_information}
-    members = zip(conditions, trained.policies.description.members, strict=True)
-    policies = trained.policies.described(
+    return place_in_study(trained.policies, demonstrations, labels, identity), trained.curves
+
+
+def place_in_study(
+    policies: "PolicyStack",
+    demonstrations: "Demonstrations",
+    labels: "pd.DataFrame",
+    identity: dict[str, str],
+) -> "PolicyStack":
+    """Only now, with training over, do the policies learn which noise they faced."""
+    conditions = labels.drop(columns=["labels", "recordings"]).to_dict("records")
+    members = zip(conditions, policies.description.members, strict=True)
+    return policies.described(
         members=tuple(identity | condition | member for condition, member in members),
         action_names=demonstrations.action_names,
         environment=demonstrations.environment,
     )
-    return policies, trained.curves

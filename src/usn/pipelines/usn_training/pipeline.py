@@ -1,8 +1,9 @@
 from kedro.pipeline import Node
 
-from usn.config.methods import RepairSettings
+from usn.config.methods import MethodSettings, RepairSettings
 from usn.config.study import Parameters, Part
 from usn.pipelines.usn_training.nodes import train
+from usn.pipelines.usn_training.online_nodes import train_online
 from usn.pipelines.usn_training.repair_nodes import repair
 from usn.pipelines.wiring import named, stage_node
 
@@ -17,23 +18,26 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
         for method in part.methods:
             wanted = parameters.methods[method].repair
             labels = repair_nodes[wanted].outputs[0] if wanted else named(part.name, "labels")
-            stack = named(part.name, method)
-            nodes.append(
-                stage_node(
-                    train,
-                    stack,
-                    [
-                        named(part.task, "demonstrations"),
-                        labels,
-                        f"params:methods.{method}",
-                        "params:device",
-                    ],
-                    [named(stack, "policies"), named(stack, "curves")],
-                    task=part.task,
-                    method=method,
-                )
-            )
+            nodes += _training_nodes(parameters.methods[method], part, method, labels)
     return nodes
+
+
+def _training_nodes(settings: MethodSettings, part: Part, method: str, labels: str) -> list[Node]:
+    stack, fixed = named(part.name, method), {"task": part.task, "method": method}
+    inputs = [
+        named(part.task, "demonstrations"),
+        labels,
+        f"params:methods.{method}",
+        "params:device",
+    ]
+    outputs = [named(stack, "policies"), named(stack, "curves")]
+    if not settings.is_online:
+        return [stage_node(train, stack, inputs, outputs, **fixed)]
+    cloned = [named(stack, "clones"), named(stack, "cloning_curves")]
+    cloning = [stage_node(train, stack, inputs, cloned, **fixed)] if settings.clones else []
+    world = [f"params:tasks.{part.task}.environment", "params:noise"]
+    starts = [node.outputs[0] for node in cloning]
+    return [*cloning, stage_node(train_online, stack, [*inputs, *world, *starts], outputs, **fixed)]
 
 
 def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -> Node:

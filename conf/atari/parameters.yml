@@ -1,0 +1,42 @@
+# Every family on one game, from pixels, at a budget for two CPU cores.
+
+study:
+  tasks: [seaquest]
+  noise: [state_dependent]
+  rates: [0, 0.45]
+  methods:
+    [bc, bc_gce, bc_usn, bc_relabel,
+     bcq, bcq_gce, bcq_usn, bcq_usn_pc, bcq_usn_mc_dropout, uwac,
+     cql, cql_gce, cql_usn]
+  seeds: 3
+  baselines: [bc, bcq, bcq_gce, cql]
+  also:
+    - rates: [0.45]
+      methods: [gail, gail_usn, ril, ril_co, sail_hard, sail_soft]
+      seeds: 1
+
+training:
+  channels: [16, 32]
+  hidden: [256]
+  updates: 1500
+  batch_size: 32
+  learning_rate: 0.0005
+
+methods:
+  bcq: {training: &offline {batch_size: 32, learning_rate: 0.0005}}
+  cql: {training: *offline}
+  # Section 5.1 gives lambda_neg = 1 for Atari.
+  bc_usn: {objective: {negative_weight: 1}}
+  bcq_usn: {objective: {negative_weight: 1}}
+  cql_usn: {objective: {negative_weight: 1}}
+  gail_usn: {objective: {negative_weight: 1}}
+  gail:
+    learner:
+      steps: 32768
+      round_steps: 16384
+      agent_noise: recorded
+      generator: {n_envs: 8, n_steps: 128, batch_size: 256, n_epochs: 2, learning_rate: 0.0001, clip_range: 0.1}
+      discriminator: {hidden: [64], updates: 2}
+
+evaluation: {episodes: 8}
+correlation: {seeds: 3, rows: 500, rates: [0, 0.2, 0.4, 0.6, 0.8]}

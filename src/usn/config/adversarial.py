@@ -1,0 +1,68 @@
+"""Settings of the online methods: GAIL and its robust variants."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from usn.config.base import Settings, Share, Widths
+
+RewardForm = Literal["own", "centred", "negative", "logit", "constant"]
+
+
+class GeneratorSettings(Settings):
+    """stable-baselines3's PPO; the names are its own. The method's `training` gives the network."""
+
+    n_envs: PositiveInt = 32
+    n_steps: Annotated[int, Field(ge=2)] = 64
+    batch_size: Annotated[int, Field(ge=2)] = 512
+    n_epochs: PositiveInt = 4
+    learning_rate: PositiveFloat = 3e-4
+    gamma: Share = 0.9
+    gae_lambda: Share = 0.9
+    ent_coef: NonNegativeFloat = 0.0
+    clip_range: PositiveFloat = 0.2
+
+
+class DiscriminatorSettings(Settings):
+    """The network that tells demonstrated state-action pairs from the agent's.
+
+    Attributes:
+        loss: `logistic` is GAIL's (Eq. 10).
+        updates: after each of the generator's rollouts.
+        batch_size: pairs from each side; also the most pseudo-negatives that RIL takes.
+        pool: demonstrations scored at each update, to find RIL's pseudo-negatives or SAIL's
+            threshold.
+        gradient_penalty: the weight of (|gradient| - 1)^2 between the two sides.
+    """
+
+    loss: Literal["logistic", "ril", "ril_co", "sail_hard", "sail_soft"] = "logistic"
+    hidden: Widths = (100, 100)
+    learning_rate: PositiveFloat = 1e-3
+    updates: PositiveInt = 8
+    batch_size: PositiveInt = 128
+    pool: PositiveInt = 512
+    gradient_penalty: NonNegativeFloat = 0.0
+
+
+class AdversarialSettings(Settings):
+    """Clone with the method's objective, then improve the clone by PPO on a discriminator's reward.
+
+    Attributes:
+        start: `random` skips the cloning.
+        steps: environment steps; the last rollout is completed.
+        round_steps: steps between two points of the learning curve, and between checkpoints.
+        reward: how the discriminator's score is paid; see `adversarial.rewards`.
+        agent_noise: the study's noise also hits the agent's actions (appendix E.3): only their
+            `recorded` copy, which the discriminator reads, or the `executed` action too.
+        curve_episodes: greedy episodes behind each return of the learning curve.
+    """
+
+    kind: Literal["gail"] = "gail"
+    start: Literal["clone", "random"] = "clone"
+    steps: PositiveInt = 98_304
+    round_steps: PositiveInt = 24_576
+    reward: RewardForm = "centred"
+    agent_noise: Literal["none", "recorded", "executed"] = "none"
+    curve_episodes: PositiveInt = 4
+    generator: GeneratorSettings = GeneratorSettings()
+    discriminator: DiscriminatorSettings = DiscriminatorSettings()

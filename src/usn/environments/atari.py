@@ -1,0 +1,114 @@
+"""Atari games, on ale-py's native interface, which preprocesses frames outside Python."""
+
+import re
+from typing import Any, ClassVar, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from usn.config.tasks import AtariSettings
+from usn.errors import UsnError, describe_unknown
+
+GAME_ID = re.compile(r"ALE/(\w+)-v5")
+ATARI_LIKE_ID = re.compile(r"ALE/.*|.*(NoFrameskip|Deterministic)-v\d")
+VIDEO_ZOOM = 4
+
+
+class AtariGame(gym.Env):
+    """One whole game with its true score. A state is a (depth, H, W) stack of grey frames.
+
+    The emulator has a thread of its own, so games that are told their actions with `announce`
+    before any of them is stepped run at the same time.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 15}  # type: ignore[misc]
+
+    def __init__(self, env_id: str, settings: AtariSettings) -> None:
+        # Beside d3rlpy's gymnasium 1.0, ale-py registers no games and exports no vector interface.
+        from ale_py import ALEInterface, LoggerMode, roms
+        from ale_py._ale_py import ALEVectorInterface
+
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        games = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
+        if env_id not in games:
+            cure = f"Games are named like ALE/Qbert-v5; '{env_id}' is not."
+            raise UsnError(
+                describe_unknown("game", env_id, games) if GAME_ID.fullmatch(env_id) else cure
+            )
+        self.settings, size = settings, settings.screen_size
+        self._emulator = ALEVectorInterface(
+            rom_path=roms.get_rom_path(games[env_id]),
+            num_envs=1,
+            num_threads=1,
+            frame_skip=settings.frameskip,
+            stack_num=1,
+            img_height=size,
+            img_width=size,
+            noop_max=settings.noop_max,
+            use_fire_reset=False,
+            reward_clipping=False,
+            repeat_action_probability=settings.repeat_action_probability,
+            full_action_space=settings.full_action_space,
+            max_episode_steps=2**31 - 1,
+        )
+        self.action_names = tuple(action.name for action in self._emulator.get_action_set())
+        self.action_space = spaces.Discrete(len(self.action_names))
+        self.observation_space = spaces.Box(0, 255, (settings.stack_size, size, size), np.uint8)
+        self._is_announced = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        # Seeding reloads the cartridge, which is slow; -1 carries on with the emulator's stream.
+        own_seed = -1 if seed is None else int(self.np_random.integers(2**31))
+        frames, info = self._emulator.reset([0], [own_seed])
+        self._state = frames[0].repeat(self.settings.stack_size, axis=0)
+        return self._state, {"lives": int(info["lives"][0])}
+
+    def announce(self, action: int) -> None:
+        self._emulator.send([action], [1.0])
+        self._is_announced = True
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._is_announced:
+            self.announce(int(action))
+        frames, rewards, terminated, truncated, info = self._emulator.recv()
+        self._is_announced = False
+        self._state = np.concatenate([self._state[1:], frames[0]])
+        ends = bool(terminated[0]), bool(truncated[0])
+        return self._state, float(rewards[0]), *ends, {"lives": int(info["lives"][0])}
+
+    def render(self) -> Any:
+        """The newest frame, as the policy sees it."""
+        return np.kron(self._state[-1, ..., None], np.ones((VIDEO_ZOOM, VIDEO_ZOOM, 3), np.uint8))
+
+
+class ExpertTrainingRules(gym.Wrapper):
+    """The usual aids to reinforcement learning: a reward is its sign, and a life an episode."""
+
+    _carry_on: tuple[Any, dict[str, Any]] | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None or self._carry_on is None:
+            self._carry_on = self.env.reset(seed=seed, options=options)
+        (state, info), self._carry_on = self._carry_on, None
+        self._lives = info["lives"]
+        return state, info
+
+    def step(self, action: int) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        state, reward, terminated, truncated, info = self.env.step(action)
+        lost_life, self._lives = 0 < info["lives"] < self._lives, info["lives"]
+        if lost_life and not (terminated or truncated):
+            self._carry_on = state, dict(info)
+        return state, float(np.sign(float(reward))), terminated or lost_life, truncated, info
+
+
+def announce_actions(envs: list[gym.Env], actions: list[int]) -> None:
+    """Let games start on their next steps together. Other environments are left alone."""
+    if isinstance(envs[0].unwrapped, AtariGame):
+        for env, action in zip(envs, actions, strict=True):
+            env.unwrapped.announce(action)  # type: ignore[attr-defined]

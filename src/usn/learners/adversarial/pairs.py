@@ -1,0 +1,94 @@
+"""State-action pairs as a discriminator reads them, and the network that scores them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from usn.demonstrations.frames import FrameStacks
+from usn.learners.convolutions import BRIGHTEST, Convolution, output_size
+
+# The discriminator of the gail_atari code that the paper builds on.
+CONVOLUTIONS = [Convolution(16, *layer) for layer in [(7, 3), (5, 2), (3, 1), (3, 1)]]
+
+
+class Pairs(NamedTuple):
+    """Scaled float states and one-hot actions, so that two batches can be blended."""
+
+    states: Tensor
+    actions: Tensor
+
+    def take(self, rows: Tensor) -> "Pairs":
+        return Pairs(self.states[rows], self.actions[rows])
+
+    def blend(self, other: "Pairs") -> "Pairs":
+        """A random point between each pair and its counterpart."""
+        shares = torch.rand(len(self.actions), 1, device=self.actions.device)
+        state_shares = shares.reshape(-1, *[1] * (self.states.ndim - 1))
+        return Pairs(
+            self.states.lerp(other.states, state_shares), self.actions.lerp(other.actions, shares)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PairSource:
+    """The demonstrations, or one rollout.
+
+    Attributes:
+        rows: those that may be sampled.
+        scaling: the demonstrations' `mean` and `scale`; empty for frames.
+    """
+
+    states: np.ndarray | FrameStacks
+    actions: np.ndarray
+    rows: np.ndarray
+    n_actions: int
+    scaling: dict[str, Tensor]
+    device: torch.device
+
+    def at(self, rows: np.ndarray) -> Pairs:
+        states = torch.from_numpy(self.states[rows]).to(self.device).float()
+        if self.scaling:
+            # A poor agent strays by hundreds of spreads, which would saturate the network.
+            states = ((states - self.scaling["mean"]) / self.scaling["scale"]).asinh()
+        else:
+            states = states.contiguous(memory_format=torch.channels_last) / BRIGHTEST
+        actions = torch.from_numpy(self.actions[rows]).to(self.device, torch.int64)
+        return Pairs(states, functional.one_hot(actions, self.n_actions).float())
+
+    def sample(self, count: int) -> Pairs:
+        """With replacement, so one short episode is enough."""
+        return self.at(self.rows[torch.randint(len(self.rows), (count,)).numpy()])
+
+    def pool(self, count: int) -> Pairs:
+        """A sample, or every row if there are no more than that."""
+        return self.sample(count) if len(self.rows) > count else self.at(self.rows)
+
+    def halves(self, stream: np.random.Generator) -> list["PairSource"]:
+        return [
+            replace(self, rows=rows) for rows in np.array_split(stream.permutation(self.rows), 2)
+        ]
+
+
+class PairScorer(nn.Module):
+    """g(s, a): the state's features beside the action, through a tanh network."""
+
+    def __init__(self, shape: Sequence[int], n_actions: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.encoder, self.layers = nn.Sequential(), nn.Sequential()
+        width = shape[0]
+        if len(shape) > 1:
+            for layer in CONVOLUTIONS:
+                self.encoder.extend([nn.Conv2d(width, *layer), nn.LeakyReLU()])
+                width = layer.channels
+            width = output_size(shape, CONVOLUTIONS)
+        for n_inputs, n_outputs in zip((width + n_actions, *hidden), hidden, strict=False):
+            self.layers.extend([nn.Linear(n_inputs, n_outputs), nn.Tanh()])
+        self.layers.append(nn.Linear(hidden[-1], 1))
+
+    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        return self.layers(torch.cat([self.encoder(states).flatten(1), actions], 1)).squeeze(1)

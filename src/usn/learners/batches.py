@@ -1,0 +1,143 @@
+"""The batches that each member of a stack draws for itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from usn.errors import UsnError
+from usn.learners.data import Member, Transitions
+from usn.seeds import random_stream
+
+
+class Streams:
+    """The members' random numbers for one block of updates.
+
+    Streams are keyed by seed and block, so a checkpoint needs no generator state.
+    """
+
+    def __init__(self, seeds: Sequence[int], block: int, device: torch.device) -> None:
+        self._seeds, member_stream = np.unique(seeds, return_inverse=True)
+        self._member_stream = torch.from_numpy(member_stream).to(device)
+        self._block = block
+        self._generators: dict[str, list[np.random.Generator]] = {}
+
+    def uniform(self, name: str, *shape: int, dtype: type = np.float32) -> Tensor:
+        """(members, *shape) in [0, 1)."""
+        if name not in self._generators:
+            self._generators[name] = [random_stream(s, name, self._block) for s in self._seeds]
+        values: np.ndarray = np.empty((len(self._seeds), *shape), dtype)
+        for generator, out in zip(self._generators[name], values, strict=True):
+            generator.random(dtype=values.dtype, out=out)
+        on_device = torch.from_numpy(values).to(self._member_stream.device)
+        return on_device.index_select(0, self._member_stream)
+
+
+@dataclass(frozen=True)
+class Successors:
+    """The next states, laid out as a batch's own; (members, B) flags as 0 or 1."""
+
+    observations: Tensor
+    known: Tensor
+    terminated: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """(members, B) actions and uniform draws, with their states.
+
+    Those are standardised (members, features, B) vectors, or (members, B, depth, H, W) frames.
+    """
+
+    observations: Tensor
+    actions: Tensor
+    draws: Tensor
+    streams: Streams
+    successors: Successors | None = None
+
+
+class _VectorTable:
+    """All the columns as one table on the device, so that a batch is one gather."""
+
+    def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
+        mean, scale = data.standardisation()
+        self.scaling = {"mean": torch.from_numpy(mean), "scale": torch.from_numpy(scale)}
+        columns = [(data.observations - mean) / scale]
+        if with_successors:
+            columns += [(data.next_observations - mean) / scale, data.has_next, data.terminated]
+        self._table = torch.from_numpy(np.column_stack(columns)).to(device, torch.float32)
+        self._size = len(mean)
+
+    def gather(self, rows: np.ndarray) -> tuple[Tensor, Successors | None]:
+        picked = self._table.index_select(
+            0, torch.from_numpy(rows).flatten().to(self._table.device)
+        )
+        columns, size = picked.unflatten(0, rows.shape).mT.contiguous(), self._size
+        if columns.shape[1] == size:
+            return columns, None
+        successors = Successors(
+            columns[:, size:-2], known=columns[:, -2], terminated=columns[:, -1]
+        )
+        return columns[:, :size], successors
+
+
+class _FrameTable:
+    """Frames stay where they are, and only a batch's stacks go to the device."""
+
+    def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
+        self.scaling: dict[str, Tensor] = {}
+        self._columns: list = [data.observations]
+        if with_successors:
+            self._columns += [data.next_observations, data.has_next, data.terminated]
+        self._device = device
+
+    def gather(self, rows: np.ndarray) -> tuple[Tensor, Successors | None]:
+        states, *rest = (torch.from_numpy(c[rows]).to(self._device) for c in self._columns)
+        return states, Successors(rest[0], rest[1].float(), rest[2].float()) if rest else None
+
+
+class BatchSource:
+    """The recordings, which every member samples for itself."""
+
+    def __init__(
+        self,
+        transitions: Transitions,
+        members: Sequence[Member],
+        with_successors: bool,
+        device: torch.device,
+    ) -> None:
+        if with_successors and transitions.next_observations is None:
+            raise UsnError("Q-learning needs next states, and this data has none. Use bc.")
+        for member in members:
+            if len(member.actions) != len(transitions):
+                raise UsnError(
+                    f"there are {len(member.actions)} labels for {len(transitions)} rows."
+                )
+        layout = _FrameTable if transitions.frame_shape else _VectorTable
+        self._table = layout(transitions, with_successors, device)
+        self._members, self._device = members, device
+
+    @property
+    def scaling(self) -> dict[str, Tensor]:
+        """The `mean` and `scale` that standardise vectors; nothing for frames."""
+        return self._table.scaling
+
+    def observations(self, rows: np.ndarray) -> Tensor:
+        """The states of (members, n) rows, laid out as in a batch."""
+        return self._table.gather(rows)[0]
+
+    def block(self, index: int, updates: int, batch_size: int) -> Iterator[Batch]:
+        streams = Streams([member.seed for member in self._members], index, self._device)
+        positions = streams.uniform("batches", updates, batch_size, dtype=np.float64).cpu().numpy()
+        rows, labels = np.empty((2, updates, len(self._members), batch_size), np.int64)
+        for slot, (member, position) in enumerate(zip(self._members, positions, strict=True)):
+            allowed = len(member.actions if member.rows is None else member.rows)
+            chosen = (position * allowed).astype(np.int64)
+            rows[:, slot] = chosen if member.rows is None else member.rows[chosen]
+            labels[:, slot] = member.actions[rows[:, slot]]
+        draws = streams.uniform("objective", updates, batch_size)
+        for update, actions in enumerate(torch.from_numpy(labels).to(self._device)):
+            observations, successors = self._table.gather(rows[update])
+            yield Batch(observations, actions, draws[:, update], streams, successors)

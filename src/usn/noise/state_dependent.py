@@ -1,0 +1,65 @@
+"""Algorithm 4: how often a label flips, and to which action."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from usn.errors import UsnError
+from usn.seeds import random_stream
+
+FLIP_RATE_SPREAD = 0.1
+CHUNK_VALUES = 2**23  # Frames are turned into floats a few at a time.
+
+
+def flip_rate_distribution(rate: float) -> Any:
+    """Each row's own chance of flipping: a normal about `rate`, cut to [0, 1]."""
+    bounds = (np.array([0, 1]) - rate) / FLIP_RATE_SPREAD
+    return stats.truncnorm(*bounds, rate, FLIP_RATE_SPREAD)
+
+
+class Destinations:
+    """The wrong label that a state picks. W depends on the seed alone, not on the rate.
+
+    `reference` holds the observations whose mean and spread `standardise` uses.
+    """
+
+    def __init__(
+        self, reference: np.ndarray, n_actions: int, per_action: bool, standardise: bool, seed: int
+    ) -> None:
+        self._stream = random_stream(seed, "noise", "destination")
+        shape = (n_actions if per_action else 1, reference[0].size, n_actions)
+        self._matrices = self._stream.standard_normal(shape)
+        self._mean, self._spread = 0.0, 1.0
+        if standardise:
+            self._mean = sum(chunk.sum(0) for _, chunk in _chunks(reference)) / len(reference)
+            squares = sum(np.square(chunk - self._mean).sum(0) for _, chunk in _chunks(reference))
+            self._spread = np.maximum(np.sqrt(squares / len(reference)), 1e-8)
+
+    def draw(
+        self,
+        observations: np.ndarray,
+        actions: np.ndarray,
+        stream: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        """(N,) labels, each unlike its row's action."""
+        scores = np.empty((len(actions), self._matrices.shape[-1]))
+        for rows, chunk in _chunks(observations):
+            features = (chunk - self._mean) / self._spread
+            chosen = actions[rows] % len(self._matrices)
+            for index in np.unique(chosen):
+                scores[rows][chosen == index] = features[chosen == index] @ self._matrices[index]
+        scores[np.arange(len(actions)), actions] = -np.inf
+        return (stream or self._stream).multinomial(1, special.softmax(scores, axis=1)).argmax(1)
+
+
+def _chunks(observations: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    size = max(1, CHUNK_VALUES // observations[0].size)
+    for start in range(0, len(observations), size):
+        chunk = observations[start : start + size].astype(np.float64)
+        if not np.isfinite(chunk).all():
+            raise UsnError(
+                "state-dependent noise needs finite observations; these hold NaN or inf."
+            )
+        yield slice(start, start + size), chunk.reshape(len(chunk), -1)

@@ -1,0 +1,110 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import usn
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.demonstrations import read_demonstrations, write_demonstrations
+from usn.environments.evaluation import check_fit
+from usn.environments.factory import describe_task, make_environment
+from usn.environments.rollouts import Simulator, random_actor, record
+
+GAMES = {
+    "Qbert": 6,
+    "Seaquest": 18,
+    "Hero": 18,
+    "Assault": 7,
+    "Alien": 18,
+    "AirRaid": 6,
+    "NameThisGame": 6,
+}
+SHORT_QBERT = EnvironmentSettings(id="ALE/Qbert-v5", kwargs={"max_episode_steps": 70})
+
+
+@pytest.mark.parametrize(("game", "n_actions"), GAMES.items())
+def test_each_game_steps(game, n_actions):
+    with make_environment(f"ALE/{game}-v5") as env:
+        states = [env.reset(seed=0)[0], *(env.step(step % n_actions)[0] for step in range(60))]
+        assert env.action_space.n == n_actions
+    assert states[-1].shape == (4, 84, 84) and states[-1].dtype == np.uint8
+    assert (states[0] == states[0][0]).all() and (states[-1] != states[0]).any()
+    np.testing.assert_array_equal(states[-1][:3], states[-2][1:])
+
+
+def test_a_score_is_a_whole_unclipped_game_and_an_experts_training_episode_is_a_life():
+    def play(**options):
+        stream, rewards, ended = np.random.default_rng(0), [], False
+        with make_environment("ALE/Qbert-v5", **options) as env:
+            env.reset(seed=0)
+            while not ended:
+                _, reward, ended, _, info = env.step(stream.integers(6))
+                rewards.append(reward)
+            return max(rewards), info["lives"], env.reset()[1]["lives"]
+
+    best, *lives = play()
+    assert best >= 25 and lives == [0, 4]
+    assert play(for_expert=True) == (1, 3, 3)
+
+
+def test_a_game_in_a_batch_is_the_game_alone():
+    def by_pixels(states):
+        return states.sum((1, 2, 3)) % 6
+
+    with Simulator(SHORT_QBERT, 2) as simulator:
+        first, second = simulator.play(by_pixels, [5, 2**50])
+        (again,) = simulator.play(by_pixels, [2**50])
+    assert again.actions == second.actions != first.actions
+
+
+def test_a_saved_recording_rebuilds_every_state_that_the_actor_saw():
+    seen, actor = [], random_actor(6, np.random.default_rng(0))
+
+    def watching(states):
+        seen.append(states.copy())
+        return actor(states)
+
+    write_demonstrations(
+        record(watching, SHORT_QBERT, RecordingSettings(episodes=2)), file := io.BytesIO()
+    )
+    loaded = read_demonstrations(file)
+    assert loaded.observations.shape == (140, 84, 84)
+    by_episode = np.stack(seen, axis=1)
+    np.testing.assert_array_equal(loaded.states[:], by_episode.reshape(140, 4, 84, 84))
+
+    following, known = loaded.next_states()
+    assert known.all()
+    np.testing.assert_array_equal(following[np.arange(70, 139)], by_episode[1, 1:])
+    last = following[np.array([69])][0]
+    np.testing.assert_array_equal(last, [*by_episode[0, -1, 1:], loaded.final_observations[0]])
+    assert replace(loaded, final_observations={}).next_states()[1].sum() == 138
+
+
+@pytest.mark.parametrize(
+    ("env_id", "kwargs", "message"),
+    [
+        ("ALE/Qbert-v5", {"frameskip": 3}, "made with frameskip 4, but ALE/Qbert-v5 is set to 3"),
+        ("ALE/Qbert-v5", {"full_action_space": True}, "full_action_space False"),
+        ("ALE/AirRaid-v5", {}, "made on ALE/Qbert-v5, not on ALE/AirRaid-v5"),
+        ("CartPole-v1", {}, "has frames of shape .* but CartPole-v1 has 4 features"),
+    ],
+)
+def test_other_frames_or_actions_are_refused(env_id, kwargs, message):
+    task = describe_task("ALE/Qbert-v5")
+    check_fit("it", task, describe_task(SHORT_QBERT.id, SHORT_QBERT.kwargs))
+    with pytest.raises(usn.UsnError, match=message):
+        check_fit("it", task, describe_task(env_id, kwargs))
+
+
+@pytest.mark.parametrize(
+    ("env_id", "kwargs", "message"),
+    [
+        ("ALE/qbert-v5", {}, "ALE/Qbert-v5"),
+        ("QbertNoFrameskip-v4", {}, "named like ALE/Qbert-v5"),
+        ("ALE/Qbert-v5", {"frame_skip": 2}, "frameskip"),
+    ],
+)
+def test_a_misspelt_game_or_setting_is_refused(env_id, kwargs, message):
+    with pytest.raises(usn.UsnError, match=message):
+        make_environment(env_id, kwargs)

@@ -1,0 +1,176 @@
+from contextlib import closing
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+import usn
+from tests.toy import (
+    SHIPPED_METHODS,
+    best_actions,
+    small_method,
+    toy_demonstrations,
+    toy_observations,
+)
+from usn.checkpoints import Checkpoint
+from usn.config.adversarial import AdversarialSettings
+from usn.config.base import merge
+from usn.config.tasks import EnvironmentSettings
+from usn.learners.adversarial.training import train_online
+from usn.learners.adversarial.world import World
+from usn.learners.data import Member, Transitions
+from usn.learners.policy_format import save_policies
+from usn.learners.training import train_stack
+
+
+class Quiz(gym.Env):
+    """The toy task as an environment. Episodes have one length, so surviving earns nothing."""
+
+    observation_space, action_space = spaces.Box(-99, 99, (4,)), spaces.Discrete(3)
+
+    def __init__(self, pay=1.0):
+        self.pay, self.executed = pay, []
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = self.np_random.normal(3, 2, 4).astype(np.float32)
+        return self.state, {}
+
+    def step(self, action):
+        self.executed.append(action)
+        reward = self.pay * (action == self.state[:3].argmax())
+        return self.reset()[0], reward, False, False, {"score": reward}
+
+
+gym.register("Quiz-v0", Quiz, max_episode_steps=10)
+QUIZ = EnvironmentSettings(id="Quiz-v0")
+EPISODE = toy_demonstrations(300, episode_length=300)
+DATA, MEMBER = Transitions.of(EPISODE), Member(0, EPISODE.actions)
+UNSEEN = toy_observations(500, seed=1)
+ONLINE = [name for name, method in SHIPPED_METHODS.items() if method["learner"]["kind"] == "gail"]
+SMALL = {
+    "steps": 512,
+    "round_steps": 256,
+    "generator": {
+        "n_envs": 16,
+        "n_steps": 8,
+        "batch_size": 128,
+        "n_epochs": 2,
+        "gamma": 0,
+        "learning_rate": 0.01,
+    },
+    "discriminator": {"hidden": [32], "updates": 4, "learning_rate": 0.02, "pool": 128},
+}
+
+
+def method(name, **learner):
+    return small_method(name, learner=merge(SMALL, learner))
+
+
+def train(settings, environment=QUIZ, members=(MEMBER,), clones=None, **options):
+    return train_online(DATA, members, settings, environment, clones, **options)
+
+
+def accuracy(policy):
+    return (policy.predict(UNSEEN) == best_actions(UNSEEN)).mean()
+
+
+def assert_same_weights(first, second):
+    torch.testing.assert_close(first.policies.tensors, second.policies.tensors, atol=0, rtol=0)
+
+
+def test_gail_learns_from_one_episode_with_no_cloning():
+    assert accuracy(train(method("gail", steps=4096, round_steps=4096)).policies.member()) > 0.7
+
+
+@pytest.mark.parametrize("name", ONLINE)
+def test_each_method_learns_the_one_action_that_is_demonstrated(name):
+    """The bounded losses take longer than a test may to learn an action for each state."""
+    settings = method(name, steps=1024, discriminator={"gradient_penalty": 0})
+    policy = train(settings, members=[Member(0, np.full(len(DATA), 2))]).policies.member()
+    assert policy.probabilities(UNSEEN)[:, 2].mean() > 0.8
+
+
+@pytest.mark.parametrize("name", ["gail_usn", "ril_co", "sail_soft"])
+def test_it_saves_loads_and_predicts_the_same(name, tmp_path):
+    stack = train(method(name, steps=128, start="random")).policies
+    save_policies(stack, tmp_path)
+    found = usn.load_policy(tmp_path).probabilities(UNSEEN)
+    np.testing.assert_array_equal(found, stack.member().probabilities(UNSEEN))
+
+
+def test_a_constant_reward_teaches_nothing():
+    constant = method("gail", steps=4096, round_steps=4096, reward="constant")
+    assert accuracy(train(constant).policies.member()) < 0.6
+
+
+def test_the_generator_starts_as_the_clone():
+    frozen = method("gail_usn", steps=128, generator={"learning_rate": 1e-9})
+    clones = train_stack(DATA, [MEMBER], frozen).policies
+    started = train(frozen, clones=clones).policies.member()
+    assert accuracy(started) > 0.85
+    expected = clones.member().probabilities(UNSEEN)
+    np.testing.assert_allclose(started.probabilities(UNSEEN), expected, atol=1e-4)
+
+
+def test_the_environments_reward_reaches_the_monitor_alone():
+    def paid(pay):
+        environment = EnvironmentSettings(id="Quiz-v0", kwargs={"pay": pay})
+        settings = method("gail", generator={"gamma": 0.9})
+        return train(settings, environment, monitor=lambda policy, seed: pay)
+
+    honest, poisoned = paid(1.0), paid(float("nan"))
+    assert_same_weights(honest, poisoned)
+    assert honest.curves.drop(columns="return").equals(poisoned.curves.drop(columns="return"))
+    assert honest.curves[["update", "return"]].to_numpy().tolist() == [[256, 1], [512, 1]]
+
+
+@pytest.mark.parametrize(
+    ("mode", "recorded", "executed"), [("none", 0, 0), ("recorded", 1, 0), ("executed", 1, 1)]
+)
+def test_noise_changes_the_recorded_action_and_perhaps_the_executed_one(mode, recorded, executed):
+    settings = AdversarialSettings(agent_noise=mode, generator={"n_envs": 1})
+    with closing(World(QUIZ, settings, lambda states, actions, *_: actions + 1)) as world:
+        world.seed(0)
+        world.reset()
+        _, rewards, _, infos = world.step(np.array([0]))
+        assert world.take_recorded_actions().tolist() == [[recorded]]
+        assert world.envs[0].unwrapped.executed == [executed]
+        assert rewards.tolist() == [0] and "score" not in infos[0]
+
+
+def test_a_resumed_stack_ends_as_an_unbroken_one_and_a_member_as_it_would_alone(tmp_path):
+    class StoppedError(Exception):
+        pass
+
+    class StopsAfterSaving(Checkpoint):
+        def save(self, state):
+            super().save(state)
+            raise StoppedError
+
+    def noise(states, actions, previous, stream):
+        return np.where(stream.random(len(actions)) < 0.3, 0, actions)
+
+    settings = method("ril_co", agent_noise="executed")
+    both = {"members": [Member(1, EPISODE.actions), MEMBER], "noise": [noise, noise]}
+    stopping = StopsAfterSaving(str(tmp_path / "state"), interval_seconds=0)
+    for _ in range(3):
+        with pytest.raises(StoppedError):
+            train(settings, checkpoint=stopping, **both)
+    resumed = train(settings, checkpoint=Checkpoint(stopping.path), **both)
+    unbroken, alone = train(settings, **both), train(settings, noise=[noise])
+    assert_same_weights(resumed, unbroken)
+    assert resumed.curves.equals(unbroken.curves)
+    assert torch.equal(
+        alone.policies.tensors["head.bias"][0], resumed.policies.tensors["head.bias"][1]
+    )
+
+
+def test_a_diverged_clone_does_not_stop_its_neighbour():
+    members = [MEMBER, Member(1, EPISODE.actions)]
+    clones = train_stack(DATA, members, method("gail")).policies
+    clones.tensors["head.bias"][0] = torch.nan
+    stack = train(method("gail"), members=members, clones=clones).policies
+    assert [stack.has_diverged(index) for index in (0, 1)] == [True, False]
