@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow docs
+.PHONY: install run test lint viz mlflow notebook docs
 
 install: $(INSTALLED)
 
@@ -31,6 +31,9 @@ viz: install
 
 mlflow: install
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --backend-store-uri sqlite:///data/mlflow.db
+
+notebook: install
+	$(BIN)/jupyter lab notebooks
 
 # Redraws the docs' tables and figures from docs/results/.
 docs: install

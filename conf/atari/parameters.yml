@@ -15,16 +15,7 @@ study:
       methods: [gail, gail_usn, ril, ril_co, sail_hard, sail_soft]
       seeds: 1
 
-training:
-  channels: [16, 32]
-  hidden: [256]
-  updates: 1500
-  batch_size: 32
-  learning_rate: 0.0005
-
 methods:
-  bcq: {training: &offline {batch_size: 32, learning_rate: 0.0005}}
-  cql: {training: *offline}
   # Section 5.1 gives lambda_neg = 1 for Atari.
   bc_usn: {objective: {negative_weight: 1}}
   bcq_usn: {objective: {negative_weight: 1}}

@@ -67,15 +67,33 @@
   versioned: true
   metadata: {kedro-viz: {layer: scores}}
 
+"{task}__{noise}__{part}__{method}__drift":
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/07_scores/${study_name:}/{task}/{noise}/{part}/{method}/drift.parquet
+  versioned: true
+  metadata: {kedro-viz: {layer: scores}}
+
 "{task}__references":
   type: usn.datasets.TableDataset
   filepath: ${storage_root:}/07_scores/${study_name:}/{task}/references.parquet
   versioned: true
   metadata: {kedro-viz: {layer: scores}}
 
-"{task}__measurements":
+"{task}__{method}__measurements":
   type: usn.datasets.TableDataset
-  filepath: ${storage_root:}/07_scores/${study_name:}/{task}/measurements.parquet
+  filepath: ${storage_root:}/07_scores/${study_name:}/{task}/{method}/measurements.parquet
+  versioned: true
+  metadata: {kedro-viz: {layer: scores}}
+
+"{task}__detection":
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/07_scores/${study_name:}/{task}/detection.parquet
+  versioned: true
+  metadata: {kedro-viz: {layer: scores}}
+
+"{task}__selection":
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/07_scores/${study_name:}/{task}/selection.parquet
   versioned: true
   metadata: {kedro-viz: {layer: scores}}
 
@@ -111,6 +129,24 @@ report:
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 
+drift:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/drift.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+drift_figure:
+  type: usn.datasets.FigureDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/drift.png
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+measurements:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/measurements.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
 correlations:
   type: usn.datasets.TableDataset
   filepath: ${storage_root:}/08_reporting/${study_name:}/correlations.csv
@@ -120,6 +156,38 @@ correlations:
 correlation_figure:
   type: usn.datasets.FigureDataset
   filepath: ${storage_root:}/08_reporting/${study_name:}/correlation.png
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+detection:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/detection.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+selection:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/selection.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+detection_figure:
+  type: usn.datasets.FigureDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/detection.png
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+# The compounding_error pipeline.
+
+compounding:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/compounding.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+compounding_figure:
+  type: usn.datasets.FigureDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/compounding.png
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 

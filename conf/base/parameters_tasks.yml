@@ -73,3 +73,4 @@ tasks:
       n_epochs: 3
       clip_range: 0.1
       ent_coef: 0.01
+    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.0005}

@@ -13,7 +13,7 @@ tasks:
       kind: ppo
       target_return: 400
       max_steps: 60000
-      round_steps: 8192
+      round_steps: 4096
       choice_episodes: 10
       n_envs: 8
       n_steps: 128
@@ -23,4 +23,4 @@ tasks:
 
 training: {updates: 1000}
 evaluation: {episodes: 5}
-correlation: {seeds: 3}
+correlation: {seeds: 3, rows: 500, optimality: true, detection_rates: [0.25]}

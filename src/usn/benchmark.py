@@ -13,7 +13,8 @@ from usn.config.study import StudySettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations.value import Demonstrations
 from usn.devices import torch_threads
-from usn.environments.rollouts import random_actor, record
+from usn.environments.recording import record
+from usn.environments.rollouts import random_actor
 from usn.experts.libraries import silence_d3rlpy
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack

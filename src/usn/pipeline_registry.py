@@ -14,7 +14,7 @@ MAIN_STAGES = (
     "usn_training",
     "evaluation",
 )
-SIDE_STAGES = ("label_audit",)
+SIDE_STAGES = ("label_audit", "compounding_error")
 
 
 def register_pipelines() -> dict[str, Pipeline]:

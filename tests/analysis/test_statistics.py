@@ -46,5 +46,8 @@ def test_a_diverged_policy_is_counted_and_not_averaged():
 
 def test_names_stay_text_in_the_report():
     results = results_of({"base": [0, 1], "<script>": [1, 2]})
-    page = render_report("<b>", summarise(results), compare(results, ["base"]), b"", [], 1)
+    results = results.assign(episodes=1, expert_reached_target=True)
+    page = render_report(
+        "<b>", results, summarise(results), compare(results, ["base"]), b"", None, b""
+    )
     assert "<script>" not in page and "&lt;script&gt;" in page and "<b>" not in page

@@ -17,7 +17,7 @@ from tests.toy import toy_demonstrations
 from usn.cli import main
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations import write_demonstrations
-from usn.environments.rollouts import record
+from usn.environments.recording import record
 
 
 def usn_json(*arguments):
@@ -88,12 +88,12 @@ SAVED_POLICY = str(Path(__file__).parents[1] / "learners/policy_format_1")
         ("train absent.parquet --method bc --out p", "absent.parquet does not exist"),
         (
             "train toy.parquet --method bc --out p --env Acrobot-v1",
-            "4 features and 3 actions, but Acrobot-v1 has 6 and 3",
+            "4 features and 3 actions, but Acrobot-v1 has 6 features",
         ),
         ("train toy.parquet --method bc_relabel_trusted --out p", "usn audit --trusted"),
         ("evaluate . --env CartPole-v1", "is not a saved policy"),
         ("evaluate SAVED", "Name one with --env"),
-        ("evaluate SAVED --env CartPole-v1", "but CartPole-v1 has 4 and 2"),
+        ("evaluate SAVED --env CartPole-v1", "but CartPole-v1 has 4 features and 2 actions"),
         ("evaluate SAVED --env Pendulum-v1", "needs discrete actions"),
         ("sweep", "usn init"),
     ],
@@ -122,3 +122,15 @@ assert not {"kedro", "mlflow"} & set(sys.modules)
     for code in (script, library):
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+def test_an_online_method_trains_from_one_episode_in_the_files_own_environment():
+    episode = record(balance, EnvironmentSettings(id="CartPole-v1"), RecordingSettings(episodes=1))
+    write_demonstrations(episode, "one.parquet")
+    budget = ["--updates", "100", "--steps", "2048"]
+    usn_json("train", "one.parquet", "--method", "gail_usn", "--out", "policy", *budget)
+    assert usn.load_policy("policy").description.provenance["method"]["learner"]["steps"] == 2048
+
+    write_demonstrations(toy_demonstrations(), "toy.parquet")
+    refused = CliRunner().invoke(main, ["train", "toy.parquet", "--method", "ril", "--out", "p"])
+    assert refused.exit_code and "Name it with --env" in refused.output

@@ -1,15 +1,20 @@
 """The docs agree with the code and with docs/results/."""
 
 import re
+import shlex
+from itertools import chain
 
 import pandas as pd
 import pytest
 import yaml
+from click.testing import CliRunner
 
+import usn
 from scripts.claims import beats
 from scripts.render_docs import PAGES, ROOT, render
 from tests.project import TINY_STUDY
-from tests.toy import SHIPPED_METHODS
+from tests.toy import SHIPPED_METHODS, toy_demonstrations
+from usn.cli import main
 from usn.config.base import merge, parse_settings
 from usn.config.study import Parameters
 
@@ -28,21 +33,41 @@ def test_tables_are_those_of_the_results_and_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize(
-    ("page", "result"), [("method.md", "loss"), ("d3rlpy.md", "demonstrations")]
-)
-def test_the_examples_run(page, result):
+def blocks_by_page(language):
+    found = {page.name: code_blocks(page.read_text(encoding="utf-8"), language) for page in PAGES}
+    return {name: blocks for name, blocks in found.items() if blocks}
+
+
+@pytest.mark.parametrize("page", blocks_by_page("python"))
+def test_the_python_examples_run(page):
     namespace = {}
-    for block in code_blocks((ROOT / "docs" / page).read_text(encoding="utf-8"), "python"):
+    for block in blocks_by_page("python")[page]:
         exec(block, namespace)
-    assert result in namespace
+    assert namespace.keys() > {"usn"}
+
+
+def test_the_commands_run_from_a_csv_to_a_policy(tmp_path):
+    """Sweeps are only parsed. tests/sweep runs them, at a size that a test can afford."""
+    walk = toy_demonstrations(200)
+    pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions).to_csv(
+        "recordings.csv", index=False
+    )
+    scripts = "".join(block for blocks in blocks_by_page("sh").values() for block in blocks)
+    lines = [shlex.split(line, comments=True) for line in scripts.replace("\\\n", "").splitlines()]
+    for name, *arguments in dict.fromkeys(tuple(line[1:]) for line in lines if line[:1] == ["usn"]):
+        if name == "sweep":
+            main.get_command(None, name).make_context(name, arguments)
+        else:
+            done = CliRunner().invoke(main, [name, *arguments])
+            assert done.exit_code == 0, done.output
+    assert usn.load_policy(tmp_path / "policy").probabilities(walk.observations).shape == (200, 4)
 
 
 def test_the_settings_page_names_every_key_and_its_examples_are_valid():
     models = Parameters.model_json_schema()["$defs"].values()
     keys = {key for model in models for key in model["properties"]}
     assert keys - set(re.findall(r"\w+", SETTINGS_PAGE)) == set()
-    for block in code_blocks(SETTINGS_PAGE, "yaml"):
+    for block in chain(*blocks_by_page("yaml").values()):
         parse_settings(
             Parameters, merge(TINY_STUDY | {"methods": SHIPPED_METHODS}, yaml.safe_load(block))
         )

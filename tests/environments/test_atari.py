@@ -7,9 +7,11 @@ import pytest
 import usn
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations import read_demonstrations, write_demonstrations
-from usn.environments.evaluation import check_fit
+from usn.demonstrations.importing import import_demonstrations
 from usn.environments.factory import describe_task, make_environment
-from usn.environments.rollouts import Simulator, random_actor, record
+from usn.environments.fit import check_fit
+from usn.environments.recording import record
+from usn.environments.rollouts import Simulator, random_actor
 
 GAMES = {
     "Qbert": 6,
@@ -108,3 +110,28 @@ def test_other_frames_or_actions_are_refused(env_id, kwargs, message):
 def test_a_misspelt_game_or_setting_is_refused(env_id, kwargs, message):
     with pytest.raises(usn.UsnError, match=message):
         make_environment(env_id, kwargs)
+
+
+def test_stacks_import_as_single_frames_unless_that_would_lose_some():
+    recorded = record(
+        random_actor(6, np.random.default_rng(0)), SHORT_QBERT, RecordingSettings(episodes=1)
+    )
+
+    def imported(states, actions):
+        np.savez("game.npz", observations=states, actions=actions)
+        return import_demonstrations("game.npz", env_id=SHORT_QBERT.id).demonstrations
+
+    for states in (
+        recorded.states[:],
+        np.moveaxis(recorded.states[:], 1, -1),
+        recorded.observations,
+    ):
+        np.testing.assert_array_equal(
+            imported(states, recorded.actions).states[:], recorded.states[:]
+        )
+    with pytest.raises(usn.UsnError, match="does not follow from the row before"):
+        imported(recorded.states[::2], recorded.actions[::2])
+
+    write_demonstrations(recorded, "game.parquet")
+    with pytest.raises(usn.UsnError, match="made on ALE/Qbert-v5, not on ALE/AirRaid-v5"):
+        import_demonstrations("game.parquet", env_id="ALE/AirRaid-v5")

@@ -5,7 +5,8 @@ import gymnasium as gym
 import numpy as np
 
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
-from usn.environments.rollouts import Simulator, record
+from usn.environments.recording import record
+from usn.environments.rollouts import Simulator
 from usn.seeds import MAX_SEED, Purpose, episode_seeds
 
 POLE = EnvironmentSettings(id="CartPole-v1")
@@ -48,3 +49,14 @@ def test_no_two_purposes_share_an_episode_seed():
     spans = [(episode_seeds(p, 0)[0], episode_seeds(p, MAX_SEED)[-1]) for p in get_args(Purpose)]
     assert all(first[1] < second[0] for first, second in combinations(spans, 2))
     assert episode_seeds("training", 0)[0] == 0 and spans[0][1] > 2**32
+
+
+def test_a_fall_does_not_end_an_endless_cartpole_but_stops_its_pay():
+    def push_left(name):
+        with Simulator(EnvironmentSettings(id=name), 1) as simulator:
+            return next(simulator.play(lambda states: np.zeros(1, int), [0]))
+
+    endless, ordinary = push_left("usn/EndlessCartPole-v0"), push_left("CartPole-v1")
+    assert len(endless) == 500 and not endless.terminated
+    assert endless.rewards[: len(ordinary)] == [1] * (len(ordinary) - 1) + [0]
+    assert sum(endless.rewards) < 30

@@ -21,9 +21,9 @@ STUDY = {
             | {"kind": "ppo", "target_return": 0, "choice_episodes": 1, "round_steps": 32}
             | {"n_envs": 2, "n_steps": 16, "n_epochs": 1, "batch_size": 32},
             "recording": {"episodes": 2},
+            "training": NETWORK | {"updates": 5, "batch_size": 8},
         }
     },
-    "training": NETWORK | {"updates": 5, "batch_size": 8},
     "methods": {
         "gail": {
             "learner": {
@@ -53,6 +53,7 @@ def test_every_family_runs_from_pixels(tmp_path):
     recording = pd.read_parquet(project.files("02_demonstrations/**/*.parquet")[-1])
     assert np.stack(recording["observation"]).shape == (120, 84 * 84)
     policy = usn.load_policy(project.files("06_models/**/gail/*/*/policy.json")[-1])
+    assert policy.description.channels == (4, 4)
     assert policy.description.environment["preprocessing"]["frameskip"] == 4
     assert policy.description.action_names == ("NOOP", "FIRE", "UP", "RIGHT", "LEFT", "DOWN")
     curve = "SELECT step FROM metrics WHERE key = 'discriminator_loss'"

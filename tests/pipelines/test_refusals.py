@@ -71,7 +71,9 @@ def test_labels_made_for_other_recordings_are_refused():
     labels, _ = inject_noise(recorded, NoiseSettings(), kind="symmetric", cells=[(0.1, 0)])
     recorded_again = replace(recorded, observations=recorded.observations + 1)
     with pytest.raises(usn.UsnError, match="noise_injection pipeline again"):
-        train(recorded_again, labels, small_method("bc"), "cpu", task="toy", method="bc")
+        train(
+            recorded_again, labels, small_method("bc"), "cpu", task="toy", method="bc", training={}
+        )
 
 
 @pytest.mark.parametrize(

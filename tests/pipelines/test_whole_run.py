@@ -42,7 +42,20 @@ def test_the_run_ends_with_the_table_and_says_that_the_expert_fell_short(finishe
 
 def test_a_clean_models_loss_rises_with_the_noise_rate(finished):
     correlations = finished.table("correlations").set_index(["measure", "against"])
-    assert correlations.loc[("loss", "rate"), "pearson"] > 0.9
+    assert correlations.loc[("loss", "level"), "pearson"] > 0.9
+    assert correlations.loc[("entropy", "level"), "moves"] == 0
+
+
+def test_the_report_shows_how_errors_compound(finished):
+    drift, results = finished.table("drift"), finished.table()
+    whole = drift.drop_duplicates(["method", "rate", "seed"], keep="last")
+    both = results.merge(whole, on=["method", "rate", "seed"])
+    np.testing.assert_allclose(
+        both["lost_return"], both["expert_return"] - both["mean_return"], atol=1e-9
+    )
+    assert len(both) == 8
+    report = finished.files("08_reporting/default/report.html/*/report.html")[-1].read_text()
+    assert "pole: means over the policies in each band of error" in report
 
 
 def test_the_confusion_matrix_agrees_with_the_realised_rate(finished):

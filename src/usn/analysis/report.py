@@ -5,39 +5,47 @@ from base64 import b64encode
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
+from usn.analysis.compounding.figures import drift_table
 from usn.analysis.tables import describe_panel, difference_table, score_table
 
 
 def render_report(
     study: str,
+    results: pd.DataFrame,
     summary: pd.DataFrame,
     comparisons: pd.DataFrame,
     figure: bytes,
-    cautions: list[str],
-    episodes: int,
+    drift: pd.DataFrame | None,
+    drift_figure: bytes,
 ) -> str:
     differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
     panels = [
         {
             "heading": describe_panel(panel),
             "scores": score_table(panel),
-            "normalised": score_table(panel, "normalised_return")
-            if panel["normalised_return"].notna().any()
-            else None,
+            "normalised": _table_if_scored(panel, "normalised_return"),
+            "cloned": _table_if_scored(panel, "cloned_return"),
             "differences": difference_table(differences[key]) if key in differences else None,
         }
         for key, panel in summary.groupby(["task", "noise"], sort=False)
     ]
+    tasks = [] if drift is None else drift.groupby("task", sort=False)
     templates = Environment(loader=PackageLoader("usn.analysis"), autoescape=True)
     return templates.get_template("report.html").render(
         study=study,
         policies=summary["seeds"].sum(),
         seeds=sorted(set(summary["seeds"])),
-        episodes=episodes,
-        cautions=cautions,
+        episodes=results["episodes"].max(),
+        cautions=list_cautions(results),
         figure=b64encode(figure).decode(),
         panels=panels,
+        drifts={task: drift_table(table) for task, table in tasks},
+        drift_figure=b64encode(drift_figure).decode(),
     )
+
+
+def _table_if_scored(panel: pd.DataFrame, score: str) -> pd.DataFrame | None:
+    return score_table(panel, score) if score in panel and panel[score].notna().any() else None
 
 
 def list_cautions(results: pd.DataFrame) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 CONDITION = ["task", "noise", "rate"]
-SCORES = ("mean_return", "normalised_return", "agreement")
+SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return")
 
 
 class Estimate(NamedTuple):
@@ -24,6 +24,8 @@ def estimate(values: ArrayLike) -> Estimate:
     sample = sample[~np.isnan(sample)]
     if len(sample) < 2:
         return Estimate(sample[0] if len(sample) else np.nan, np.nan, np.nan)
+    if sample[0] == sample[-1]:
+        return Estimate(sample[0], sample[0], sample[0])
     stream = np.random.default_rng(0)
     result = stats.bootstrap((sample,), np.mean, method="percentile", batch=1000, rng=stream)
     return Estimate(sample.mean(), *result.confidence_interval)
@@ -44,7 +46,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
             "realised_rate": policies["realised_rate"].mean(),
             "expert_return": policies["expert_return"].mean(),
         }
-        for score in SCORES:
+        for score in results.columns.intersection(SCORES):
             row |= estimate_columns(score, policies[score])
         rows.append(row)
     return pd.DataFrame(rows)

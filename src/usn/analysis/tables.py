@@ -5,7 +5,7 @@ import pandas as pd
 
 from usn.analysis.statistics import headline_score
 
-DECIMALS = {"mean_return": 0, "normalised_return": 2, "agreement": 3}
+DECIMALS = {"mean_return": 0, "cloned_return": 0, "normalised_return": 2, "agreement": 3}
 
 
 def format_estimate(mean: float, low: float, high: float, decimals: int = 0) -> str:

@@ -41,6 +41,7 @@ class FrameEncoder:
             Transitions(self._after, transitions.n_actions),
             members,
             MethodSettings(training=training),
+            device="cpu",
             title="Learning what actions do on screen",
         ).policies
 

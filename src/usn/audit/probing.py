@@ -12,8 +12,8 @@ from usn.audit.frame_features import FrameEncoder
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
-from usn.environments.evaluation import check_fit
 from usn.environments.factory import describe_task, make_environment
+from usn.environments.fit import check_fit
 from usn.environments.rollouts import Actor, random_actor
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions

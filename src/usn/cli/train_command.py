@@ -27,7 +27,10 @@ if TYPE_CHECKING:
     "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--env", "env_id", metavar="ID", help="The task: checked, and saved with the policy.")
-@click.option("--updates", type=click.IntRange(min=1), help="In place of the method's own budget.")
+@click.option(
+    "--updates", type=click.IntRange(min=1), help="On the file, in place of the method's own."
+)
+@click.option("--steps", type=click.IntRange(min=1), help="In the simulator, for an online method.")
 @seed_option
 @json_option
 def train_command(
@@ -36,15 +39,17 @@ def train_command(
     out: Path,
     env_id: str | None,
     updates: int | None,
+    steps: int | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Train a policy on a demonstration file."""
-    settings, device = _read_method(method, updates)
+    settings, device = _read_method(method, updates, steps)
 
     from usn.demonstrations.parquet import read_demonstrations
-    from usn.environments.evaluation import check_fit, named_environment
+    from usn.environments.evaluation import named_environment
     from usn.environments.factory import describe_task
+    from usn.environments.fit import check_fit
     from usn.learners.data import Member, Transitions
     from usn.learners.policy_format import save_policies
 
@@ -65,7 +70,9 @@ def train_command(
 
     trained = _train(transitions, Member(seed, labels), settings, simulator, device)
     if trained.policies.has_diverged(0):
-        raise UsnError("training diverged, so nothing was saved. Lower training.learning_rate.")
+        raise UsnError(
+            "training diverged, so nothing was saved. Lower the method's learning rates."
+        )
     member = trained.policies.description.members[0] | {"method": method}
     policies = trained.policies.described(
         members=(member,), action_names=demonstrations.action_names, environment=environment
@@ -99,7 +106,7 @@ def _train(
     return train_online(transitions, [member], method, simulator, clone, device=device)
 
 
-def _read_method(name: str, updates: int | None) -> tuple["MethodSettings", str]:
+def _read_method(name: str, updates: int | None, steps: int | None) -> tuple["MethodSettings", str]:
     """The method and device as this project sets them; outside a project, as usn ships them."""
     from usn.parameters import read_parameters
 
@@ -107,9 +114,11 @@ def _read_method(name: str, updates: int | None) -> tuple["MethodSettings", str]
     parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)
     if name not in parameters.methods:
         raise UsnError(describe_unknown("method", name, parameters.methods))
-    method = parameters.methods[name]
-    training = method.training.model_copy(update={"updates": updates} if updates else {})
-    return method.model_copy(update={"training": training}), parameters.device
+    method = parameters.methods[name].with_training({"updates": updates} if updates else {})
+    if steps and not method.is_online:
+        raise UsnError(f"{name} takes no steps in a simulator. Drop --steps.")
+    learner = method.learner.model_copy(update={"steps": steps} if steps else {})
+    return method.model_copy(update={"learner": learner}), parameters.device
 
 
 def _repair(

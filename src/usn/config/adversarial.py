@@ -51,6 +51,7 @@ class AdversarialSettings(Settings):
         start: `random` skips the cloning.
         steps: environment steps; the last rollout is completed.
         round_steps: steps between two points of the learning curve, and between checkpoints.
+            Each round starts new episodes, so none lasts longer than round_steps / n_envs.
         reward: how the discriminator's score is paid; see `adversarial.rewards`.
         agent_noise: the study's noise also hits the agent's actions (appendix E.3): only their
             `recorded` copy, which the discriminator reads, or the `executed` action too.

@@ -143,6 +143,9 @@ class MethodSettings(Settings):
     training: TrainingSettings = TrainingSettings()
     repair: RepairSettings | None = None
 
+    def with_training(self, changes: dict[str, Any]) -> Self:
+        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+
     @property
     def is_online(self) -> bool:
         """Whether it acts in the environment, after cloning."""
@@ -162,18 +165,40 @@ class MethodSettings(Settings):
         )
 
     @property
+    def needs_dropout(self) -> bool:
+        is_uwac = isinstance(self.learner, BCQSettings) and self.learner.uwac_beta is not None
+        return is_uwac or self.uses_mc_dropout
+
+    @property
     def extra_information(self) -> str:
         """What the method is given besides the noisy file."""
         repair = self.repair or RepairSettings()
         if repair.assume_uniform_rate:
             return "assumes a uniform rate"
-        budgets = {"trusted rows": repair.trusted_rows, "simulator steps": repair.probe_steps}
+        played = self.learner.steps if isinstance(self.learner, AdversarialSettings) else 0
+        budgets = {
+            "trusted rows": repair.trusted_rows,
+            "simulator steps": repair.probe_steps + played,
+        }
         return " and ".join(f"{n} {name}" for name, n in budgets.items() if n) or "none"
 
     @model_validator(mode="after")
+    def _check_agent_noise(self) -> Self:
+        learner = self.learner
+        if (
+            self.repair
+            and isinstance(learner, AdversarialSettings)
+            and learner.agent_noise != "none"
+        ):
+            raise ValueError(
+                "no policy could match repaired labels while its own are corrupted. "
+                "Set learner.agent_noise to none, or drop the repair."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _check_dropout(self) -> Self:
-        is_uwac = isinstance(self.learner, BCQSettings) and self.learner.uwac_beta is not None
-        if (is_uwac or self.uses_mc_dropout) and self.training.dropout == 0:
+        if self.needs_dropout and self.training.dropout == 0:
             raise ValueError("MC dropout and UWAC need training.dropout above 0, such as 0.1.")
         return self
 

@@ -150,20 +150,39 @@ class EvaluationSettings(Settings):
 
 
 class CorrelationSettings(Settings):
-    """Section 3.2: the noise rates at which clean-label clones are measured, and their seeds."""
+    """Section 3.2 and appendix C.
 
-    rates: Annotated[Axis[Share], Field(min_length=3)] = (
-        0.0,
-        0.1,
-        0.2,
-        0.3,
-        0.4,
-        0.5,
-        0.6,
-        0.7,
-        0.8,
-    )
+    Attributes:
+        rates: the noise rates at which models trained on clean labels are measured.
+        methods: those models. BCQ gives its imitator, and GAIL its actor and discriminator.
+        rows: how many rows a measure is taken on.
+        optimality: also measure on recordings of the expert's weaker checkpoints.
+        detection_rates: train `detection_method` on labels this noisy, and ask how well each
+            score, and USN's selection, finds the wrong ones.
+    """
+
+    rates: Annotated[Axis[Share], Field(min_length=3)] = tuple(tenths / 10 for tenths in range(9))
     seeds: Seeds = (0, 1, 2, 3, 4)
+    methods: Axis[str] = ("bc",)
+    rows: Annotated[int, Field(ge=2, le=20_000)] = 2000
+    optimality: bool = False
+    detection_rates: Annotated[tuple[Share, ...], BeforeValidator(_as_list)] = ()
+    detection_method: str = "bc_usn"
+
+
+class CompoundingSettings(Settings):
+    """The `compounding_error` pipeline: each example at each horizon T and error epsilon."""
+
+    horizons: Axis[Annotated[int, Field(ge=2, le=1000)]] = (5, 10, 20, 40)
+    errors: Axis[Annotated[float, Field(gt=0, le=0.5)]] = (0.005, 0.02)
+    episodes: Annotated[int, Field(ge=2)] = 1000
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _check_errors(self) -> Self:
+        if max(self.errors) * max(self.horizons) > 1:
+            raise ValueError("the three-state example needs every error at most 1 / horizon.")
+        return self
 
 
 class AuditSettings(Settings):
@@ -197,6 +216,7 @@ class Parameters(Settings):
     noise: NoiseSettings = NoiseSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     correlation: CorrelationSettings = CorrelationSettings()
+    compounding: CompoundingSettings = CompoundingSettings()
     audit: AuditSettings = AuditSettings()
     storage: StorageSettings = StorageSettings()
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
@@ -218,11 +238,32 @@ class Parameters(Settings):
                 raise ValueError(f"study: {describe_unknown('method', method, self.methods)}")
         for grid in self.study.grids:
             for task, method in product(grid.tasks, grid.methods):
-                if self.tasks[task].environment is not None:
-                    continue
-                cure = f"a simulator: give tasks.{task} an environment."
-                if (repair := self.methods[method].repair) and repair.probe_steps:
-                    raise ValueError(f"{method} probes {cure}")
-                if self.methods[method].is_online:
-                    raise ValueError(f"{method} acts in {cure}")
+                self._check_simulator(task, method)
+                needs_dropout = self.methods[method].needs_dropout
+                if needs_dropout and self.tasks[task].training.get("dropout") == 0:
+                    raise ValueError(f"{method} needs dropout, which tasks.{task} turns off.")
         return self
+
+    @model_validator(mode="after")
+    def _check_correlation(self) -> Self:
+        settings = self.correlation
+        detectors = [settings.detection_method] if settings.detection_rates else []
+        for method in (*settings.methods, *detectors):
+            if method not in self.methods:
+                raise ValueError(f"correlation: {describe_unknown('method', method, self.methods)}")
+        for task, method in product(self.study.all_tasks, settings.methods):
+            self._check_simulator(task, method)
+        for detector in (self.methods[name] for name in detectors):
+            if detector.objective.kind != "usn" or detector.uses_mc_dropout:
+                raise ValueError(
+                    "correlation.detection_method needs the usn objective, without mc_dropout."
+                )
+        return self
+
+    def _check_simulator(self, task: str, method: str) -> None:
+        if self.tasks[task].environment is None:
+            cure = f"a simulator: give tasks.{task} an environment."
+            if (repair := self.methods[method].repair) and repair.probe_steps:
+                raise ValueError(f"{method} probes {cure}")
+            if self.methods[method].is_online:
+                raise ValueError(f"{method} acts in {cure}")

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
+from usn.config.methods import TrainingSettings
 
 
 class EnvironmentSettings(Settings):
@@ -130,11 +132,20 @@ class ImportSettings(Settings):
     map: dict[str, Annotated[str, BeforeValidator(_as_names)]] = Field(default_factory=dict)
 
 
+def _check_training_keys(changes: dict[str, Any]) -> dict[str, Any]:
+    return TrainingSettings.model_validate(changes).model_dump(exclude_unset=True)
+
+
 class TaskSettings(Settings):
+    """`training` holds keys that every method takes on this task, in place of its own."""
+
     environment: EnvironmentSettings | None = None
     expert: ExpertSettings | None = None
     recording: RecordingSettings = RecordingSettings()
     recordings_file: ImportSettings | None = None
+    training: Annotated[dict[str, Any], AfterValidator(_check_training_keys)] = Field(
+        default_factory=dict
+    )
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

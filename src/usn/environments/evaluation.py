@@ -1,19 +1,13 @@
 """Scoring a policy on episodes that nothing else has used."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from usn.config.tasks import EnvironmentSettings
-from usn.environments.factory import TaskDescription
 from usn.environments.rollouts import Actor, Simulator
-from usn.errors import UsnError
 from usn.seeds import episode_seeds
-
-if TYPE_CHECKING:
-    from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyDescription
 
 
 def evaluation_returns(simulator: Simulator, actor: Actor, seed: int, episodes: int) -> np.ndarray:
@@ -26,31 +20,3 @@ def named_environment(env_id: str, saved: Mapping[str, Any] | None) -> Environme
     return EnvironmentSettings(
         id=env_id, kwargs=saved["kwargs"] if saved and saved["id"] == env_id else {}
     )
-
-
-def check_fit(
-    subject: str, made: "Demonstrations | PolicyDescription", task: TaskDescription
-) -> None:
-    """Refuse recordings or a policy that were made with other spaces, or on other frames."""
-    name = task.environment["id"]
-    if made.frame_shape and task.frame_shape and made.environment:
-        if made.environment["id"] != name:
-            raise UsnError(f"{subject} was made on {made.environment['id']}, not on {name}.")
-        for key, wanted in task.environment["preprocessing"].items():
-            if (found := made.environment["preprocessing"].get(key)) != wanted:
-                raise UsnError(
-                    f"{subject} was made with {key} {found}, but {name} is set to {wanted}. "
-                    f"Put `{key}: {found}` in the environment's kwargs."
-                )
-        if made.action_names != task.action_names:
-            raise UsnError(
-                f"{subject} has the actions {made.action_names}; {name} has {task.action_names}."
-            )
-    found, wanted = (
-        f"frames of shape {side.frame_shape} and {side.n_actions} actions"
-        if side.frame_shape
-        else f"{side.observation_size} features and {side.n_actions} actions"
-        for side in (made, task)
-    )
-    if found != wanted:
-        raise UsnError(f"{subject} has {found}, but {name} has {wanted}.")

@@ -14,10 +14,6 @@ from usn.config.tasks import AtariSettings
 from usn.environments.atari import ATARI_LIKE_ID, AtariGame, ExpertTrainingRules
 from usn.errors import UsnError
 
-gym.register(
-    "usn/EndlessCartPole-v0", "usn.environments.cartpole:EndlessCartPole", max_episode_steps=500
-)
-
 # A greedy policy can loop for ever in a task that has no time limit of its own.
 DEFAULT_STEP_LIMIT = 1000
 PREPROCESSING = "flatten"

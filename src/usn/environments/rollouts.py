@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.frames import newest_frames
-from usn.demonstrations.value import Demonstrations
 from usn.environments.atari import announce_actions
 from usn.environments.factory import describe_task, make_environment
-from usn.progress import progress_bar
-from usn.seeds import episode_seeds
 
 Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) actions
 
@@ -57,14 +54,17 @@ class Simulator(ExitStack):
     def __enter__(self) -> Self:
         return self
 
+    @property
+    def width(self) -> int:
+        """How many episodes are played side by side."""
+        return len(self._envs)
+
     def play(
         self, actor: Actor, seeds: Sequence[int], keep_observations: bool = True
     ) -> Iterator[Episode]:
         """One whole episode for each seed, in order. Batches are played as they are asked for."""
-        for start in range(0, len(seeds), len(self._envs)):
-            yield from self._play_batch(
-                actor, seeds[start : start + len(self._envs)], keep_observations
-            )
+        for start in range(0, len(seeds), self.width):
+            yield from self._play_batch(actor, seeds[start : start + self.width], keep_observations)
 
     def _play_batch(self, actor: Actor, seeds: Sequence[int], keep: bool) -> list[Episode]:
         episodes = [Episode([]) for _ in seeds]
@@ -90,50 +90,6 @@ class Simulator(ExitStack):
         episodes = self.play(actor, seeds, keep_observations=False)
         return np.array([sum(episode.rewards) for episode in episodes])
 
-    def to_demonstrations(self, episodes: Sequence[Episode]) -> Demonstrations:
-        lengths = [len(episode) for episode in episodes]
-        last_rows = np.cumsum(lengths) - 1
-        terminated, truncated = np.zeros((2, sum(lengths)), dtype=bool)
-        terminated[last_rows] = [episode.terminated for episode in episodes]
-        truncated[last_rows] = [episode.truncated for episode in episodes]
-        return Demonstrations(
-            observations=np.array(
-                [row for episode in episodes for row in episode.observations[:-1]]
-            ),
-            actions=np.concatenate([episode.actions for episode in episodes]),
-            episodes=np.repeat(np.arange(len(episodes)), lengths),
-            terminated=terminated,
-            truncated=truncated,
-            n_actions=self.task.n_actions,
-            rewards=np.concatenate([episode.rewards for episode in episodes]),
-            final_observations={i: episode.observations[-1] for i, episode in enumerate(episodes)},
-            action_names=self.task.action_names,
-            environment=self.task.environment,
-        )
-
 
 def random_actor(n_actions: int, stream: np.random.Generator) -> Actor:
     return lambda observations: stream.integers(n_actions, size=len(observations))
-
-
-def record(
-    actor: Actor, environment: EnvironmentSettings, recording: RecordingSettings
-) -> Demonstrations:
-    """Record whole episodes, or an exact number of steps by truncating the last episode."""
-    by_steps = recording.episodes is None
-    seeds = episode_seeds("recording", recording.seed)[: recording.episodes]
-    remaining = recording.episodes or recording.steps
-    episodes = []
-    with (
-        Simulator(environment, len(seeds)) as simulator,
-        progress_bar(f"Recording {environment.id}", remaining) as advance,
-    ):
-        for episode in simulator.play(actor, seeds):
-            episodes.append(episode.first(remaining) if by_steps else episode)
-            gained = len(episodes[-1]) if by_steps else 1
-            advance(gained)
-            remaining -= gained
-            if remaining == 0:
-                break
-    provenance = {"recording": recording.model_dump()}
-    return replace(simulator.to_demonstrations(episodes), provenance=provenance)

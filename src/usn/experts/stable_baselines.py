@@ -59,6 +59,9 @@ def frame_network(channels: Sequence[int], hidden: Sequence[int]) -> dict[str, A
 
 
 def make_ppo(envs: VecEnv, network: dict[str, Any], **settings: Any) -> PPO:
-    model = PPO("MlpPolicy", envs, policy_kwargs=network, **settings)
+    sees_frames = network.get("features_extractor_class") is FrameFeatures
+    model = PPO(
+        "CnnPolicy" if sees_frames else "MlpPolicy", envs, policy_kwargs=network, **settings
+    )
     model.set_logger(Logger(folder=None, output_formats=[]))
     return model

@@ -14,7 +14,7 @@ from rich.table import Table
 from usn.datasets.atomic import AtomicDataset
 from usn.pipelines.wiring import SEPARATOR
 
-MAX_LISTED_OUTPUTS = 12
+MAX_LISTED_OUTPUTS = 16
 
 
 class ClosingHooks:

@@ -22,7 +22,10 @@ from usn.errors import UsnError
 CURVE_POINTS = 20
 # Makes the UI open on training runs, not on traces of language models.
 KIND = {"mlflow.experimentKind": "custom_model_development"}
-SCORES = ("mean_return", "normalised_return", "expert_return", "agreement")
+SCORES = (
+    *("mean_return", "normalised_return", "expert_return", "cloned_return"),
+    *("agreement", "expert_state_error", "own_state_error"),
+)
 
 
 class StudyRun:
@@ -134,7 +137,7 @@ class StudyRun:
         when = _milliseconds(max(versions.values()))
         version_tags = [RunTag(f"version.{name}", version) for name, version in versions.items()]
         for child, row in zip(children, results.to_dict("records"), strict=True):
-            metrics = [Metric(key, row[key], when, 0) for key in SCORES if pd.notna(row[key])]
+            metrics = [Metric(key, row[key], when, 0) for key in SCORES if pd.notna(row.get(key))]
             tags = [RunTag("status", row["status"]), *version_tags]
             try:
                 self._client.log_batch(child, metrics=metrics, tags=tags)

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from usn.hooks.mlflow_runs import StudyRun
 
 TRACKED = "mlflow"
-REPORTS = ("results", "summary", "comparisons", "returns_figure", "report")
-CORRELATION_REPORTS = ("correlations", "correlation_figure")
 
 
 class TrackingHooks:
@@ -78,8 +76,9 @@ class TrackingHooks:
                 advance()
         with run.lock:
             run.keep_only(children)
-        for name in outputs.intersection(REPORTS + CORRELATION_REPORTS):
-            if isinstance(dataset := self._catalog[name], AtomicDataset):
+        for name in outputs:
+            # A name with no task in it is one of the study's reports.
+            if SEPARATOR not in name and isinstance(dataset := self._catalog[name], AtomicDataset):
                 run.attach(name, dataset.file_name, dataset.read(), str(dataset.current_version()))
 
     def _close(self, status: str) -> None:

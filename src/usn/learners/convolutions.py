@@ -34,7 +34,7 @@ def weight_shapes(frame_shape: Sequence[int], layers: Sequence[Convolution]) -> 
 def output_size(frame_shape: Sequence[int], layers: Sequence[Convolution]) -> int:
     sides = frame_shape[1:]
     for layer in layers:
-        sides = [(side - layer.kernel) // layer.stride + 1 for side in sides]
+        sides = [max(0, (side - layer.kernel) // layer.stride + 1) for side in sides]
     return layers[-1].channels * prod(sides)
 
 

@@ -9,6 +9,8 @@ from usn.demonstrations.frames import FrameStacks
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 
+SMALLEST_IMAGE = 36  # A smaller grid, such as a game board, is read as a vector.
+
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
@@ -26,14 +28,16 @@ class Transitions:
     next_observations: np.ndarray | FrameStacks | None = None
     has_next: np.ndarray | None = None
     terminated: np.ndarray | None = None
+    n_episodes: int = 1
 
     @classmethod
     def of(cls, demonstrations: Demonstrations) -> Self:
-        if len(demonstrations.observation_shape) > 2:
+        shape = demonstrations.observation_shape
+        is_image = len(shape) > 2 or (len(shape) == 2 and min(shape) >= SMALLEST_IMAGE)
+        if is_image and not demonstrations.frame_shape:
             raise UsnError(
-                f"these observations are images of shape {demonstrations.observation_shape}, "
-                "and the learners take vectors or Atari's grey frames. "
-                "Import features of the images instead."
+                f"these observations are images of shape {shape}. If they are from an Atari game, "
+                "import them with `--env ALE/NAME-v5`; if not, import features of them instead."
             )
         following, known = demonstrations.next_states()
         return cls(
@@ -42,6 +46,7 @@ class Transitions:
             next_observations=following if known.any() else None,
             has_next=known,
             terminated=demonstrations.terminated,
+            n_episodes=demonstrations.n_episodes,
         )
 
     def __len__(self) -> int:

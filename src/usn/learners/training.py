@@ -1,7 +1,7 @@
 """The one training loop. A single model is a stack of one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,8 +43,12 @@ def train_stack(
     device: str = "auto",
     checkpoint: Checkpoint | None = None,
     title: str = "Training",
+    watch: Callable[[Cloning, BatchSource], dict[str, Tensor]] | None = None,
 ) -> TrainedStack:
-    """Train one policy for each member. No member's result depends on the others."""
+    """Train one policy for each member. No member's result depends on the others.
+
+    What `watch` measures after each block goes into the curves, and nowhere else.
+    """
     settings, checkpoint = method.training, checkpoint or Checkpoint()
     seeds, shape = [member.seed for member in members], transitions.observations.shape[1:]
     place = resolve_device(device)
@@ -65,7 +69,10 @@ def train_stack(
     if saved := checkpoint.load():
         learner.load_state_dict(saved["learner"])
         optimiser.load_state_dict(saved["optimiser"])
-        done, history = saved["done"], saved["history"]
+        done, terms = saved["done"], saved["history"]
+        history = [
+            dict(zip(terms, block, strict=True)) for block in zip(*terms.values(), strict=True)
+        ]
         if stopping:
             stopping.state = saved["stopping"]
 
@@ -86,6 +93,8 @@ def train_stack(
                     {name: t.detach() for name, t in [("loss", loss.total), *loss.terms.items()]}
                 )
             history.append(_block_means(logged, done))
+            if watch:
+                history[-1] |= watch(learner, source)
             if stopping:
                 history[-1]["held_out_loss"] = stopping.check(learner, source, done)
             advance(updates)
@@ -96,7 +105,7 @@ def train_stack(
                         "optimiser": optimiser.state_dict(),
                         "stopping": stopping and stopping.state,
                         "done": done,
-                        "history": history,
+                        "history": _by_term(history),
                     }
                 )
 
@@ -141,6 +150,10 @@ def _block_means(logged: list[dict[str, Tensor]], updates_done: int) -> dict[str
     return place | means
 
 
+def _by_term(history: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """(blocks, members) for each term."""
+    return {name: torch.stack([block[name] for block in history]) for name in history[0]}
+
+
 def _curves(history: list[dict[str, Tensor]]) -> pd.DataFrame:
-    by_member = {name: torch.stack([block[name] for block in history], 1) for name in history[0]}
-    return pd.DataFrame({name: values.flatten().numpy() for name, values in by_member.items()})
+    return pd.DataFrame({name: t.T.flatten().numpy() for name, t in _by_term(history).items()})

@@ -17,7 +17,7 @@ def named(*parts: str) -> str:
 def stage_node(
     function: Callable[..., Any],
     subject: str | None,
-    inputs: list[str],
+    inputs: list[str] | dict[str, str],
     outputs: str | list[str],
     **fixed: Any,
 ) -> Node:

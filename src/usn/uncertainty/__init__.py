@@ -1,6 +1,7 @@
-"""Calibration errors and per-sample uncertainty. Pure functions of tensors with leading axes."""
+"""Calibration errors and per-sample uncertainty. Pure functions of tensors."""
 
 from usn.uncertainty.calibration import calibration_error
-from usn.uncertainty.scores import dropout_variance
+from usn.uncertainty.neighbours import NUQ
+from usn.uncertainty.scores import bald, dropout_variance, entropy, max_prob
 
-__all__ = ["calibration_error", "dropout_variance"]
+__all__ = ["NUQ", "bald", "calibration_error", "dropout_variance", "entropy", "max_prob"]

@@ -24,7 +24,8 @@ from usn.demonstrations.importing.stacked_episodes import unstack_episodes
 from usn.demonstrations.importing.task import attach_environment, declared_actions
 from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
 from usn.demonstrations.value import Demonstrations
-from usn.environments.factory import describe_task
+from usn.environments.factory import TaskDescription, describe_task
+from usn.environments.fit import check_fit
 from usn.errors import UsnError
 from usn.files import PathLike
 
@@ -78,7 +79,7 @@ def import_demonstrations(
     try:
         is_native = not mapping and _is_native(path)
         if is_native:
-            demonstrations, notes = _read_native(path, space, sequential)
+            demonstrations, notes = _read_native(path, task, space, sequential)
         else:
             demonstrations, notes = _read_foreign(path, space, sequential, mapping or {})
         if task and (demonstrations.environment or {}).get("id") != env_id:
@@ -104,7 +105,7 @@ def _is_native(path: Path) -> bool:
 
 
 def _read_native(
-    path: Path, space: ActionSpace, sequential: bool
+    path: Path, task: TaskDescription | None, space: ActionSpace, sequential: bool
 ) -> tuple[Demonstrations, list[str]]:
     footer = pq.read_metadata(path)
     check_rows(footer.num_rows)
@@ -113,6 +114,8 @@ def _read_native(
         budget.spend(name, unpacked_size(footer, name))
     with path.open("rb") as file:
         demonstrations = read_demonstrations(file)
+    if task and demonstrations.frame_shape:
+        check_fit("it", demonstrations, task)
     notes = ["It is already in usn's format."]
     if space.size is not None and (space.size != demonstrations.n_actions or space.names_are_given):
         demonstrations = replace(demonstrations, n_actions=space.size, action_names=space.names)

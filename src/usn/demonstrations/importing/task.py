@@ -100,16 +100,29 @@ def _single_frames(
         )
     if pixels.dtype != np.uint8 and not np.array_equal(pixels, pixels.astype(np.uint8)):
         raise UsnError("its pixels must be whole numbers from 0 to 255. Undo any scaling.")
+
+    def by_frame(states: np.ndarray) -> np.ndarray:
+        return (
+            np.moveaxis(states, -1, 1) if channels_last else states.reshape(len(states), -1, *sides)
+        )
+
+    frames = np.ascontiguousarray(by_frame(pixels)[:, -1], np.uint8)
     if prod(found) > prod(sides):
+        _check_stacks_follow(by_frame(pixels), demonstrations.steps * demonstrations.sequential)
         notes.append("Kept the last frame of each stack; stacks are rebuilt from the rows before.")
+    finals = {
+        episode: by_frame(state[None])[0, -1].astype(np.uint8)
+        for episode, state in demonstrations.final_observations.items()
+    }
+    return replace(demonstrations, observations=frames, final_observations=finals)
 
-    def newest(states: np.ndarray) -> np.ndarray:
-        last = states[..., -1] if channels_last else states.reshape(len(states), -1, *sides)[:, -1]
-        return np.ascontiguousarray(last, np.uint8)
 
-    finals = demonstrations.final_observations
-    return replace(
-        demonstrations,
-        observations=newest(pixels),
-        final_observations={episode: newest(state[None])[0] for episode, state in finals.items()},
-    )
+def _check_stacks_follow(stacks: np.ndarray, steps: np.ndarray) -> None:
+    """Dropping a stack's older frames loses nothing only if the row before holds them."""
+    later = np.flatnonzero(steps)
+    broken = (row for row in later if not np.array_equal(stacks[row, :-1], stacks[row - 1, 1:]))
+    if (row := next(broken, None if len(later) else 0)) is not None:
+        raise UsnError(
+            f"the stack of frames in row {row} does not follow from the row before, and usn keeps "
+            "each frame once. Import consecutive steps, with their episodes marked."
+        )

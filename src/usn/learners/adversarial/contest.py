@@ -50,13 +50,13 @@ class Contest:
         ppo, settings = self.generator.ppo, self._settings
         ppo.set_random_seed(int(random_stream(self._seed, "round", self.steps).integers(2**31)))
         end = min(self.steps + settings.round_steps, settings.steps)
-        # `learn` gives no hook between a rollout and its update, so its loop is spelt out here.
+        # The loop of `PPO.learn`, with the discriminator between a rollout and its update.
         _, callback = ppo._setup_learn(end - self.steps)
         measured = []
         while self.steps < end:
             ppo.collect_rollouts(self._world, callback, ppo.rollout_buffer, ppo.n_steps)
             self.steps += ppo.n_steps * ppo.n_envs
-            rollout = self._rollout_pairs()
+            rollout = self.last_rollout = self._rollout_pairs()
             terms = self._train_discriminator(rollout)
             terms["reward"] = self._pay(rollout)
             ppo.train()

@@ -82,13 +82,18 @@ class PairScorer(nn.Module):
         self.encoder, self.layers = nn.Sequential(), nn.Sequential()
         width = shape[0]
         if len(shape) > 1:
-            for layer in CONVOLUTIONS:
+            # Small frames have no room for the last one.
+            layers = CONVOLUTIONS if output_size(shape, CONVOLUTIONS) else CONVOLUTIONS[:-1]
+            for layer in layers:
                 self.encoder.extend([nn.Conv2d(width, *layer), nn.LeakyReLU()])
                 width = layer.channels
-            width = output_size(shape, CONVOLUTIONS)
+            width = output_size(shape, layers)
         for n_inputs, n_outputs in zip((width + n_actions, *hidden), hidden, strict=False):
             self.layers.extend([nn.Linear(n_inputs, n_outputs), nn.Tanh()])
-        self.layers.append(nn.Linear(hidden[-1], 1))
+        self.head = nn.Linear(hidden[-1], 1)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
-        return self.layers(torch.cat([self.encoder(states).flatten(1), actions], 1)).squeeze(1)
+        return self.head(self.features(states, actions)).squeeze(1)
+
+    def features(self, states: Tensor, actions: Tensor) -> Tensor:
+        return self.layers(torch.cat([self.encoder(states).flatten(1), actions], 1))

@@ -19,7 +19,7 @@ from usn.learners.adversarial.world import ActionNoise, World
 from usn.learners.data import Member, Transitions
 from usn.learners.policy import Policy, PolicyStack
 from usn.learners.training import TrainedStack, describe_policies
-from usn.progress import progress_bar
+from usn.progress import console, progress_bar
 
 Monitor = Callable[[Policy, int], float]  # a policy and its seed, to a return for the curve
 
@@ -45,6 +45,7 @@ def train_online(
     """
     settings, checkpoint = method.learner, checkpoint or Checkpoint()
     assert isinstance(settings, AdversarialSettings)
+    _warn_of_short_rounds(transitions, settings)
     description = describe_policies(transitions, method, ())
     state: dict[str, Any] = checkpoint.load() or {"finished": [], "curves": [], "contest": None}
     finished, curves = state["finished"], state["curves"]
@@ -113,6 +114,16 @@ def open_contest(
         )
         description = describe_policies(transitions, method, ())
         yield Contest(settings, description, demonstrations, world, member.seed)
+
+
+def _warn_of_short_rounds(transitions: Transitions, settings: AdversarialSettings) -> None:
+    n_envs, typical = settings.generator.n_envs, len(transitions) // transitions.n_episodes
+    if (reach := min(settings.round_steps, settings.steps) // n_envs) < typical:
+        console.print(
+            f"The agent's episodes are cut at {reach} steps, but demonstrated ones average "
+            f"{typical}. Raise learner.round_steps, or lower learner.generator.n_envs.",
+            style="yellow",
+        )
 
 
 def _play_round(contest: Contest) -> dict[str, float]:

@@ -1,31 +1,59 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from usn.checkpoints import current_checkpoint
-from usn.config.methods import TrainingSettings
+from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.study import CorrelationSettings
+from usn.config.tasks import EnvironmentSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
+    from usn.learners.policy import PolicyStack
 
 
-def measure_clean_clones(
+def measure_clean_models(
     demonstrations: "Demonstrations",
     settings: CorrelationSettings,
     noise: NoiseSettings,
-    training: TrainingSettings,
     device: str,
+    method: MethodSettings,
+    environment: EnvironmentSettings | None = None,
+    expert: "PolicyStack | None" = None,
+    *,
+    task: str,
+    name: str,
+    kinds: Sequence[NoiseKind],
+    training: dict[str, Any],
+) -> "pd.DataFrame":
+    from usn.analysis.correlation.trends import Trends
+
+    method = method.with_training(training)
+    trends = Trends(demonstrations, settings, kinds, noise, environment, expert)
+    return _of_task(task, trends.measure(name, method, device, current_checkpoint()))
+
+
+def detect_wrong_labels(
+    demonstrations: "Demonstrations",
+    settings: CorrelationSettings,
+    noise: NoiseSettings,
+    device: str,
+    method: MethodSettings,
     *,
     task: str,
     kinds: Sequence[NoiseKind],
-) -> "pd.DataFrame":
-    from usn.analysis.correlation import measure_against_noise
+    training: dict[str, Any],
+) -> list["pd.DataFrame"]:
+    from usn.analysis.correlation import detection
 
-    measurements = measure_against_noise(
-        demonstrations, kinds, settings, noise, training, device, current_checkpoint()
+    method = method.with_training(training)
+    tables = detection.detect_wrong_labels(
+        demonstrations, settings, kinds, noise, method, device, current_checkpoint()
     )
-    measurements.insert(0, "task", task)
-    return measurements
+    return [_of_task(task, table) for table in tables]
+
+
+def _of_task(task: str, table: "pd.DataFrame") -> "pd.DataFrame":
+    return table.assign(task=task)[["task", *table.columns]]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 def record_expert(
     expert: "PolicyStack", environment: EnvironmentSettings, recording: RecordingSettings
 ) -> "Demonstrations":
-    from usn.environments.rollouts import record
+    from usn.environments.recording import record
 
     demonstrations = record(expert.member().predict, environment, recording)
     origin = {

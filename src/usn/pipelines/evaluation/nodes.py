@@ -12,57 +12,27 @@ if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
     from usn.learners.policy import PolicyStack
 
-AGREEMENT_ROWS = 10_000
-AGREEMENT_FRAMES = 2000
-
 
 def evaluate(
     policies: "PolicyStack",
     demonstrations: "Demonstrations",
     settings: EvaluationSettings,
     environment: EnvironmentSettings | None = None,
+    expert: "PolicyStack | None" = None,
     clones: "PolicyStack | None" = None,
-) -> "pd.DataFrame":
-    """Each policy's mean return, and its agreement with the recordings before noise was added.
+) -> list["pd.DataFrame"]:
+    """Each policy's scores, and its drift from the expert if there is one.
 
     The `clones` that an online method started from play the same episodes.
     """
-    import numpy as np
-    import pandas as pd
-
-    from usn.environments.evaluation import check_fit, evaluation_returns
+    from usn.analysis.scoring import score_stack
     from usn.environments.rollouts import Simulator
 
-    def mean_return(stack: "PolicyStack", index: int) -> float:
-        if simulator is None or stack.has_diverged(index):
-            return np.nan
-        actor, seed = stack.member(index).predict, stack.description.members[index]["seed"]
-        return evaluation_returns(simulator, actor, seed, settings.episodes).mean()
-
-    most_rows = AGREEMENT_FRAMES if demonstrations.frame_shape else AGREEMENT_ROWS
-    sample = slice(None, None, max(1, len(demonstrations) // most_rows))
-    states, actions = demonstrations.states[sample], demonstrations.actions[sample]
-    rows = []
-    with (
-        Simulator(environment, settings.episodes) if environment else nullcontext() as simulator,
-        progress_bar("Evaluating", len(policies)) as advance,
-    ):
-        if simulator:
-            check_fit("the policy", policies.description, simulator.task)
-        for index, member in enumerate(policies.description.members):
-            row = {"status": "diverged", "episodes": 0, "mean_return": np.nan, "agreement": np.nan}
-            if not policies.has_diverged(index):
-                row = {
-                    "status": "ok",
-                    "episodes": settings.episodes if simulator else 0,
-                    "mean_return": mean_return(policies, index),
-                    "agreement": (policies.member(index).predict(states) == actions).mean(),
-                }
-            if clones:
-                row["cloned_return"] = mean_return(clones, index)
-            rows.append(member | row)
-            advance()
-    return pd.DataFrame(rows)
+    with Simulator(environment, settings.episodes) if environment else nullcontext() as simulator:
+        scores, drift = score_stack(
+            policies, demonstrations, simulator, settings.episodes, expert, clones
+        )
+    return [scores, drift] if expert else [scores]
 
 
 def measure_references(

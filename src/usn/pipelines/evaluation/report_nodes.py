@@ -5,9 +5,16 @@ if TYPE_CHECKING:
 
 
 def plot_returns(summary: "pd.DataFrame") -> bytes:
-    from usn.analysis import figures
+    from usn.analysis import drawing, figures
 
-    return figures.to_png(figures.plot_returns(summary))
+    return drawing.to_png(figures.plot_returns(summary))
+
+
+def plot_drift(drift: "pd.DataFrame") -> bytes:
+    from usn.analysis import drawing
+    from usn.analysis.compounding import figures
+
+    return drawing.to_png(figures.plot_drift(drift))
 
 
 def write_report(
@@ -15,10 +22,11 @@ def write_report(
     summary: "pd.DataFrame",
     comparisons: "pd.DataFrame",
     figure: bytes,
+    drift: "pd.DataFrame | None" = None,
+    drift_figure: bytes = b"",
     *,
     study: str,
 ) -> str:
-    from usn.analysis.report import list_cautions, render_report
+    from usn.analysis.report import render_report
 
-    episodes = results["episodes"].max()
-    return render_report(study, summary, comparisons, figure, list_cautions(results), episodes)
+    return render_report(study, results, summary, comparisons, figure, drift, drift_figure)

@@ -34,3 +34,9 @@ def summarise_results(
     from usn.analysis.statistics import compare, summarise
 
     return summarise(results), compare(results, baselines)
+
+
+def collect_drift(*tables: "pd.DataFrame") -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.concat(tables)

@@ -29,8 +29,8 @@ def train_expert(
 
 
 def adopt_expert(expert: "PolicyStack", environment: EnvironmentSettings) -> "PolicyStack":
-    from usn.environments.evaluation import check_fit
     from usn.environments.factory import describe_task
+    from usn.environments.fit import check_fit
 
     task = describe_task(environment.id, environment.kwargs)
     check_fit("the supplied expert", expert.member().description, task)

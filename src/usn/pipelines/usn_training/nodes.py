@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from usn.checkpoints import current_checkpoint
 from usn.config.methods import MethodSettings
@@ -19,6 +19,7 @@ def train(
     *,
     task: str,
     method: str,
+    training: dict[str, Any],
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """Train one policy for each row of labels."""
     from usn.learners.data import Member, Transitions
@@ -28,7 +29,7 @@ def train(
     trained = train_stack(
         Transitions.of(demonstrations),
         [Member(int(row.seed), row.labels) for row in labels.itertuples()],
-        settings,
+        settings.with_training(training),
         device=device,
         checkpoint=current_checkpoint(),
         title=f"Training {len(labels)} x {method} on {task}",

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from usn.checkpoints import current_checkpoint
 from usn.config.adversarial import AdversarialSettings
@@ -26,11 +26,13 @@ def train_online(
     *,
     task: str,
     method: str,
+    training: dict[str, Any],
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """The adversarial phase. The noise and the true returns stay here, outside the learner."""
-    from usn.environments.evaluation import check_fit, evaluation_returns
+    from usn.environments.evaluation import evaluation_returns
+    from usn.environments.fit import check_fit
     from usn.environments.rollouts import Simulator
-    from usn.learners.adversarial import training
+    from usn.learners.adversarial import training as adversarial
     from usn.learners.data import Member, Transitions
     from usn.noise.live import LiveNoise
 
@@ -44,10 +46,10 @@ def train_online(
         def monitor(policy: "Policy", seed: int) -> float:
             return float(evaluation_returns(simulator, policy.predict, seed, episodes).mean())
 
-        trained = training.train_online(
+        trained = adversarial.train_online(
             Transitions.of(demonstrations),
             [Member(int(cell.seed), cell.labels) for cell in cells],
-            settings,
+            settings.with_training(training),
             environment,
             clones,
             noise=[LiveNoise(*recorded, c.noise, c.rate, int(c.seed), noise) for c in cells],

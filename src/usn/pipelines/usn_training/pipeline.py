@@ -1,6 +1,6 @@
 from kedro.pipeline import Node
 
-from usn.config.methods import MethodSettings, RepairSettings
+from usn.config.methods import RepairSettings
 from usn.config.study import Parameters, Part
 from usn.pipelines.usn_training.nodes import train
 from usn.pipelines.usn_training.online_nodes import train_online
@@ -18,12 +18,13 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
         for method in part.methods:
             wanted = parameters.methods[method].repair
             labels = repair_nodes[wanted].outputs[0] if wanted else named(part.name, "labels")
-            nodes += _training_nodes(parameters.methods[method], part, method, labels)
+            nodes += _training_nodes(parameters, part, method, labels)
     return nodes
 
 
-def _training_nodes(settings: MethodSettings, part: Part, method: str, labels: str) -> list[Node]:
-    stack, fixed = named(part.name, method), {"task": part.task, "method": method}
+def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str) -> list[Node]:
+    stack, settings = named(part.name, method), parameters.methods[method]
+    fixed = {"task": part.task, "method": method, "training": parameters.tasks[part.task].training}
     inputs = [
         named(part.task, "demonstrations"),
         labels,

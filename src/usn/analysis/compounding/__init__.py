@@ -1,0 +1,1 @@
+"""How a clone's small errors grow: in the lecture's examples, and in any study's policies."""

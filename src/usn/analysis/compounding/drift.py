@@ -1,0 +1,85 @@
+"""How far a policy strays from the expert once it has to live with its own actions."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from usn.environments.rollouts import Simulator
+from usn.learners.policy import Policy
+from usn.seeds import episode_seeds
+
+FIRST_HORIZON = 8
+# About this many steps are kept each time an episode's length doubles.
+KEPT_VECTORS, KEPT_FRAMES = 128, 16
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A policy's mean return, and its errors and lost return in the steps before each horizon.
+
+    The last horizon covers whole episodes.
+    """
+
+    mean_return: float
+    by_horizon: pd.DataFrame
+
+
+class Play:
+    """A policy's rewards in some episodes, and a sample of its steps that thins as they go on."""
+
+    def __init__(self, simulator: Simulator, policy: Policy, seeds: range) -> None:
+        self._policy = policy
+        self._kept = KEPT_FRAMES if simulator.task.frame_shape else KEPT_VECTORS
+        self._samples: list[tuple[np.ndarray, ...]] = []
+        self.rewards: list[list[float]] = []
+        for start in range(0, len(seeds), simulator.width):
+            self._step = self._next_sample = 0
+            batch = seeds[start : start + simulator.width]
+            episodes = simulator.play(self._act, batch, keep_observations=False)
+            self.rewards += [episode.rewards for episode in episodes]
+
+    def _act(self, states: np.ndarray) -> np.ndarray:
+        actions = self._policy.predict(states)
+        if self._step == self._next_sample:
+            # Odd, so that it cannot fall in step with two actions that alternate.
+            stride = self._step // self._kept | 1
+            self._samples.append((states, actions, np.full((len(states), 2), [self._step, stride])))
+            self._next_sample += stride
+        self._step += 1
+        return actions
+
+    def disagreement(self, other: Policy, horizons: list[int]) -> list[float]:
+        """The share of the steps before each horizon at which `other` would have done otherwise."""
+        states, actions, places = map(np.concatenate, zip(*self._samples, strict=True))
+        differs, (steps, strides) = other.predict(states) != actions, places.T
+        return [np.average(differs, weights=strides * (steps < horizon)) for horizon in horizons]
+
+    def return_until(self, horizons: list[int]) -> np.ndarray:
+        return np.mean([[sum(own[:horizon]) for horizon in horizons] for own in self.rewards], 0)
+
+
+class DriftMeter:
+    """Plays a policy and the expert on the same evaluation episodes."""
+
+    def __init__(self, simulator: Simulator, expert: Policy, episodes: int) -> None:
+        self._simulator, self._expert, self._episodes = simulator, expert, episodes
+        # A stack's members come seed by seed.
+        self._expert_play = lru_cache(1)(lambda seed: self._play(expert, seed))
+
+    def measure(self, policy: Policy, seed: int) -> Drift:
+        own, experts = self._play(policy, seed), self._expert_play(seed)
+        horizons = [FIRST_HORIZON]
+        while horizons[-1] < max(map(len, own.rewards + experts.rewards)):
+            horizons.append(2 * horizons[-1])
+        table = {
+            "horizon": horizons,
+            "expert_state_error": experts.disagreement(policy, horizons),
+            "own_state_error": own.disagreement(self._expert, horizons),
+            "lost_return": experts.return_until(horizons) - own.return_until(horizons),
+        }
+        return Drift(float(np.mean([sum(rewards) for rewards in own.rewards])), pd.DataFrame(table))
+
+    def _play(self, policy: Policy, seed: int) -> Play:
+        return Play(self._simulator, policy, episode_seeds("evaluation", seed, self._episodes))

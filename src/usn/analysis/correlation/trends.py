@@ -1,0 +1,105 @@
+"""How the measures of a clean-label model move as its data gets worse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from usn.analysis.correlation.classifiers import Rows, spread_over
+from usn.analysis.correlation.clean_models import clean_classifiers
+from usn.checkpoints import Checkpoint
+from usn.config.methods import MethodSettings
+from usn.config.noise import NoiseKind, NoiseSettings
+from usn.config.study import CorrelationSettings
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.demonstrations.value import Demonstrations
+from usn.environments.recording import record
+from usn.errors import UsnError
+from usn.learners.data import Member, Transitions
+from usn.learners.policy import PolicyStack
+from usn.noise.corruption import corrupt_actions
+from usn.progress import console
+from usn.seeds import random_stream
+
+HELD_OUT_SHARE = 0.2
+# A weaker demonstrator's rows are spread over this many times as many steps, and so episodes.
+RECORDED_PER_ROW = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Trends:
+    """One task's recordings, and the ways in which they are made worse."""
+
+    demonstrations: Demonstrations
+    settings: CorrelationSettings
+    kinds: Sequence[NoiseKind]
+    noise: NoiseSettings
+    environment: EnvironmentSettings | None = None
+    expert: PolicyStack | None = None
+
+    def measure(
+        self, name: str, method: MethodSettings, device: str, checkpoint: Checkpoint | None = None
+    ) -> pd.DataFrame:
+        """Train on the first four fifths of the rows, and measure on others.
+
+        Returns a row for each model, axis, level and seed, with a column for each measure.
+        """
+        data = self.demonstrations
+        if len(data) < 5:
+            raise UsnError(f"the correlation study needs 5 rows or more; got {len(data)}.")
+        training, held_out = np.split(np.arange(len(data)), [int((1 - HELD_OUT_SHARE) * len(data))])
+        members = [Member(seed, data.actions, training) for seed in self.settings.seeds]
+        references = Rows(data.states, data.actions, spread_over(training, self.settings.rows))
+        weaker = list(self._by_optimality())
+        table = []
+        for part, classifier in clean_classifiers(
+            Transitions.of(data), members, references, method, self.environment, device, checkpoint
+        ):
+            for axis, level, rows in [*self._by_noise(held_out, classifier.seed), *weaker]:
+                place = {
+                    "model": name + part,
+                    "axis": axis,
+                    "level": level,
+                    "seed": classifier.seed,
+                }
+                table.append(place | classifier.measures(rows))
+        return pd.DataFrame(table)
+
+    def _by_noise(self, held_out: np.ndarray, seed: int) -> Iterator[tuple[str, float, Rows]]:
+        data, start = self.demonstrations, held_out[0]
+        states, measured = data.states, spread_over(held_out, self.settings.rows)
+        for kind, rate in product(self.kinds, self.settings.rates):
+            labels = data.actions.astype(np.min_scalar_type(data.n_actions))
+            labels[start:] = corrupt_actions(
+                data.observations[start:],
+                data.actions[start:],
+                n_actions=data.n_actions,
+                kind=kind,
+                rate=rate,
+                seed=seed,
+                episodes=data.episodes[start:],
+                **self.noise.model_dump(),
+            )
+            yield kind, rate, Rows(states, labels, measured)
+
+    def _by_optimality(self) -> Iterator[tuple[str, float, Rows]]:
+        """Fresh recordings of each checkpoint. The level is how far its return falls short."""
+        if self.expert is None or self.environment is None:
+            return
+        returns = [member.get("mean_return") for member in self.expert.description.members]
+        if len(returns) < 3 or None in returns:
+            console.print(
+                f"The {self.environment.id} expert has fewer than 3 scored checkpoints, so "
+                "optimality is not measured. Lower its round_steps, or raise weaker_checkpoints.",
+                style="yellow",
+            )
+            return
+        seed = int(random_stream(0, "optimality").integers(2**32))
+        recording = RecordingSettings(steps=RECORDED_PER_ROW * self.settings.rows, seed=seed)
+        shortfalls = np.max(np.array(returns)) - np.array(returns)
+        for index, shortfall in enumerate(shortfalls):
+            data = record(self.expert.member(index).predict, self.environment, recording)
+            rows = spread_over(np.arange(len(data)), self.settings.rows)
+            yield "optimality", shortfall, Rows(data.states, data.actions, rows)

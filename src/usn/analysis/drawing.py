@@ -1,0 +1,60 @@
+"""What the figures share. They are built without pyplot, so they need no display."""
+
+import io
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec, SubplotSpec
+
+from usn.analysis.statistics import estimate
+
+COLOURS = [mpl.colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+MARKERS = "osD^vP<>X*h"
+
+
+def to_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=120)
+    return buffer.getvalue()
+
+
+def new_grid(rows: int, columns: int, height: float = 3.0) -> tuple[Figure, GridSpec]:
+    figure = Figure(figsize=(2.2 + 3.8 * columns, 0.4 + height * rows), layout="constrained")
+    return figure, figure.add_gridspec(rows, columns)
+
+
+def new_panel(figure: Figure, place: SubplotSpec, title: str, **labels: Any) -> Axes:
+    axes = figure.add_subplot(place)
+    axes.set_title(title, fontsize=11)
+    axes.set(**labels)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def draw_band(
+    axes: Axes, places: Any, means: Any, bounds: tuple, label: str, style: int, **line: Any
+) -> None:
+    colour, marker = COLOURS[style % len(COLOURS)], MARKERS[style % len(MARKERS)]
+    line = {"color": colour, "marker": marker, "markersize": 4} | line
+    axes.plot(places, means, label=label, **line)
+    axes.fill_between(np.asarray(places), *bounds, color=line["color"], alpha=0.15, lw=0)
+
+
+def draw_over_seeds(
+    axes: Axes, table: pd.DataFrame, x: str, y: str, label: str, style: int, **line: Any
+) -> None:
+    """The mean of `y` at each `x`, in its interval."""
+    points = pd.DataFrame({place: estimate(values) for place, values in table.groupby(x)[y]}).T
+    draw_band(axes, points.index, points[0], (points[1], points[2]), label, style, **line)
+
+
+def add_legend(figure: Figure) -> Figure:
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
+    named = {label: line for label, line in lines.items() if not label.startswith("_")}
+    figure.legend(named.values(), named, loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,13 @@
+from kedro.pipeline import Node
+
+from usn.config.study import Parameters
+from usn.pipelines.compounding_error.nodes import solve_examples
+from usn.pipelines.compounding_error.report_nodes import plot_examples
+from usn.pipelines.wiring import stage_node
+
+
+def create_nodes(parameters: Parameters, study: str) -> list[Node]:
+    return [
+        stage_node(solve_examples, None, ["params:compounding"], "compounding"),
+        stage_node(plot_examples, None, ["compounding"], "compounding_figure"),
+    ]
