@@ -1,6 +1,7 @@
 """The paper's claims, each as a comparison whose verdict follows from a study's results."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -137,4 +138,29 @@ ABLATION_CLAIMS = [
         ["alpha_ace", "alpha_sce", "alpha_rmsce", "bcq_usn"],
         ["alpha_ece", "alpha_tace"],
     ),
+]
+
+NOISY = [0.1, 0.2, 0.3, 0.4]
+RIVALS = {"GAIL": "gail", "RIL": "ril", "RIL_CO": "ril_co", "SAIL": ["sail_hard", "sail_soft"]}
+# Table 4 orders them GAIL-USN, RIL_CO, RIL, GAIL, SAIL, with GAIL-USN level with clean-label GAIL.
+ONLINE_CLAIMS = [
+    claim
+    for task in ("lunarlander", "acrobot")
+    for claim in [
+        *(
+            beats(f"GAIL-USN beats {name} on {task}", "gail_usn", rival, task=task, rate=NOISY)
+            for name, rival in RIVALS.items()
+        ),
+        *(
+            beats(f"{a} beats {b} on {task}", RIVALS[a], RIVALS[b], task=task, rate=NOISY)
+            for a, b in pairwise(["RIL_CO", "RIL", "GAIL", "SAIL"])
+        ),
+        Claim(
+            f"GAIL-USN at 0.3 is comparable to GAIL on clean labels on {task}",
+            {"task": task},
+            {"method": "gail_usn", "rate": 0.3},
+            {"method": "gail", "rate": 0},
+            comparable=True,
+        ),
+    ]
 ]

@@ -38,6 +38,14 @@ def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame
     return table[[*varying, "method", *rates]].fillna("")
 
 
+def phases(**where: Any) -> pd.DataFrame:
+    """The online methods' return after cloning, which has two objectives, and then at the end."""
+    chosen = select(summary("online"), where).assign(extra_information="none")  # All have the same.
+    starts = {"gail": "clone, cross-entropy", "gail_usn": "clone, USN"}
+    clones = select(chosen, {"method": list(starts)}).replace({"method": starts})
+    return pd.concat([score_table(clones, "cloned_return"), score_table(chosen)]).fillna("")
+
+
 def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
     """One of the columns that repairs add to the results."""
     keys = ["task", "noise", "method"]

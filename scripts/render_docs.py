@@ -1,7 +1,7 @@
 """Rewrite the docs' tables and figures from docs/results/. Run it with `make docs`.
 
-A page asks for a table with a pair of comments. The first names a function of `doc_tables` and
-gives its keywords as YAML:
+A page asks for a table with a pair of comments. The first names a function of `doc_tables` or
+`correlation_tables`, and gives its keywords as YAML:
 
     <!-- table: scores {study: bc, task: acrobot} -->
     <!-- end -->
@@ -13,12 +13,25 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from scripts import doc_tables
-from usn.analysis.figures import plot_returns, to_png
+from scripts import correlation_tables, doc_tables
+from scripts.doc_tables import results, summary
+from usn.analysis.compounding.figures import plot_drift, plot_examples
+from usn.analysis.correlation.figures import plot_detection, plot_trends
+from usn.analysis.drawing import to_png
+from usn.analysis.figures import plot_returns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FIGURES = ("default", "bc")
+TABLES = vars(doc_tables) | vars(correlation_tables)
+FIGURES = {
+    "default": lambda: plot_returns(summary("default")),
+    "bc": lambda: plot_returns(summary("bc")),
+    "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
+    "optimality_trends": lambda: plot_trends(results("correlation").query("axis == 'optimality'")),
+    "detection": lambda: plot_detection(results("detection"), results("selection")),
+    "compounding": lambda: plot_examples(results("compounding")),
+    "drift": lambda: plot_drift(results("drift")),
+}
 REQUEST = re.compile(r"(<!-- table: (\w+) (\{.*?\}) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -30,7 +43,7 @@ def to_markdown(table: pd.DataFrame) -> str:
 def render(page: str) -> str:
     def fill(request: re.Match[str]) -> str:
         opening, name, keywords, closing = request.groups()
-        table = getattr(doc_tables, name)(**yaml.safe_load(keywords))
+        table = TABLES[name](**yaml.safe_load(keywords))
         return f"{opening}{to_markdown(table)}\n{closing}"
 
     return REQUEST.sub(fill, page)
@@ -39,6 +52,5 @@ def render(page: str) -> str:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(render(path.read_text(encoding="utf-8")), encoding="utf-8")
-    for study in FIGURES:
-        figure = to_png(plot_returns(doc_tables.summary(study)))
-        (ROOT / f"docs/results/{study}.png").write_bytes(figure)
+    for name, draw in FIGURES.items():
+        (ROOT / f"docs/results/{name}.png").write_bytes(to_png(draw()))
