@@ -1,7 +1,9 @@
 import os
+from pathlib import Path
 
 # Two test processes share the cores, and the commands that they start inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["PYTHONPATH"] = str(Path(__file__).with_name("startup"))
 
 import pytest
 from hypothesis import settings

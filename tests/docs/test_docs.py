@@ -12,11 +12,10 @@ from click.testing import CliRunner
 import usn
 from scripts.claims import beats
 from scripts.render_docs import PAGES, ROOT, render
-from tests.project import TINY_STUDY
-from tests.toy import SHIPPED_METHODS, toy_demonstrations
+from tests.toy import toy_demonstrations
 from usn.cli import main
-from usn.config.base import merge, parse_settings
 from usn.config.study import Parameters
+from usn.parameters import read_parameters
 
 SETTINGS_PAGE = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
 
@@ -68,9 +67,7 @@ def test_the_settings_page_names_every_key_and_its_examples_are_valid():
     keys = {key for model in models for key in model["properties"]}
     assert keys - set(re.findall(r"\w+", SETTINGS_PAGE)) == set()
     for block in chain(*blocks_by_page("yaml").values()):
-        parse_settings(
-            Parameters, merge(TINY_STUDY | {"methods": SHIPPED_METHODS}, yaml.safe_load(block))
-        )
+        assert read_parameters(str(ROOT / "conf"), None, yaml.safe_load(block)).study.parts
 
 
 @pytest.mark.parametrize(

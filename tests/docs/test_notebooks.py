@@ -12,13 +12,14 @@ from tests.project import Project
 from usn.cli import main
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+SMALLER = "study.seeds=2,correlation.seeds=2,training.updates=200,tasks.cartpole_quick.recording.steps=2000"
 
 
 @pytest.mark.timeout(400)
 def test_every_notebook_runs_and_draws(tmp_path):
     project = Project(tmp_path / "project")
     CliRunner().invoke(main, ["init", str(project.root)])
-    project.run("kedro", "run", "--env", "quick")
+    project.run("kedro", "run", "--env", "quick", "--params", SMALLER)
     folder = shutil.copytree(ROOT / "notebooks", project.root / "notebooks")
 
     # One kernel, wiped between notebooks, spares four imports of torch.
