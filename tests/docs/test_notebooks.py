@@ -12,7 +12,10 @@ from tests.project import Project
 from usn.cli import main
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
-SMALLER = "study.seeds=2,correlation.seeds=2,training.updates=200,tasks.cartpole_quick.recording.steps=2000"
+SMALLER = (
+    "study.seeds=2,correlation.seeds=2,training.updates=200,"
+    "tasks.cartpole_quick.recording.steps=2000"
+)
 
 
 @pytest.mark.timeout(400)
