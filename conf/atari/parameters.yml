@@ -21,13 +21,7 @@ methods:
   bcq_usn: {objective: {negative_weight: 1}}
   cql_usn: {objective: {negative_weight: 1}}
   gail_usn: {objective: {negative_weight: 1}}
-  gail:
-    learner:
-      steps: 32768
-      round_steps: 16384
-      agent_noise: recorded
-      generator: {n_envs: 8, n_steps: 128, batch_size: 256, n_epochs: 2, learning_rate: 0.0001, clip_range: 0.1}
-      discriminator: {hidden: [64], updates: 2}
+  gail: {learner: {agent_noise: recorded}}
 
 evaluation: {episodes: 8}
 correlation: {seeds: 3, rows: 500, rates: [0, 0.2, 0.4, 0.6, 0.8]}

@@ -63,7 +63,7 @@ tasks:
       kind: ppo
       target_return: 450
       max_steps: 1000000
-      round_steps: 20480
+      round_steps: 40960
       choice_episodes: 12
       channels: [16, 32]
       hidden: [256]
@@ -74,3 +74,8 @@ tasks:
       clip_range: 0.1
       ent_coef: 0.01
     training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.0005}
+    online:
+      steps: 32768
+      round_steps: 16384
+      generator: {n_envs: 8, n_steps: 128, batch_size: 256, n_epochs: 2, learning_rate: 0.0001, clip_range: 0.1}
+      discriminator: {hidden: [64], updates: 2}

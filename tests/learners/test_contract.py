@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import usn
+from tests.stopping import StoppedError, StopsAfterSaving
 from tests.toy import (
     SHIPPED_METHODS,
     best_actions,
@@ -85,14 +86,6 @@ def test_rewards_and_true_actions_never_reach_a_learner(name):
 
 @pytest.mark.parametrize("early_stopping_below", [0, 10_000])
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, early_stopping_below):
-    class StoppedError(Exception):
-        pass
-
-    class StopsAfterSaving(Checkpoint):
-        def save(self, state):
-            super().save(state)
-            raise StoppedError
-
     method = small_method(
         "bcq_usn_mc_dropout",
         learner={"target_interval": 30, "threshold": "ece"},

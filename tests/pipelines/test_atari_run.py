@@ -22,17 +22,13 @@ STUDY = {
             | {"n_envs": 2, "n_steps": 16, "n_epochs": 1, "batch_size": 32},
             "recording": {"episodes": 2},
             "training": NETWORK | {"updates": 5, "batch_size": 8},
-        }
-    },
-    "methods": {
-        "gail": {
-            "learner": {
+            "online": {
                 "steps": 32,
                 "curve_episodes": 1,
                 "agent_noise": "executed",
                 "generator": {"n_envs": 2, "n_steps": 16, "n_epochs": 1, "batch_size": 32},
                 "discriminator": {"updates": 1, "batch_size": 8, "gradient_penalty": 1},
-            }
+            },
         }
     },
     "evaluation": {"episodes": 1},
@@ -47,6 +43,7 @@ def test_every_family_runs_from_pixels(tmp_path):
 
     results = project.table().set_index("method")
     assert results["status"].to_dict() == dict.fromkeys(["bc", "bcq", "cql", "gail"], "ok")
+    assert results["extra_information"]["gail"] == "32 simulator steps"
     assert (results["mean_return"] % 25 == 0).all()
     assert results["cloned_return"].dropna().to_dict() == {"gail": results["mean_return"]["bc"]}
 

@@ -36,6 +36,12 @@ from usn.pipelines.usn_training.nodes import train
         ({"methods": {"bc": {"extends": "bc_usn"}}}, {}, "extend each other"),
         ({"methods": {"bc_usn": {"objective": {"threshold": "mce"}}}}, {}, "'mce' is neither"),
         ({"methods": {"uwac": {"training": {"dropout": 0}}}}, {}, "need training.dropout"),
+        (
+            {"study": {"methods": ["uwac"]}, "tasks": {"pole": {"training": {"dropout": 0}}}},
+            {},
+            "uwac, as tasks.pole changes it: .* need training.dropout",
+        ),
+        ({"tasks": {"pole": {"online": {"step": 5}}}}, {}, "did you mean 'steps'"),
         ({"tasks": {"pole": {"environment": {"id": "Pendulum-v1"}}}}, {}, "needs discrete actions"),
         (
             {"tasks": {"pole": {"environment": {"id": "CartPol-v1"}}}},
@@ -72,7 +78,13 @@ def test_labels_made_for_other_recordings_are_refused():
     recorded_again = replace(recorded, observations=recorded.observations + 1)
     with pytest.raises(usn.UsnError, match="noise_injection pipeline again"):
         train(
-            recorded_again, labels, small_method("bc"), "cpu", task="toy", method="bc", training={}
+            recorded_again,
+            labels,
+            small_method("bc"),
+            "cpu",
+            task="toy",
+            method="bc",
+            task_changes={},
         )
 
 

@@ -114,7 +114,9 @@ def _read_method(name: str, updates: int | None, steps: int | None) -> tuple["Me
     parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)
     if name not in parameters.methods:
         raise UsnError(describe_unknown("method", name, parameters.methods))
-    method = parameters.methods[name].with_training({"updates": updates} if updates else {})
+    method = parameters.methods[name].with_changes(
+        {"training": {"updates": updates}} if updates else {}
+    )
     if steps and not method.is_online:
         raise UsnError(f"{name} takes no steps in a simulator. Drop --steps.")
     learner = method.learner.model_copy(update={"steps": steps} if steps else {})

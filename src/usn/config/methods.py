@@ -143,8 +143,8 @@ class MethodSettings(Settings):
     training: TrainingSettings = TrainingSettings()
     repair: RepairSettings | None = None
 
-    def with_training(self, changes: dict[str, Any]) -> Self:
-        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+    def with_changes(self, changes: dict[str, Any]) -> Self:
+        return self.model_validate(merge(self.model_dump(), changes))
 
     @property
     def is_online(self) -> bool:

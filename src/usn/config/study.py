@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    ValidationError,
     model_validator,
 )
 
@@ -238,10 +239,7 @@ class Parameters(Settings):
                 raise ValueError(f"study: {describe_unknown('method', method, self.methods)}")
         for grid in self.study.grids:
             for task, method in product(grid.tasks, grid.methods):
-                self._check_simulator(task, method)
-                needs_dropout = self.methods[method].needs_dropout
-                if needs_dropout and self.tasks[task].training.get("dropout") == 0:
-                    raise ValueError(f"{method} needs dropout, which tasks.{task} turns off.")
+                self._check_pairing(task, method)
         return self
 
     @model_validator(mode="after")
@@ -252,7 +250,7 @@ class Parameters(Settings):
             if method not in self.methods:
                 raise ValueError(f"correlation: {describe_unknown('method', method, self.methods)}")
         for task, method in product(self.study.all_tasks, settings.methods):
-            self._check_simulator(task, method)
+            self._check_pairing(task, method)
         for detector in (self.methods[name] for name in detectors):
             if detector.objective.kind != "usn" or detector.uses_mc_dropout:
                 raise ValueError(
@@ -260,7 +258,16 @@ class Parameters(Settings):
                 )
         return self
 
-    def _check_simulator(self, task: str, method: str) -> None:
+    def task_changes(self, task: str, method: str) -> dict[str, Any]:
+        """What a task lays over a method's own settings."""
+        return self.tasks[task].changes_to(self.methods[method])
+
+    def _check_pairing(self, task: str, method: str) -> None:
+        try:
+            self.methods[method].with_changes(self.task_changes(task, method))
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"{method}, as tasks.{task} changes it: {cause}") from None
         if self.tasks[task].environment is None:
             cure = f"a simulator: give tasks.{task} an environment."
             if (repair := self.methods[method].repair) and repair.probe_steps:

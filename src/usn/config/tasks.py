@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from usn.config.adversarial import AdversarialSettings
 from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
-from usn.config.methods import TrainingSettings
+from usn.config.methods import MethodSettings, TrainingSettings
 
 
 class EnvironmentSettings(Settings):
@@ -132,20 +133,31 @@ class ImportSettings(Settings):
     map: dict[str, Annotated[str, BeforeValidator(_as_names)]] = Field(default_factory=dict)
 
 
-def _check_training_keys(changes: dict[str, Any]) -> dict[str, Any]:
-    return TrainingSettings.model_validate(changes).model_dump(exclude_unset=True)
+def _some_keys_of(model: type[Settings]) -> AfterValidator:
+    return AfterValidator(lambda keys: model.model_validate(keys).model_dump(exclude_unset=True))
+
+
+TrainingKeys = Annotated[dict[str, Any], _some_keys_of(TrainingSettings)]
+OnlineKeys = Annotated[dict[str, Any], _some_keys_of(AdversarialSettings)]
 
 
 class TaskSettings(Settings):
-    """`training` holds keys that every method takes on this task, in place of its own."""
+    """What is imitated.
+
+    Attributes:
+        training: keys that every method takes on this task, in place of its own.
+        online: likewise, for the `learner` of every online method.
+    """
 
     environment: EnvironmentSettings | None = None
     expert: ExpertSettings | None = None
     recording: RecordingSettings = RecordingSettings()
     recordings_file: ImportSettings | None = None
-    training: Annotated[dict[str, Any], AfterValidator(_check_training_keys)] = Field(
-        default_factory=dict
-    )
+    training: TrainingKeys = Field(default_factory=dict)
+    online: OnlineKeys = Field(default_factory=dict)
+
+    def changes_to(self, method: MethodSettings) -> dict[str, Any]:
+        return {"training": self.training} | ({"learner": self.online} if method.is_online else {})
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

@@ -14,6 +14,7 @@ from usn.learners.convolutions import convolve, dqn_convolutions, output_size, w
 # isort: split
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
@@ -48,6 +49,13 @@ class FrameFeatures(BaseFeaturesExtractor):
         return self.dense(convolve(frames, [(c.weight, c.bias, c.stride) for c in layers]))
 
 
+class FramePolicy(ActorCriticPolicy):
+    """Leaves the pixels as bytes, which `convolve` reorders much faster than floats."""
+
+    def extract_features(self, obs: Any, features_extractor: Any = None) -> Tensor:
+        return self.features_extractor(obs)
+
+
 def frame_network(channels: Sequence[int], hidden: Sequence[int]) -> dict[str, Any]:
     """The `policy_kwargs` for frames."""
     return {
@@ -61,7 +69,7 @@ def frame_network(channels: Sequence[int], hidden: Sequence[int]) -> dict[str, A
 def make_ppo(envs: VecEnv, network: dict[str, Any], **settings: Any) -> PPO:
     sees_frames = network.get("features_extractor_class") is FrameFeatures
     model = PPO(
-        "CnnPolicy" if sees_frames else "MlpPolicy", envs, policy_kwargs=network, **settings
+        FramePolicy if sees_frames else "MlpPolicy", envs, policy_kwargs=network, **settings
     )
     model.set_logger(Logger(folder=None, output_formats=[]))
     return model

@@ -58,12 +58,19 @@ class Batch:
     successors: Successors | None = None
 
 
+def input_scaling(data: Transitions) -> dict[str, Tensor]:
+    """The `mean` and `scale` that standardise vectors; nothing for frames."""
+    if data.frame_shape:
+        return {}
+    mean, scale = map(torch.from_numpy, data.standardisation())
+    return {"mean": mean, "scale": scale}
+
+
 class _VectorTable:
     """All the columns as one table on the device, so that a batch is one gather."""
 
     def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
         mean, scale = data.standardisation()
-        self.scaling = {"mean": torch.from_numpy(mean), "scale": torch.from_numpy(scale)}
         columns = [(data.observations - mean) / scale]
         if with_successors:
             columns += [(data.next_observations - mean) / scale, data.has_next, data.terminated]
@@ -87,7 +94,6 @@ class _FrameTable:
     """Frames stay where they are, and only a batch's stacks go to the device."""
 
     def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
-        self.scaling: dict[str, Tensor] = {}
         self._columns: list = [data.observations]
         if with_successors:
             self._columns += [data.next_observations, data.has_next, data.terminated]
@@ -118,11 +124,6 @@ class BatchSource:
         layout = _FrameTable if transitions.frame_shape else _VectorTable
         self._table = layout(transitions, with_successors, device)
         self._members, self._device = members, device
-
-    @property
-    def scaling(self) -> dict[str, Tensor]:
-        """The `mean` and `scale` that standardise vectors; nothing for frames."""
-        return self._table.scaling
 
     def observations(self, rows: np.ndarray) -> Tensor:
         """The states of (members, n) rows, laid out as in a batch."""

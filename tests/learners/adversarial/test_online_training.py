@@ -7,6 +7,7 @@ import torch
 from gymnasium import spaces
 
 import usn
+from tests.stopping import StoppedError, StopsAfterSaving
 from tests.toy import (
     SHIPPED_METHODS,
     best_actions,
@@ -142,14 +143,6 @@ def test_noise_changes_the_recorded_action_and_perhaps_the_executed_one(mode, re
 
 
 def test_a_resumed_stack_ends_as_an_unbroken_one_and_a_member_as_it_would_alone(tmp_path):
-    class StoppedError(Exception):
-        pass
-
-    class StopsAfterSaving(Checkpoint):
-        def save(self, state):
-            super().save(state)
-            raise StoppedError
-
     def noise(states, actions, previous, stream):
         return np.where(stream.random(len(actions)) < 0.3, 0, actions)
 

@@ -20,7 +20,7 @@ from usn.demonstrations.value import Demonstrations
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
-from usn.noise.corruption import corrupt_actions
+from usn.noise.recordings import corrupt_recording
 from usn.objectives.usn import largest_share
 from usn.seeds import random_stream
 
@@ -42,19 +42,7 @@ def detect_wrong_labels(
         product(kinds, settings.detection_rates, settings.seeds), columns=["noise", "rate", "seed"]
     )
     members = [
-        Member(
-            seed,
-            corrupt_actions(
-                data.observations,
-                truth,
-                n_actions=data.n_actions,
-                kind=kind,
-                rate=rate,
-                seed=seed,
-                episodes=data.episodes,
-                **noise.model_dump(),
-            ),
-        )
+        Member(seed, corrupt_recording(data, kind, rate, seed, noise))
         for kind, rate, seed in cells.itertuples(index=False)
     ]
     watch = SelectionWatch(members, truth, method.training.batch_size)

@@ -19,7 +19,7 @@ from usn.environments.recording import record
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
 from usn.learners.policy import PolicyStack
-from usn.noise.corruption import corrupt_actions
+from usn.noise.recordings import corrupt_recording
 from usn.progress import console
 from usn.seeds import random_stream
 
@@ -54,34 +54,21 @@ class Trends:
         references = Rows(data.states, data.actions, spread_over(training, self.settings.rows))
         weaker = list(self._by_optimality())
         table = []
-        for part, classifier in clean_classifiers(
+        trained = clean_classifiers(
             Transitions.of(data), members, references, method, self.environment, device, checkpoint
-        ):
-            for axis, level, rows in [*self._by_noise(held_out, classifier.seed), *weaker]:
-                place = {
-                    "model": name + part,
-                    "axis": axis,
-                    "level": level,
-                    "seed": classifier.seed,
-                }
+        )
+        for seed, classifiers in zip(self.settings.seeds, trained, strict=True):
+            worse = [*self._by_noise(held_out, seed), *weaker]
+            for (part, classifier), (axis, level, rows) in product(classifiers.items(), worse):
+                place = {"model": name + part, "axis": axis, "level": level, "seed": seed}
                 table.append(place | classifier.measures(rows))
         return pd.DataFrame(table)
 
     def _by_noise(self, held_out: np.ndarray, seed: int) -> Iterator[tuple[str, float, Rows]]:
-        data, start = self.demonstrations, held_out[0]
+        data = self.demonstrations
         states, measured = data.states, spread_over(held_out, self.settings.rows)
         for kind, rate in product(self.kinds, self.settings.rates):
-            labels = data.actions.astype(np.min_scalar_type(data.n_actions))
-            labels[start:] = corrupt_actions(
-                data.observations[start:],
-                data.actions[start:],
-                n_actions=data.n_actions,
-                kind=kind,
-                rate=rate,
-                seed=seed,
-                episodes=data.episodes[start:],
-                **self.noise.model_dump(),
-            )
+            labels = corrupt_recording(data, kind, rate, seed, self.noise, start=held_out[0])
             yield kind, rate, Rows(states, labels, measured)
 
     def _by_optimality(self) -> Iterator[tuple[str, float, Rows]]:

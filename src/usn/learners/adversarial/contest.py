@@ -1,12 +1,12 @@
 """One generator against one discriminator, a round at a time."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from usn.config.adversarial import AdversarialSettings
 from usn.learners.adversarial.discriminators import DISCRIMINATORS
@@ -16,8 +16,6 @@ from usn.learners.adversarial.rewards import shape_rewards
 from usn.learners.adversarial.world import World
 from usn.learners.policy import PolicyDescription
 from usn.seeds import random_stream
-
-SCORING_ROWS = 512
 
 
 class Contest:
@@ -42,7 +40,21 @@ class Contest:
         )
         self.steps = 0
 
-    def play_round(self) -> dict[str, float]:
+    def rounds(self, advance: Callable[[int], None]) -> Iterator[dict[str, float]]:
+        """Play the rounds that remain, or until the generator diverges, reporting their steps."""
+        while self.steps < self._settings.steps and not self.generator.has_diverged:
+            before = self.steps
+            try:
+                measured = self._play_round()
+            except ValueError:
+                # torch refuses to sample from NaN. That is this contest's result, not a fault.
+                if not self.generator.has_diverged:
+                    raise
+                measured = {}
+            advance(self.steps - before)
+            yield measured
+
+    def _play_round(self) -> dict[str, float]:
         """Train from fresh episodes and streams, so that a round depends on `state_dict()` alone.
 
         Returns the means of what its rollouts measured.
@@ -88,18 +100,13 @@ class Contest:
     def _pay(self, rollout: PairSource) -> float:
         """Put the discriminator's rewards into PPO's rollout. Returns the mean of its own form."""
         ppo, own = self.generator.ppo, self.discriminator.own_reward
-        scores, buffer = self.scores(rollout), ppo.rollout_buffer
+        scores, buffer = rollout.map(self.discriminator.scorer), ppo.rollout_buffer
         rewards = shape_rewards(scores, own, self._settings.reward)
         # Added, because the buffer holds the value of what a time limit cut off.
         buffer.rewards += rewards.cpu().numpy().reshape(buffer.rewards.shape)
         last_values = ppo.policy.predict_values(torch.as_tensor(ppo._last_obs, device=ppo.device))
         buffer.compute_returns_and_advantage(last_values, np.asarray(ppo._last_episode_starts))
         return own(scores).mean().item()
-
-    @torch.no_grad()
-    def scores(self, pairs: PairSource) -> Tensor:
-        pieces = np.array_split(pairs.rows, 1 + len(pairs.rows) // SCORING_ROWS)
-        return torch.cat([self.discriminator.scorer(*pairs.at(rows)) for rows in pieces])
 
     def state_dict(self) -> dict[str, Any]:
         return {

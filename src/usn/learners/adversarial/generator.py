@@ -10,7 +10,7 @@ from usn.config.adversarial import GeneratorSettings
 from usn.experts.stable_baselines import BaseFeaturesExtractor, frame_network, make_ppo
 from usn.experts.weights import ACTOR_LAYERS, policy_tensors, tensor_names
 from usn.learners.adversarial.world import World
-from usn.learners.policy import PolicyDescription
+from usn.learners.policy import Policy, PolicyDescription
 
 
 class Standardise(BaseFeaturesExtractor):
@@ -44,7 +44,7 @@ class Generator:
         )
         options = settings.model_dump(exclude={"n_envs"})
         self.ppo = make_ppo(world, network, seed=seed, device=device, **options)
-        self._scaling = scaling
+        self._description, self._scaling = description, scaling
 
     def start_from(self, tensors: dict[str, Tensor]) -> None:
         """Take a clone's weights as the actor's. The critic stays random."""
@@ -52,8 +52,12 @@ class Generator:
         for ours, theirs in tensor_names(weights, ACTOR_LAYERS).items():
             weights[theirs].copy_(tensors[ours])
 
-    def policy_tensors(self) -> dict[str, Tensor]:
-        return policy_tensors(self.ppo.policy.state_dict(), ACTOR_LAYERS) | self._scaling
+    def policy(self) -> Policy:
+        """The actor as it stands. It is all NaN once any weight is, the critic's included."""
+        tensors = policy_tensors(self.ppo.policy.state_dict(), ACTOR_LAYERS) | self._scaling
+        if self.has_diverged:
+            tensors = {name: tensor * torch.nan for name, tensor in tensors.items()}
+        return Policy(self._description, tensors)
 
     @property
     def has_diverged(self) -> bool:

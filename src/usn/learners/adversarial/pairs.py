@@ -1,6 +1,6 @@
 """State-action pairs as a discriminator reads them, and the network that scores them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from usn.learners.convolutions import BRIGHTEST, Convolution, output_size
 
 # The discriminator of the gail_atari code that the paper builds on.
 CONVOLUTIONS = [Convolution(16, *layer) for layer in [(7, 3), (5, 2), (3, 1), (3, 1)]]
+SCORING_ROWS = 512
 
 
 class Pairs(NamedTuple):
@@ -59,6 +60,12 @@ class PairSource:
             states = states.contiguous(memory_format=torch.channels_last) / BRIGHTEST
         actions = torch.from_numpy(self.actions[rows]).to(self.device, torch.int64)
         return Pairs(states, functional.one_hot(actions, self.n_actions).float())
+
+    @torch.no_grad()
+    def map(self, function: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        """`function` of every pair, a few at a time."""
+        pieces = np.array_split(self.rows, 1 + len(self.rows) // SCORING_ROWS)
+        return torch.cat([function(*self.at(rows)) for rows in pieces])
 
     def sample(self, count: int) -> Pairs:
         """With replacement, so one short episode is enough."""

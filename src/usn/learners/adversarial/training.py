@@ -16,6 +16,7 @@ from usn.devices import library_turn
 from usn.learners.adversarial.contest import Contest
 from usn.learners.adversarial.pairs import PairSource
 from usn.learners.adversarial.world import ActionNoise, World
+from usn.learners.batches import input_scaling
 from usn.learners.data import Member, Transitions
 from usn.learners.policy import Policy, PolicyStack
 from usn.learners.training import TrainedStack, describe_policies
@@ -46,7 +47,6 @@ def train_online(
     settings, checkpoint = method.learner, checkpoint or Checkpoint()
     assert isinstance(settings, AdversarialSettings)
     _warn_of_short_rounds(transitions, settings)
-    description = describe_policies(transitions, method, ())
     state: dict[str, Any] = checkpoint.load() or {"finished": [], "curves": [], "contest": None}
     finished, curves = state["finished"], state["curves"]
 
@@ -63,22 +63,15 @@ def train_online(
                     advance(contest.steps)
                 elif clones:
                     contest.generator.start_from(clones.member(index).tensors)
-                is_sound = True
-                while is_sound and contest.steps < settings.steps:
-                    before = contest.steps
-                    point = _play_round(contest)
-                    is_sound = not contest.generator.has_diverged
-                    if monitor and is_sound:
-                        policy = Policy(description, contest.generator.policy_tensors())
-                        point["return"] = monitor(policy, member.seed)
+                for point in contest.rounds(advance):
                     curves.append({"member": index, "update": contest.steps} | point)
-                    advance(contest.steps - before)
-                    if is_sound and checkpoint.is_due():
+                    if contest.generator.has_diverged:
+                        break
+                    if monitor:
+                        curves[-1]["return"] = monitor(contest.generator.policy(), member.seed)
+                    if checkpoint.is_due():
                         checkpoint.save(state | {"contest": contest.state_dict()})
-                tensors = contest.generator.policy_tensors()
-                finished.append(
-                    tensors if is_sound else {n: t * np.nan for n, t in tensors.items()}
-                )
+                finished.append(contest.generator.policy().tensors)
 
     stacked = {name: torch.stack([own[name] for own in finished]) for name in finished[0]}
     started = (
@@ -100,10 +93,7 @@ def open_contest(
     """One member's contest, from random weights."""
     settings, sees_frames = method.learner, transitions.frame_shape is not None
     assert isinstance(settings, AdversarialSettings)
-    scaling = {}
-    if not sees_frames:
-        mean, scale = map(torch.from_numpy, transitions.standardisation())
-        scaling = {"mean": mean, "scale": scale}
+    scaling = input_scaling(transitions)
     rows = np.arange(len(transitions)) if member.rows is None else member.rows
     with (
         library_turn(sees_frames, device) as place,
@@ -124,13 +114,3 @@ def _warn_of_short_rounds(transitions: Transitions, settings: AdversarialSetting
             f"{typical}. Raise learner.round_steps, or lower learner.generator.n_envs.",
             style="yellow",
         )
-
-
-def _play_round(contest: Contest) -> dict[str, float]:
-    try:
-        return contest.play_round()
-    except ValueError:
-        # torch refuses to sample from NaN. That is this member's result, not the stack's failure.
-        if contest.generator.has_diverged:
-            return {}
-        raise

@@ -26,11 +26,11 @@ def measure_clean_models(
     task: str,
     name: str,
     kinds: Sequence[NoiseKind],
-    training: dict[str, Any],
+    task_changes: dict[str, Any],
 ) -> "pd.DataFrame":
     from usn.analysis.correlation.trends import Trends
 
-    method = method.with_training(training)
+    method = method.with_changes(task_changes)
     trends = Trends(demonstrations, settings, kinds, noise, environment, expert)
     return _of_task(task, trends.measure(name, method, device, current_checkpoint()))
 
@@ -44,11 +44,11 @@ def detect_wrong_labels(
     *,
     task: str,
     kinds: Sequence[NoiseKind],
-    training: dict[str, Any],
+    task_changes: dict[str, Any],
 ) -> list["pd.DataFrame"]:
     from usn.analysis.correlation import detection
 
-    method = method.with_training(training)
+    method = method.with_changes(task_changes)
     tables = detection.detect_wrong_labels(
         demonstrations, settings, kinds, noise, method, device, current_checkpoint()
     )

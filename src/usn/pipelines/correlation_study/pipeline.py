@@ -1,3 +1,6 @@
+from itertools import product
+from typing import Any
+
 from kedro.pipeline import Node
 
 from usn.config.study import Parameters
@@ -9,36 +12,41 @@ SETTINGS = ["params:correlation", "params:noise", "params:device"]
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
-    settings, trends, detections = parameters.correlation, [], []
-    for task in parameters.study.all_tasks:
-        kinds = list(dict.fromkeys(p.noise for p in parameters.study.parts if p.task == task))
-        fixed = {"task": task, "kinds": kinds, "training": parameters.tasks[task].training}
-        inputs = [named(task, "demonstrations"), *SETTINGS]
-        world = [f"params:tasks.{task}.environment"] if parameters.tasks[task].environment else []
-        if settings.optimality and parameters.tasks[task].expert:
-            world.append(named(task, "expert"))
-        trends += [
-            stage_node(
-                measure_clean_models,
-                named(task, method),
-                [*inputs, f"params:methods.{method}", *world],
-                named(task, method, "measurements"),
-                name=method,
-                **fixed,
-            )
-            for method in settings.methods
-        ]
-        if settings.detection_rates:
-            inputs.append(f"params:methods.{settings.detection_method}")
-            outputs = [named(task, "detection"), named(task, "selection")]
-            detections.append(stage_node(detect_wrong_labels, task, inputs, outputs, **fixed))
-
+    settings, tasks = parameters.correlation, parameters.study.all_tasks
+    trends = [_trend_node(parameters, *pair) for pair in product(tasks, settings.methods)]
     reports = ["measurements", "correlations", "correlation_figure"]
     nodes = [*trends, stage_node(correlate_measures, None, _outputs(trends), reports)]
-    if detections:
+    if settings.detection_rates:
+        detections = [_detection_node(parameters, task) for task in tasks]
         reports = ["detection", "selection", "detection_figure"]
         nodes += [*detections, stage_node(collect_detection, None, _outputs(detections), reports)]
     return nodes
+
+
+def _trend_node(parameters: Parameters, task: str, method: str) -> Node:
+    inputs, fixed = _model_inputs(parameters, task, method)
+    if parameters.tasks[task].environment:
+        inputs.append(f"params:tasks.{task}.environment")
+    if parameters.correlation.optimality and parameters.tasks[task].expert:
+        inputs.append(named(task, "expert"))
+    subject = named(task, method)
+    output = named(subject, "measurements")
+    return stage_node(measure_clean_models, subject, inputs, output, name=method, **fixed)
+
+
+def _detection_node(parameters: Parameters, task: str) -> Node:
+    inputs, fixed = _model_inputs(parameters, task, parameters.correlation.detection_method)
+    outputs = [named(task, "detection"), named(task, "selection")]
+    return stage_node(detect_wrong_labels, task, inputs, outputs, **fixed)
+
+
+def _model_inputs(
+    parameters: Parameters, task: str, method: str
+) -> tuple[list[str], dict[str, Any]]:
+    """The inputs and keywords with which both kinds of node begin."""
+    kinds = list(dict.fromkeys(part.noise for part in parameters.study.parts if part.task == task))
+    fixed = {"task": task, "kinds": kinds, "task_changes": parameters.task_changes(task, method)}
+    return [named(task, "demonstrations"), *SETTINGS, f"params:methods.{method}"], fixed
 
 
 def _outputs(nodes: list[Node]) -> list[str]:

@@ -21,28 +21,20 @@ def inject_noise(
     import numpy as np
     import pandas as pd
 
-    from usn.noise import confusion_matrix, corrupt_actions
+    from usn.noise import confusion_matrix
+    from usn.noise.recordings import corrupt_recording
 
     actions, n_actions = demonstrations.actions, demonstrations.n_actions
     label_sets, confusions = [], []
     for rate, seed in cells:
-        labels = corrupt_actions(
-            demonstrations.observations,
-            actions,
-            n_actions=n_actions,
-            kind=kind,
-            rate=rate,
-            seed=seed,
-            episodes=demonstrations.episodes,
-            **settings.model_dump(),
-        )
+        labels = corrupt_recording(demonstrations, kind, rate, seed, settings)
         cell = {
             "noise": kind,
             "rate": rate,
             "seed": seed,
             "realised_rate": (labels != actions).mean(),
         }
-        label_sets.append(cell | {"labels": labels.astype(np.min_scalar_type(n_actions))})
+        label_sets.append(cell | {"labels": labels})
         confusions += [
             cell | {"true_action": true, "label": label, "steps": count}
             for (true, label), count in np.ndenumerate(confusion_matrix(actions, labels, n_actions))

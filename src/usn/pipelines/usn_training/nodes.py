@@ -19,17 +19,18 @@ def train(
     *,
     task: str,
     method: str,
-    training: dict[str, Any],
+    task_changes: dict[str, Any],
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """Train one policy for each row of labels."""
     from usn.learners.data import Member, Transitions
     from usn.learners.training import train_stack
 
     check_labels_belong(labels, demonstrations)
+    settings = settings.with_changes(task_changes)
     trained = train_stack(
         Transitions.of(demonstrations),
         [Member(int(row.seed), row.labels) for row in labels.itertuples()],
-        settings.with_training(training),
+        settings,
         device=device,
         checkpoint=current_checkpoint(),
         title=f"Training {len(labels)} x {method} on {task}",

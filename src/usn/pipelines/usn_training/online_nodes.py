@@ -26,7 +26,7 @@ def train_online(
     *,
     task: str,
     method: str,
-    training: dict[str, Any],
+    task_changes: dict[str, Any],
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """The adversarial phase. The noise and the true returns stay here, outside the learner."""
     from usn.environments.evaluation import evaluation_returns
@@ -37,6 +37,7 @@ def train_online(
     from usn.noise.live import LiveNoise
 
     check_labels_belong(labels, demonstrations)
+    settings = settings.with_changes(task_changes)
     assert isinstance(settings.learner, AdversarialSettings)
     episodes, cells = settings.learner.curve_episodes, list(labels.itertuples())
     recorded = demonstrations.observations, demonstrations.n_actions
@@ -49,7 +50,7 @@ def train_online(
         trained = adversarial.train_online(
             Transitions.of(demonstrations),
             [Member(int(cell.seed), cell.labels) for cell in cells],
-            settings.with_training(training),
+            settings,
             environment,
             clones,
             noise=[LiveNoise(*recorded, c.noise, c.rate, int(c.seed), noise) for c in cells],

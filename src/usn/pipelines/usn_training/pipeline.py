@@ -24,7 +24,8 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
 
 def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str) -> list[Node]:
     stack, settings = named(part.name, method), parameters.methods[method]
-    fixed = {"task": part.task, "method": method, "training": parameters.tasks[part.task].training}
+    changes = parameters.task_changes(part.task, method)
+    fixed = {"task": part.task, "method": method, "task_changes": changes}
     inputs = [
         named(part.task, "demonstrations"),
         labels,
