@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import QRDQN
 from stable_baselines3 import DQN, PPO
 
 import usn
@@ -67,7 +68,12 @@ def test_a_converted_q_network_has_d3rlpys_values(kind):
 
 @pytest.mark.parametrize(
     ("algorithm", "options"),
-    [(PPO, {}), (PPO, {"activation_fn": torch.nn.ReLU, "net_arch": [7, 5, 6]}), (DQN, {})],
+    [
+        (PPO, {}),
+        (PPO, {"activation_fn": torch.nn.ReLU, "net_arch": [7, 5, 6]}),
+        (DQN, {}),
+        (QRDQN, {"n_quantiles": 5}),
+    ],
 )
 def test_a_stable_baselines_zip_acts_as_it_did(algorithm, options, tmp_path):
     model = algorithm("MlpPolicy", "CartPole-v1", policy_kwargs=options, seed=1)
@@ -117,14 +123,17 @@ def test_a_q_network_on_frames_has_d3rlpys_values_and_its_buffer_holds_each_fram
     np.testing.assert_allclose(found, torch.tensor(np.stack(values, 1)).softmax(-1), atol=1e-6)
 
 
-@pytest.mark.parametrize(("algorithm", "options"), [(PPO, {}), (DQN, {"buffer_size": 10})])
+@pytest.mark.parametrize(
+    ("algorithm", "options"), [(PPO, {}), (DQN, {"buffer_size": 10}), (QRDQN, {"buffer_size": 10})]
+)
 def test_a_stable_baselines_cnn_acts_as_it_did(algorithm, options, tmp_path):
     model = algorithm("CnnPolicy", make_environment(QBERT.id, QBERT.kwargs), seed=1, **options)
     model.save(tmp_path / "model.zip")
     pixels = torch.tensor(FRAMES)
-    is_dqn = algorithm is DQN
-    logits = (
-        model.q_net(pixels) if is_dqn else model.policy.get_distribution(pixels).distribution.logits
-    )
+    logits = {
+        PPO: lambda: model.policy.get_distribution(pixels).distribution.logits,
+        DQN: lambda: model.q_net(pixels),
+        QRDQN: lambda: model.quantile_net(pixels).mean(1),
+    }[algorithm]()
     found = load_expert(tmp_path / "model.zip").member().probabilities(FRAMES)
     np.testing.assert_allclose(found, logits.softmax(-1).detach(), atol=1e-6)
