@@ -68,18 +68,18 @@ def audit(measure: str, **where: Any) -> pd.DataFrame:
 
 
 def experts() -> pd.DataFrame:
-    references = pd.concat(map(results, ["bc", "offline"])).drop_duplicates(
+    references = pd.concat(map(results, ["bc", "offline", "atari"])).drop_duplicates(
         ["task", "seed", "episodes"]
     )
     rows = [
         (
             task,
-            f"{len(seeds)} of {episodes}",
+            f"{len(seeds)} x {episodes}",
             *(format_estimate(*estimate(seeds[c])) for c in ("expert_return", "random_return")),
         )
         for (task, episodes), seeds in references.groupby(["task", "episodes"], sort=False)
     ]
-    return pd.DataFrame(rows, columns=["task", "sets of episodes", "expert", "random policy"])
+    return pd.DataFrame(rows, columns=["task", "seeds x episodes", "expert", "random policy"])
 
 
 def beside_paper(number: int, others: bool = False) -> pd.DataFrame:

@@ -58,7 +58,8 @@ tasks:
 
   # A small network and a modest target, for a CPU. conf/atari_paper has the full-size experts.
   seaquest:
-    environment: {id: ALE/Seaquest-v5}
+    # A submarine that never dives never dies. One that dives runs out of lives well before this.
+    environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 3000}}
     expert:
       kind: ppo
       target_return: 450
@@ -73,7 +74,7 @@ tasks:
       n_epochs: 3
       clip_range: 0.1
       ent_coef: 0.01
-    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.0005}
+    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.001}
     online:
       steps: 32768
       round_steps: 16384

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from usn.analysis.compounding.drift import DriftMeter
+from usn.analysis.compounding.drift import measure_drift
 from usn.analysis.compounding.examples import solve_examples
 from usn.config.study import CompoundingSettings
 from usn.config.tasks import EnvironmentSettings
@@ -81,6 +81,8 @@ def test_drift_of_a_policy_that_slips_once_and_never_recovers():
     with Simulator(
         EnvironmentSettings(id="usn/ThreeStates-v0", kwargs={"horizon": 10})
     ) as simulator:
-        drift = DriftMeter(simulator, acting([0, 1, 0]), 3).measure(acting([1, 1, 1]), seed=0)
+        drift = measure_drift(simulator, acting([1, 1, 1]), acting([0, 1, 0]), seed=0, episodes=3)
+        from_itself = measure_drift(simulator, acting([1, 1, 1]), acting([1, 1, 1]), 0, 3)
+    assert not from_itself.by_horizon.drop(columns="horizon").any(axis=None)
     assert drift.mean_return == -10
     assert drift.by_horizon.to_numpy().tolist() == [[8, 1 / 8, 1, 8], [16, 1 / 10, 1, 10]]

@@ -4,6 +4,7 @@ import pytest
 
 from usn.analysis.report import render_report
 from usn.analysis.statistics import compare, estimate, summarise
+from usn.analysis.tables import difference_table
 
 
 def results_of(returns):
@@ -51,3 +52,9 @@ def test_names_stay_text_in_the_report():
         "<b>", results, summarise(results), compare(results, ["base"]), b"", None, b""
     )
     assert "<script>" not in page and "&lt;script&gt;" in page and "<b>" not in page
+
+
+@pytest.mark.parametrize(("seeds", "is_starred"), [(3, False), (5, True)])
+def test_a_star_needs_five_seeds(seeds, is_starred):
+    results = results_of({"base": [0] * seeds, "new": range(1, seeds + 1)})
+    assert difference_table(compare(results, ["base"]))["0.1"].item().endswith("*") == is_starred

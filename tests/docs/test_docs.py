@@ -4,6 +4,7 @@ import re
 import shlex
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -12,9 +13,11 @@ from click.testing import CliRunner
 import usn
 from scripts.claims import beats
 from scripts.render_docs import PAGES, ROOT, render
-from tests.toy import toy_demonstrations
 from usn.cli import main
 from usn.config.study import Parameters
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.environments.recording import record
+from usn.environments.rollouts import random_actor
 from usn.parameters import read_parameters
 
 SETTINGS_PAGE = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
@@ -24,12 +27,19 @@ def code_blocks(text, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_tables_are_those_of_the_results_and_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     assert render(text) == text, "run `make docs`"
-    links = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def blocks_by_page(language):
@@ -47,10 +57,11 @@ def test_the_python_examples_run(page):
 
 def test_the_commands_run_from_a_csv_to_a_policy(tmp_path):
     """Sweeps are only parsed. tests/sweep runs them, at a size that a test can afford."""
-    walk = toy_demonstrations(200)
-    pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions).to_csv(
-        "recordings.csv", index=False
-    )
+    lander, pilot = EnvironmentSettings(id="LunarLander-v3"), np.random.default_rng(0)
+    walk = record(random_actor(4, pilot), lander, RecordingSettings(steps=200))
+    table = pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions)
+    table.assign(episode=walk.episodes).to_csv("recordings.csv", index=False)
+    table.assign(done=walk.terminated.astype(int)).to_csv("log.txt", header=False, index=False)
     scripts = "".join(block for blocks in blocks_by_page("sh").values() for block in blocks)
     lines = [shlex.split(line, comments=True) for line in scripts.replace("\\\n", "").splitlines()]
     for name, *arguments in dict.fromkeys(tuple(line[1:]) for line in lines if line[:1] == ["usn"]):

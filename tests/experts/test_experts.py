@@ -137,3 +137,14 @@ def test_a_stable_baselines_cnn_acts_as_it_did(algorithm, options, tmp_path):
     }[algorithm]()
     found = load_expert(tmp_path / "model.zip").member().probabilities(FRAMES)
     np.testing.assert_allclose(found, logits.softmax(-1).detach(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"normalize_images": False}, "scale of its pixels"), ({"net_arch": [8]}, "Tanh layers")],
+)
+def test_a_cnn_that_would_act_otherwise_is_refused(options, message, tmp_path):
+    game = make_environment(QBERT.id, QBERT.kwargs)
+    PPO("CnnPolicy", game, policy_kwargs=options).save(tmp_path / "model.zip")
+    with pytest.raises(usn.UsnError, match=message):
+        load_expert(tmp_path / "model.zip")

@@ -32,7 +32,10 @@ def test_it_learns_saves_loads_and_predicts_the_same(name, tmp_path):
     np.testing.assert_array_equal(
         loaded.probabilities(states), stack.member().probabilities(states)
     )
-    assert loaded.predict(states[7]) == loaded.predict(states)[7]
+    assert (
+        loaded.predict(states[7]) == loaded.predict(states)[7] == loaded.predict(UNSEEN.states[7])
+    )
+    np.testing.assert_array_equal(loaded.predict(UNSEEN.states), loaded.predict(states))
 
 
 def test_a_member_trains_the_same_alone_as_in_a_stack():

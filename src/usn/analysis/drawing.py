@@ -14,6 +14,7 @@ from usn.analysis.statistics import estimate
 
 COLOURS = [mpl.colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 MARKERS = "osD^vP<>X*h"
+LEGEND_LINE_INCHES = 0.22
 
 
 def to_png(figure: Figure) -> bytes:
@@ -56,5 +57,6 @@ def draw_over_seeds(
 def add_legend(figure: Figure) -> Figure:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
     named = {label: line for label, line in lines.items() if not label.startswith("_")}
+    figure.set_figheight(max(figure.get_figheight(), LEGEND_LINE_INCHES * (len(named) + 1)))
     figure.legend(named.values(), named, loc="outside right center", frameon=False)
     return figure

@@ -6,6 +6,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from usn.analysis.compounding.figures import drift_table
+from usn.analysis.statistics import ENOUGH_SEEDS
 from usn.analysis.tables import describe_panel, difference_table, score_table
 
 
@@ -36,6 +37,7 @@ def render_report(
         policies=summary["seeds"].sum(),
         seeds=sorted(set(summary["seeds"])),
         episodes=results["episodes"].max(),
+        enough_seeds=ENOUGH_SEEDS,
         cautions=list_cautions(results),
         figure=b64encode(figure).decode(),
         panels=panels,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from usn.analysis.compounding.drift import DriftMeter
+from usn.analysis.compounding.drift import measure_drift
 from usn.demonstrations.value import Demonstrations
 from usn.environments.evaluation import evaluation_returns
 from usn.environments.fit import check_fit
@@ -34,7 +34,6 @@ def score_stack(
 
     if simulator:
         check_fit("the policy", policies.description, simulator.task)
-    meter = DriftMeter(simulator, expert.member(), episodes) if simulator and expert else None
     most_rows = AGREEMENT_FRAMES if demonstrations.frame_shape else AGREEMENT_ROWS
     sample = slice(None, None, max(1, len(demonstrations) // most_rows))
     states, actions = demonstrations.states[sample], demonstrations.actions[sample]
@@ -45,7 +44,11 @@ def score_stack(
             row = {"status": "diverged", "episodes": 0, "mean_return": np.nan, "agreement": np.nan}
             if not policies.has_diverged(index):
                 policy = policies.member(index)
-                drift = meter.measure(policy, member["seed"]) if meter else None
+                drift = None
+                if simulator and expert:
+                    drift = measure_drift(
+                        simulator, policy, expert.member(), member["seed"], episodes
+                    )
                 row = {
                     "status": "ok",
                     "episodes": episodes if simulator else 0,

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 CONDITION = ["task", "noise", "rate"]
+# With fewer, a bootstrap interval is about the range, which excludes 0 too often by chance.
+ENOUGH_SEEDS = 5
 SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return")
 
 

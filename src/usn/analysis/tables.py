@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from usn.analysis.statistics import headline_score
+from usn.analysis.statistics import ENOUGH_SEEDS, headline_score
 
 DECIMALS = {"mean_return": 0, "cloned_return": 0, "normalised_return": 2, "agreement": 3}
 
@@ -41,9 +41,10 @@ def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame
 
 
 def difference_table(comparisons: pd.DataFrame) -> pd.DataFrame:
-    """Pairs of methods against rates. A star marks an interval that excludes 0."""
+    """Pairs of methods against rates. A star marks a trustworthy interval that excludes 0."""
     estimates = format_column(comparisons, "difference", DECIMALS[comparisons["score"].iloc[0]])
     is_clear = (comparisons["difference_low"] > 0) | (comparisons["difference_high"] < 0)
+    is_clear &= comparisons["seeds"] >= ENOUGH_SEEDS
     cells = [text + " *" * clear for text, clear in zip(estimates, is_clear, strict=True)]
     return by_rate(comparisons, ["method", "baseline"], cells)
 

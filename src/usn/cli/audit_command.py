@@ -67,7 +67,7 @@ def audit_command(
 
     from usn.audit import audit_labels, read_trusted
     from usn.demonstrations import read_demonstrations
-    from usn.environments.evaluation import named_environment
+    from usn.environments.factory import named_environment
 
     demonstrations = read_demonstrations(demos)
     environment = named_environment(probe, demonstrations.environment) if probe else None

@@ -32,7 +32,7 @@ def evaluate_command(
     """Play greedy episodes with a saved policy."""
     from usn.analysis.statistics import estimate
     from usn.analysis.tables import format_estimate
-    from usn.environments.evaluation import named_environment
+    from usn.environments.factory import named_environment
     from usn.environments.fit import check_fit
     from usn.environments.rollouts import Simulator
     from usn.learners.policy_format import load_policy

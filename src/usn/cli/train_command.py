@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     import numpy as np
 
     from usn.config.methods import MethodSettings, RepairSettings
+    from usn.config.study import Parameters
     from usn.config.tasks import EnvironmentSettings
     from usn.demonstrations.value import Demonstrations
     from usn.learners.data import Member, Transitions
     from usn.learners.training import TrainedStack
+
+# The methods' own settings are for vectors.
+GAME_TASK = "seaquest"
 
 
 @click.command("train")
@@ -31,6 +35,12 @@ if TYPE_CHECKING:
     "--updates", type=click.IntRange(min=1), help="On the file, in place of the method's own."
 )
 @click.option("--steps", type=click.IntRange(min=1), help="In the simulator, for an online method.")
+@click.option(
+    "--task",
+    "task_name",
+    metavar="NAME",
+    help=f"Take this task's network and budget. For Atari frames the default is {GAME_TASK}.",
+)
 @seed_option
 @json_option
 def train_command(
@@ -40,20 +50,23 @@ def train_command(
     env_id: str | None,
     updates: int | None,
     steps: int | None,
+    task_name: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
     """Train a policy on a demonstration file."""
-    settings, device = _read_method(method, updates, steps)
+    parameters = _read_parameters(method, task_name)
 
     from usn.demonstrations.parquet import read_demonstrations
-    from usn.environments.evaluation import named_environment
-    from usn.environments.factory import describe_task
+    from usn.environments.factory import describe_task, named_environment
     from usn.environments.fit import check_fit
     from usn.learners.data import Member, Transitions
     from usn.learners.policy_format import save_policies
 
     demonstrations = read_demonstrations(demos)
+    if task_name is None and demonstrations.frame_shape and GAME_TASK in parameters.tasks:
+        task_name = GAME_TASK
+    settings = _method_settings(parameters, method, task_name, updates, steps)
     transitions, environment = Transitions.of(demonstrations), demonstrations.environment
     if settings.is_online and env_id is None:
         if environment is None:
@@ -68,7 +81,7 @@ def train_command(
     if settings.repair:
         labels = _repair(demonstrations, settings.repair, simulator, seed)
 
-    trained = _train(transitions, Member(seed, labels), settings, simulator, device)
+    trained = _train(transitions, Member(seed, labels), settings, simulator, parameters.device)
     if trained.policies.has_diverged(0):
         raise UsnError(
             "training diverged, so nothing was saved. Lower the method's learning rates."
@@ -106,21 +119,31 @@ def _train(
     return train_online(transitions, [member], method, simulator, clone, device=device)
 
 
-def _read_method(name: str, updates: int | None, steps: int | None) -> tuple["MethodSettings", str]:
-    """The method and device as this project sets them; outside a project, as usn ships them."""
+def _read_parameters(method: str, task: str | None) -> "Parameters":
+    """As this project sets them; outside a project, as usn ships them."""
     from usn.parameters import read_parameters
 
     project = find_project()
     parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)
-    if name not in parameters.methods:
-        raise UsnError(describe_unknown("method", name, parameters.methods))
-    method = parameters.methods[name].with_changes(
-        {"training": {"updates": updates}} if updates else {}
-    )
+    if method not in parameters.methods:
+        raise UsnError(describe_unknown("method", method, parameters.methods))
+    if task and task not in parameters.tasks:
+        raise UsnError(describe_unknown("task", task, parameters.tasks))
+    return parameters
+
+
+def _method_settings(
+    parameters: "Parameters", name: str, task: str | None, updates: int | None, steps: int | None
+) -> "MethodSettings":
+    """The method's own settings, under the task's, under the command's."""
+    method = parameters.methods[name]
+    if task:
+        method = method.with_changes(parameters.task_changes(task, name))
+    if updates:
+        method = method.with_changes({"training": {"updates": updates}})
     if steps and not method.is_online:
         raise UsnError(f"{name} takes no steps in a simulator. Drop --steps.")
-    learner = method.learner.model_copy(update={"steps": steps} if steps else {})
-    return method.model_copy(update={"learner": learner}), parameters.device
+    return method.with_changes({"learner": {"steps": steps}}) if steps else method
 
 
 def _repair(

@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from usn.config.adversarial import AdversarialSettings
-from usn.config.base import Channels, Settings, Share, Widths, merge
+from usn.config.base import Channels, Settings, Share, Widths, merge, parse_settings
 from usn.config.objectives import (
     CalibrationKind,
     CrossEntropySettings,
@@ -144,7 +144,7 @@ class MethodSettings(Settings):
     repair: RepairSettings | None = None
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
-        return self.model_validate(merge(self.model_dump(), changes))
+        return parse_settings(type(self), merge(self.model_dump(), changes))
 
     @property
     def is_online(self) -> bool:

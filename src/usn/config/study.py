@@ -14,7 +14,6 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
@@ -22,7 +21,7 @@ from usn.config.base import Location, Name, Seed, Settings, Share
 from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.tasks import TaskSettings
-from usn.errors import describe_unknown
+from usn.errors import UsnError, describe_unknown
 
 MAX_POLICIES = 200_000
 Item = TypeVar("Item")
@@ -265,8 +264,8 @@ class Parameters(Settings):
     def _check_pairing(self, task: str, method: str) -> None:
         try:
             self.methods[method].with_changes(self.task_changes(task, method))
-        except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        except UsnError as error:
+            cause = str(error).splitlines()[-1].strip()
             raise ValueError(f"{method}, as tasks.{task} changes it: {cause}") from None
         if self.tasks[task].environment is None:
             cure = f"a simulator: give tasks.{task} an environment."

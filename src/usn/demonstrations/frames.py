@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 STACKS_AT_ONCE = 256
 
@@ -25,14 +26,21 @@ class FrameStacks:
     def shape(self) -> tuple[int, ...]:
         return (len(self), self.depth, *self.frames.shape[1:])
 
+    @property
+    def dtype(self) -> np.dtype:
+        return self.frames.dtype
+
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+    def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray:
         return self.frames[self._frame_rows(self._as_array(rows))]
 
-    def _as_array(self, rows: np.ndarray | slice) -> np.ndarray:
-        return np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+    def _as_array(self, rows: ArrayLike | slice) -> np.ndarray:
+        if isinstance(rows, slice):
+            return np.arange(*rows.indices(len(self)))
+        rows = np.asarray(rows)
+        return np.flatnonzero(rows) if rows.dtype == bool else rows
 
     def _frame_rows(self, rows: np.ndarray) -> np.ndarray:
         ages = np.arange(self.depth)[::-1]
@@ -51,12 +59,12 @@ class NextFrameStacks(FrameStacks):
     continues: np.ndarray
     final_frames: Mapping[int, np.ndarray]
 
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+    def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray:
         rows = self._as_array(rows)
         newest = (rows + self.continues[rows])[..., None]
         stacks = self.frames[np.concatenate([self._frame_rows(rows)[..., 1:], newest], axis=-1)]
         for place in map(tuple, np.argwhere(~self.continues[rows])):
-            stacks[place][-1] = self.final_frames.get(rows[place], stacks[place][-1])
+            stacks[place][-1] = self.final_frames.get(rows[place] % len(self), stacks[place][-1])
         return stacks
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from usn.config.base import parse_settings
-from usn.config.tasks import AtariSettings
+from usn.config.tasks import AtariSettings, EnvironmentSettings
 from usn.environments.atari import ATARI_LIKE_ID, AtariGame, ExpertTrainingRules
 from usn.errors import UsnError
 
@@ -102,3 +102,10 @@ def describe_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> TaskD
             },
             frame_shape=env.observation_space.shape if game else None,
         )
+
+
+def named_environment(env_id: str, saved: Mapping[str, Any] | None) -> EnvironmentSettings:
+    """The task of that name, with the arguments saved in a file that was made on the same one."""
+    return EnvironmentSettings(
+        id=env_id, kwargs=saved["kwargs"] if saved and saved["id"] == env_id else {}
+    )

@@ -18,6 +18,7 @@ from usn.learners.policy_format import load_policies
 
 MAX_ENTRY_BYTES = 2**30
 NATURE_CNN = [["cnn.0"], ["cnn.2"], ["cnn.4"], ["linear.0"]]
+SUPPORTED = "usn reads an MlpPolicy, or the stock CnnPolicy with ReLU throughout."
 
 
 def load_expert(path: Path) -> PolicyStack:
@@ -45,6 +46,12 @@ def _read_zip(path: Path) -> PolicyStack:
     layers = next((k for k in kinds if any(name.startswith(k[-1]) for name in weights)), None)
     if layers is None or "log_std" in weights:
         raise UsnError(f"{path} must be a PPO, A2C, DQN or QR-DQN model with discrete actions.")
+    extracted = [name for name in weights if name.startswith(layers[0])]
+    found = [re.findall(r"(?:cnn|linear)\.\d", name) for name in extracted[::2]]
+    if extracted and found != NATURE_CNN:
+        raise UsnError(f"{path} has a feature extractor of its own. {SUPPORTED}")
+    if extracted and data.get("policy_kwargs", {}).get("normalize_images") is False:
+        raise UsnError(f"{path} has normalize_images off, so the scale of its pixels is unknown.")
     tensors = policy_tensors(weights, layers)
     try:
         if layers == QUANTILE_LAYERS:
@@ -61,13 +68,9 @@ def _read_zip(path: Path) -> PolicyStack:
     def widths(kind: str) -> tuple[int, ...]:
         return tuple(len(t) for name, t in tensors.items() if re.fullmatch(rf"{kind}.*bias", name))
 
-    extracted = [name for name in weights if name.startswith(layers[0])]
     activation = _activation(data, path, default="Tanh" if layers == ACTOR_LAYERS else "ReLU")
-    is_plain_cnn = [
-        re.findall(r"(?:cnn|linear)\.\d", name) for name in extracted[::2]
-    ] == NATURE_CNN
-    if extracted and not (is_plain_cnn and (activation == "relu" or len(widths("trunk")) == 1)):
-        raise UsnError(f"{path} must have an MlpPolicy, or a CnnPolicy with ReLU throughout.")
+    if extracted and activation != "relu" and len(widths("trunk")) > 1:
+        raise UsnError(f"{path} has Tanh layers after its convolutions. {SUPPORTED}")
     description = PolicyDescription(
         observation_size=prod(frame_shape) if frame_shape else len(tensors["mean"]),
         n_actions=len(tensors["head.bias"]),

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from usn.errors import UsnError
+from usn.learners.convolutions import as_pixels
 from usn.learners.data import Member, Transitions
 from usn.seeds import random_stream
 
@@ -77,6 +78,9 @@ class _VectorTable:
         self._table = torch.from_numpy(np.column_stack(columns)).to(device, torch.float32)
         self._size = len(mean)
 
+    def states(self, rows: np.ndarray) -> Tensor:
+        return self.gather(rows)[0]
+
     def gather(self, rows: np.ndarray) -> tuple[Tensor, Successors | None]:
         picked = self._table.index_select(
             0, torch.from_numpy(rows).flatten().to(self._table.device)
@@ -99,9 +103,18 @@ class _FrameTable:
             self._columns += [data.next_observations, data.has_next, data.terminated]
         self._device = device
 
+    def states(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self._columns[0][rows]).to(self._device)
+
     def gather(self, rows: np.ndarray) -> tuple[Tensor, Successors | None]:
         states, *rest = (torch.from_numpy(c[rows]).to(self._device) for c in self._columns)
-        return states, Successors(rest[0], rest[1].float(), rest[2].float()) if rest else None
+        if not rest:
+            return states, None
+        # Converted here, once: a Q-learner's networks read these stacks five times between them.
+        following, known, terminated = rest
+        return as_pixels(states), Successors(
+            as_pixels(following), known.float(), terminated.float()
+        )
 
 
 class BatchSource:
@@ -127,7 +140,7 @@ class BatchSource:
 
     def observations(self, rows: np.ndarray) -> Tensor:
         """The states of (members, n) rows, laid out as in a batch."""
-        return self._table.gather(rows)[0]
+        return self._table.states(rows)
 
     def block(self, index: int, updates: int, batch_size: int) -> Iterator[Batch]:
         streams = Streams([member.seed for member in self._members], index, self._device)

@@ -38,9 +38,14 @@ def output_size(frame_shape: Sequence[int], layers: Sequence[Convolution]) -> in
     return layers[-1].channels * prod(sides)
 
 
+def as_pixels(frames: Tensor) -> Tensor:
+    """(..., depth, H, W) as floats, laid out depth last, on which convolutions are fastest."""
+    return frames.movedim(-3, -1).contiguous().float().movedim(-1, -3)
+
+
 def convolve(frames: Tensor, layers: Iterable[tuple[Tensor, Tensor, int]]) -> Tensor:
     """(B, depth, H, W) pixels to (B, features), through each (weight, bias, stride) and ReLU."""
-    maps = frames.contiguous(memory_format=torch.channels_last).float()
+    maps = as_pixels(frames)
     for depth, (weight, bias, stride) in enumerate(layers):
         # Scaling the first weights is much less work than scaling the pixels.
         scaled = weight / BRIGHTEST if depth == 0 else weight

@@ -10,10 +10,9 @@ from pydantic import BaseModel, Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from usn.demonstrations.frames import STACKS_AT_ONCE, FrameStacks
 from usn.errors import UsnError
 from usn.learners.convolutions import convolve, dqn_convolutions, output_size, weight_shapes
-
-FRAME_BATCH = 256
 
 
 class PolicyDescription(BaseModel, frozen=True):
@@ -85,11 +84,11 @@ class Policy(nn.Module):
         self.description = description
         self.tensors = tensors
 
-    def predict(self, observations: ArrayLike) -> np.ndarray:
+    def predict(self, observations: ArrayLike | FrameStacks) -> np.ndarray:
         """The action taken in each observation."""
         return self._answer(observations)[0]
 
-    def probabilities(self, observations: ArrayLike) -> np.ndarray:
+    def probabilities(self, observations: ArrayLike | FrameStacks) -> np.ndarray:
         """(N, n_actions): the softmax of the scores whose largest `predict` picks."""
         return self._answer(observations)[1]
 
@@ -123,9 +122,11 @@ class Policy(nn.Module):
             inputs, self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
         )
 
-    def _answer(self, observations: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _answer(self, observations: ArrayLike | FrameStacks) -> tuple[np.ndarray, np.ndarray]:
         if self.description.frame_shape:
-            return self._answer_frames(np.asarray(observations))
+            return self._answer_frames(
+                observations if isinstance(observations, FrameStacks) else np.asarray(observations)
+            )
         array = np.array(observations, dtype=np.float32, order="C")
         size = self.description.observation_size
         rows = array.reshape(len(array), -1) if array.ndim > 2 else array
@@ -136,17 +137,22 @@ class Policy(nn.Module):
         actions, probabilities = self.forward(torch.from_numpy(rows))
         return actions.numpy(), probabilities.numpy()
 
-    def _answer_frames(self, stacks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _answer_frames(self, stacks: np.ndarray | FrameStacks) -> tuple[np.ndarray, np.ndarray]:
         shape = self.description.state_shape
-        if stacks.shape[-3:] != shape or stacks.ndim > 4 or stacks.dtype != np.uint8:
+        if stacks.shape[-3:] != shape or len(stacks.shape) > 4 or stacks.dtype != np.uint8:
             raise UsnError(
                 f"the policy takes uint8 stacks of frames of shape {shape}; "
                 f"got {stacks.dtype} of shape {stacks.shape}."
             )
-        batches = torch.tensor(stacks).reshape(-1, *shape).split(FRAME_BATCH)
-        answers = zip(*map(self.forward, batches), strict=True)
-        actions, probabilities = (torch.cat(parts).numpy() for parts in answers)
-        return (actions[0], probabilities[0]) if stacks.ndim == 3 else (actions, probabilities)
+        if stacks.shape == shape:
+            actions, probabilities = self._answer_frames(np.asarray(stacks)[None])
+            return actions[0], probabilities[0]
+        answers = [
+            self.forward(torch.tensor(np.ascontiguousarray(stacks[start : start + STACKS_AT_ONCE])))
+            for start in range(0, len(stacks) or 1, STACKS_AT_ONCE)
+        ]
+        actions, probabilities = (torch.cat(parts).numpy() for parts in zip(*answers, strict=True))
+        return actions, probabilities
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from usn.errors import UsnError
 from usn.seeds import random_stream
 
 FLIP_RATE_SPREAD = 0.1
-CHUNK_VALUES = 2**23  # Frames are turned into floats a few at a time.
+CHUNK_VALUES = 2**20  # Frames are turned into floats a few at a time.
 
 
 def flip_rate_distribution(rate: float) -> Any:
@@ -31,7 +31,7 @@ class Destinations:
         self._stream = random_stream(seed, "noise", "destination")
         shape = (n_actions if per_action else 1, reference[0].size, n_actions)
         self._matrices = self._stream.standard_normal(shape)
-        self._mean, self._spread = 0.0, 1.0
+        self._standardises = standardise
         if standardise:
             self._mean = sum(chunk.sum(0) for _, chunk in _chunks(reference)) / len(reference)
             squares = sum(np.square(chunk - self._mean).sum(0) for _, chunk in _chunks(reference))
@@ -46,10 +46,13 @@ class Destinations:
         """(N,) labels, each unlike its row's action."""
         scores = np.empty((len(actions), self._matrices.shape[-1]))
         for rows, chunk in _chunks(observations):
-            features = (chunk - self._mean) / self._spread
-            chosen = actions[rows] % len(self._matrices)
-            for index in np.unique(chosen):
-                scores[rows][chosen == index] = features[chosen == index] @ self._matrices[index]
+            features = (chunk - self._mean) / self._spread if self._standardises else chunk
+            if len(self._matrices) == 1:
+                scores[rows] = features @ self._matrices[0]
+                continue
+            for action in np.unique(actions[rows]):
+                own = actions[rows] == action
+                scores[rows][own] = features[own] @ self._matrices[action]
         scores[np.arange(len(actions)), actions] = -np.inf
         return (stream or self._stream).multinomial(1, special.softmax(scores, axis=1)).argmax(1)
 
@@ -58,7 +61,7 @@ def _chunks(observations: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     size = max(1, CHUNK_VALUES // observations[0].size)
     for start in range(0, len(observations), size):
         chunk = observations[start : start + size].astype(np.float64)
-        if not np.isfinite(chunk).all():
+        if observations.dtype != np.uint8 and not np.isfinite(chunk).all():
             raise UsnError(
                 "state-dependent noise needs finite observations; these hold NaN or inf."
             )

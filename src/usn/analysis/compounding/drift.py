@@ -1,10 +1,12 @@
 """How far a policy strays from the expert once it has to live with its own actions."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from hashlib import sha256
+from threading import Lock
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 
 from usn.environments.rollouts import Simulator
 from usn.learners.policy import Policy
@@ -13,6 +15,7 @@ from usn.seeds import episode_seeds
 FIRST_HORIZON = 8
 # About this many steps are kept each time an episode's length doubles.
 KEPT_VECTORS, KEPT_FRAMES = 128, 16
+REMEMBERED_PLAYS = 10  # One for each seed; on frames, about 4 MB an episode.
 
 
 @dataclass(frozen=True)
@@ -60,26 +63,30 @@ class Play:
         return np.mean([[sum(own[:horizon]) for horizon in horizons] for own in self.rewards], 0)
 
 
-class DriftMeter:
-    """Plays a policy and the expert on the same evaluation episodes."""
+def measure_drift(
+    simulator: Simulator, policy: Policy, expert: Policy, seed: int, episodes: int
+) -> Drift:
+    """Play a policy and the expert on the same evaluation episodes."""
+    seeds = episode_seeds("evaluation", seed, episodes)
+    own, experts = Play(simulator, policy, seeds), _expert_play(simulator, expert, seeds)
+    horizons = [FIRST_HORIZON]
+    while horizons[-1] < max(map(len, own.rewards + experts.rewards)):
+        horizons.append(2 * horizons[-1])
+    table = {
+        "horizon": horizons,
+        "expert_state_error": experts.disagreement(policy, horizons),
+        "own_state_error": own.disagreement(expert, horizons),
+        "lost_return": experts.return_until(horizons) - own.return_until(horizons),
+    }
+    return Drift(float(np.mean([sum(rewards) for rewards in own.rewards])), pd.DataFrame(table))
 
-    def __init__(self, simulator: Simulator, expert: Policy, episodes: int) -> None:
-        self._simulator, self._expert, self._episodes = simulator, expert, episodes
-        # A stack's members come seed by seed.
-        self._expert_play = lru_cache(1)(lambda seed: self._play(expert, seed))
 
-    def measure(self, policy: Policy, seed: int) -> Drift:
-        own, experts = self._play(policy, seed), self._expert_play(seed)
-        horizons = [FIRST_HORIZON]
-        while horizons[-1] < max(map(len, own.rewards + experts.rewards)):
-            horizons.append(2 * horizons[-1])
-        table = {
-            "horizon": horizons,
-            "expert_state_error": experts.disagreement(policy, horizons),
-            "own_state_error": own.disagreement(self._expert, horizons),
-            "lost_return": experts.return_until(horizons) - own.return_until(horizons),
-        }
-        return Drift(float(np.mean([sum(rewards) for rewards in own.rewards])), pd.DataFrame(table))
+def _games_key(simulator: Simulator, expert: Policy, seeds: range) -> tuple:
+    weights = sha256(b"".join(tensor.numpy().tobytes() for tensor in expert.tensors.values()))
+    return repr(simulator.task), weights.digest(), repr(expert.description), seeds
 
-    def _play(self, policy: Policy, seed: int) -> Play:
-        return Play(self._simulator, policy, episode_seeds("evaluation", seed, self._episodes))
+
+@cached(LRUCache(REMEMBERED_PLAYS), key=_games_key, lock=Lock())
+def _expert_play(simulator: Simulator, expert: Policy, seeds: range) -> Play:
+    """Remembered across nodes: every method of a study meets the same games of the expert's."""
+    return Play(simulator, expert, seeds)

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usn.demonstrations.frames import FrameStacks
-from usn.learners.convolutions import BRIGHTEST, Convolution, output_size
+from usn.learners.convolutions import BRIGHTEST, Convolution, as_pixels, output_size
 
 # The discriminator of the gail_atari code that the paper builds on.
 CONVOLUTIONS = [Convolution(16, *layer) for layer in [(7, 3), (5, 2), (3, 1), (3, 1)]]
-SCORING_ROWS = 512
+SCORING_ROWS = 256
 
 
 class Pairs(NamedTuple):
@@ -52,12 +52,12 @@ class PairSource:
     device: torch.device
 
     def at(self, rows: np.ndarray) -> Pairs:
-        states = torch.from_numpy(self.states[rows]).to(self.device).float()
+        states = torch.from_numpy(self.states[rows]).to(self.device)
         if self.scaling:
             # A poor agent strays by hundreds of spreads, which would saturate the network.
-            states = ((states - self.scaling["mean"]) / self.scaling["scale"]).asinh()
+            states = ((states.float() - self.scaling["mean"]) / self.scaling["scale"]).asinh()
         else:
-            states = states.contiguous(memory_format=torch.channels_last) / BRIGHTEST
+            states = as_pixels(states).div_(BRIGHTEST)
         actions = torch.from_numpy(self.actions[rows]).to(self.device, torch.int64)
         return Pairs(states, functional.one_hot(actions, self.n_actions).float())
 
