@@ -2,7 +2,8 @@
 
     python benchmarks/frames.py DEMOS.parquet [memory] [updates] [rollouts]
 
-DEMOS is a recording of a game; `memory` also repeats it to 500,000 steps. The network is DQN's.
+DEMOS is a recording of a game. `memory` runs `usn train` on it, and on 500,000 steps made by
+repeating it. The other two use DQN's network, and usn's times include building it.
 `rollouts` compares with Gymnasium's wrappers, which need `pip install opencv-python-headless`.
 """
 
@@ -28,7 +29,7 @@ from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 
 USN = Path(sys.executable).with_name("usn")
-REPEATS, UPDATES, GAME_STEPS, GAMES = 3, 50, 300, 16
+REPEATS, UPDATES, GAME_STEPS, GAMES = 5, 50, 300, 16
 
 
 def memory(path: Path) -> None:

@@ -5,6 +5,8 @@ import pytest
 
 from tests.audit.walker import PUSHES, walk, with_noise
 from usn.audit import audit_labels
+from usn.audit.checks import find_lookalikes
+from usn.audit.examples import Examples
 
 CLEAN = walk(20)
 
@@ -70,3 +72,12 @@ def test_last_steps_without_a_next_state_are_judged_by_the_policy():
     audit = audit_labels(with_noise(clean, "symmetric", 0.3))
     assert any("no next state (150 here)" in finding for finding in audit.findings)
     assert (audit.relabelled.actions == clean.actions)[clean.last_rows].mean() > 0.85
+
+
+def test_two_actions_that_are_never_taken_are_not_lookalikes():
+    stream = np.random.default_rng(0)
+    truth = stream.integers(2, size=2000)
+    labels = np.where(stream.random(2000) < 0.3, stream.integers(4, size=2000), truth)
+    features = np.column_stack([np.zeros(2000), 5 * truth]) + stream.normal(0, 0.1, (2000, 2))
+    recorded = Examples.unordered(features.astype(np.float32), labels)
+    assert find_lookalikes(recorded, truth, 1, 4, stream) == []

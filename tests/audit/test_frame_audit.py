@@ -1,7 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
+
 from tests.frames import lamp_demonstrations
-from usn.audit import repair_labels
+from usn.audit import audit_labels, repair_labels
+from usn.audit.examples import Examples
+from usn.audit.frame_features import find_impostors, without_answers
+from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.environments.recording import record
+from usn.environments.rollouts import random_actor
 from usn.noise import corrupt_actions
 
 
@@ -13,3 +20,26 @@ def test_the_frame_after_a_step_repairs_its_label():
     repaired = repair_labels(replace(clean, actions=noisy))
     assert (noisy == clean.actions).mean() < 0.75
     assert (repaired == clean.actions).mean() > 0.88
+
+
+def test_a_mistake_that_follows_the_state_is_not_taken_for_an_action():
+    """Label 2 is 45% of the rows, and wins wherever the readers cannot choose between 0 and 1."""
+    stream = np.random.default_rng(0)
+    truth, sureness = stream.integers(2, size=4000), stream.uniform(0.5, 1, 4000)
+    labels = np.where(stream.random(4000) < 0.45, 2, truth)
+    chances = np.full((4000, 3), 0.45)
+    chances[:, :2] = 0.55 * np.where(np.eye(2)[truth], sureness[:, None], 1 - sureness[:, None])
+    recorded = Examples.unordered(np.pad(chances, [(0, 0), (1, 0)]), labels)
+    assert find_impostors(recorded) == [2]
+    answers = without_answers(recorded, [2]).features[:, 1:]
+    np.testing.assert_array_equal(answers.argmax(axis=1), truth)
+    assert find_impostors(replace(recorded, actions=chances.argmax(axis=1))) == []
+
+
+def test_a_game_can_be_probed_and_its_last_rows_are_left_alone():
+    game = EnvironmentSettings(id="ALE/Qbert-v5", kwargs={"screen_size": 40})
+    played = record(random_actor(6, np.random.default_rng(0)), game, RecordingSettings(episodes=1))
+    audit = audit_labels(replace(played, final_observations={}), probe=game, probe_steps=50)
+    assert audit.extra_information == "50 simulator steps"
+    assert "Rows with no next frame (1 here) were left alone." in audit.findings
+    assert audit.table["suspicion"].iloc[-1] == 0

@@ -101,7 +101,9 @@ def _gather_in(counts: np.ndarray, pair: list[int]) -> bool:
     """
     inside = counts[pair].sum(axis=0)
     outside = counts.sum(axis=0) - inside
-    return bool((inside[pair] * outside.sum() >= 2 * outside[pair] * inside.sum()).all())
+    return bool(
+        inside.any() and (inside[pair] * outside.sum() >= 2 * outside[pair] * inside.sum()).all()
+    )
 
 
 def _beats_chance(choices: np.ndarray, labels: np.ndarray, n_actions: int) -> bool:

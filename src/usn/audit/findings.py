@@ -66,6 +66,14 @@ def lookalikes(first: str, second: str) -> str:
     )
 
 
+def impostors(names: list[str]) -> str:
+    listed = ", ".join(f"'{name}'" for name in names)
+    return (
+        f"These labels were taken for mistakes: {listed}. Even where the frames point to one most, "
+        "it stands on under half of the rows. If the demonstrator did use it, give trusted rows."
+    )
+
+
 def lagging(chance: float) -> str:
     return (
         f"Labels lag behind changes of action: about {chance:.0%} of the time, a label merely "
@@ -77,6 +85,10 @@ def some_without_next_states(count: int) -> str:
     return (
         f"Rows with no next state ({count:,} here) were judged by the state alone, which is weaker."
     )
+
+
+def some_left_alone(count: int) -> str:
+    return f"Rows with no next frame ({count:,} here) were left alone."
 
 
 def trusted_disagree(wrong: int, total: int) -> str:

@@ -1,7 +1,11 @@
-"""Stacks of frames as short vectors, so that the rest of the audit need not know of pixels."""
+"""Stacks of frames as short vectors, so that the label model need not know of pixels."""
+
+from dataclasses import replace
 
 import numpy as np
+from scipy import stats
 
+from usn.audit.examples import Examples
 from usn.audit.fitting import GCE_EXPONENT
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.demonstrations.frames import map_states
@@ -9,6 +13,7 @@ from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 
 ANSWER_SCALE = 4  # About the range of a standardised feature.
+IMPOSTOR_SIGNIFICANCE = 0.01
 
 
 class FrameEncoder:
@@ -51,17 +56,43 @@ class FrameEncoder:
         for fold in range(len(self._readers)):
             rows = np.flatnonzero(self._folds == fold)
             chances[rows] = map_states(self._readers.member(fold).probabilities, self._after, rows)
-        return self._features(chances)
-
-    def states(self, stacks: np.ndarray) -> np.ndarray:
-        return np.zeros((len(stacks), self.state_size), np.float32)
+        return _features(chances)
 
     def transitions(self, stacks: np.ndarray, following: np.ndarray) -> np.ndarray:
-        """The features of steps that were not recorded."""
-        return self._features(self._readers.member(0).probabilities(following))
+        """The features of steps that were not recorded. `following` holds all that they need."""
+        return _features(self._readers.member(0).probabilities(following))
 
-    def _features(self, chances: np.ndarray) -> np.ndarray:
-        """Sharpened as GCE would, or the label model could imitate the noise that is in them."""
-        sharpened = chances ** (1 / (1 - GCE_EXPONENT))
-        answers = ANSWER_SCALE * sharpened / sharpened.sum(axis=1, keepdims=True)
-        return np.hstack([self.states(chances), answers])
+
+def _features(chances: np.ndarray) -> np.ndarray:
+    """Sharpened as GCE would, or the label model could imitate the noise that is in them."""
+    return _as_features(chances ** (1 / (1 - GCE_EXPONENT)))
+
+
+def _as_features(weights: np.ndarray) -> np.ndarray:
+    answers = ANSWER_SCALE * weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
+    return np.pad(answers, [(0, 0), (FrameEncoder.state_size, 0)])
+
+
+def find_impostors(recorded: Examples) -> list[int]:
+    """Labels that the readers pick, yet that stand on under half of the rows they are surest of.
+
+    No action that is mostly labelled right can do so. A mistake that follows the state does: it
+    wins wherever the readers hesitate between true actions, and would pass for one more of them.
+    """
+    answers = recorded.features[:, FrameEncoder.state_size :]
+    choices, impostors = answers.argmax(axis=1), []
+    picked = np.unique(choices).tolist()
+    for label in picked:
+        rows = np.flatnonzero(choices == label)
+        surest = rows[np.argsort(answers[rows, label])[len(rows) // 2 :]]
+        hits = (recorded.actions[surest] == label).sum()
+        if stats.binom.cdf(hits, len(surest), 0.5) < IMPOSTOR_SIGNIFICANCE:
+            impostors.append(label)
+    return impostors if impostors != picked else []
+
+
+def without_answers(examples: Examples, labels: list[int]) -> Examples:
+    """As if the readers had never answered with these labels."""
+    answers = examples.features[:, FrameEncoder.state_size :].copy()
+    answers[:, labels] = 0
+    return replace(examples, features=_as_features(answers))

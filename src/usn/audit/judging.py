@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -10,11 +11,10 @@ from usn.audit.examples import NO_LABEL, Examples
 from usn.audit.features import Encoder
 from usn.audit.fitting import FoldModels, Guidance, fit_folds
 from usn.audit.folds import split_into_folds
-from usn.audit.frame_features import FrameEncoder
+from usn.audit.frame_features import FrameEncoder, find_impostors, without_answers
 from usn.audit.probing import check_probe, probe_effects
 from usn.audit.uniform_rate import explains_better, guess_under_uniform_rate
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.frames import FrameStacks
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.learners.data import Transitions
@@ -87,27 +87,37 @@ class Judge:
         self._labels = demonstrations.actions.astype(np.int64)
         self._previous = np.roll(self._labels, 1)
         self._previous[(demonstrations.steps == 0) | (not demonstrations.sequential)] = NO_LABEL
+        self._sees_frames = demonstrations.frame_shape is not None
 
-        transitions = Transitions.of(demonstrations)
+        self._transitions = transitions = Transitions.of(demonstrations)
         with_next = np.flatnonzero(np.asarray(transitions.has_next))
         self._has_effects = len(with_next) >= FEWEST_ROWS
         self.rows = with_next if self._has_effects else np.arange(len(transitions))
-        self._encoder, self.features = self._encode(transitions)
-        self._state_size = self._encoder.state_size
+        if self._sees_frames and len(transitions) < FEWEST_ROWS:
+            raise UsnError(f"an audit of frames needs {FEWEST_ROWS} rows; got {len(transitions)}.")
 
-    def _encode(self, transitions: Transitions) -> tuple[Encoder | FrameEncoder, np.ndarray]:
-        states, following = transitions.observations, transitions.next_observations
-        if isinstance(states, FrameStacks):
-            if len(states) < FEWEST_ROWS:
-                raise UsnError(f"an audit of frames needs {FEWEST_ROWS} rows; got {len(states)}.")
-            folds, _ = split_into_folds(self._demonstrations.episodes, self._effort.folds)
-            updates = min(self._effort.updates, len(states) // ROWS_PER_FRAME_UPDATE + 1)
-            frames = FrameEncoder(transitions, self._labels, folds, updates, self._seed)
-            return frames, frames.recorded()
-        encoder = Encoder.fitted_to(transitions)
+    @cached_property
+    def _encoder(self) -> Encoder | FrameEncoder:
+        """On frames this takes minutes, so it waits until the arguments have been checked."""
+        if not self._sees_frames:
+            return Encoder.fitted_to(self._transitions)
+        folds, _ = split_into_folds(self._demonstrations.episodes, self._effort.folds)
+        updates = min(self._effort.updates, len(self._labels) // ROWS_PER_FRAME_UPDATE + 1)
+        return FrameEncoder(self._transitions, self._labels, folds, updates, self._seed)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        if isinstance(self._encoder, FrameEncoder):
+            return self._encoder.recorded()
+        states, following = self._transitions.observations, self._transitions.next_observations
+        assert isinstance(states, np.ndarray)
         if isinstance(following, np.ndarray) and self._has_effects:
-            return encoder, encoder.transitions(states, following)
-        return encoder, encoder.states(states)
+            return self._encoder.transitions(states, following)
+        return self._encoder.states(states)
+
+    @property
+    def _state_size(self) -> int:
+        return self._encoder.state_size
 
     def verdict(self, extras: Extras) -> Verdict:
         certain = np.eye(self._n_actions, dtype=np.float32)
@@ -136,7 +146,7 @@ class Judge:
         stream = random_stream(self._seed, "audit", "checks")
         if not self._has_effects:
             verdict.findings.append(findings.NO_NEXT_STATES)
-        elif self._demonstrations.frame_shape:
+        elif self._sees_frames:
             verdict.findings.append(findings.FRAMES)
         elif shift := checks.find_shift(recorded, episodes, *sizes, stream):
             verdict.findings.append(findings.out_of_step(shift))
@@ -146,6 +156,8 @@ class Judge:
         if not by_episode:
             verdict.findings.append(findings.BLOCKS)
         guidance = self._guidance(recorded, extras, verdict)
+        if self._sees_frames and guidance.start is None and not extras.assume_uniform_rate:
+            recorded, guidance = self._silence_impostors(recorded, guidance, verdict)
         models = self._fit(recorded, folds, guidance, self._effort.updates)
         if extras.assume_uniform_rate:
             if renamed := self._rename_by_assumption(recorded, models):
@@ -160,7 +172,8 @@ class Judge:
             if checks.holds_nothing_to_learn(choices, recorded.actions, self._n_actions):
                 verdict.findings.append(findings.NOTHING_TO_LEARN)
                 return
-            if self._has_effects:
+            # The features of frames are answers, not effects that could be compared.
+            if self._has_effects and not self._sees_frames:
                 pairs = checks.find_lookalikes(recorded, choices, *sizes, stream)
             if pairs and len(pairs) == math.comb(len(np.unique(recorded.actions)), 2):
                 verdict.findings.append(findings.NO_EFFECTS)
@@ -168,8 +181,11 @@ class Judge:
 
         verdict.is_judged = True
         verdict.chances[self.rows] = models.posterior(recorded)
-        if len(self.rows) < len(everything):
-            self._judge_by_state(verdict)
+        if unjudged := len(everything) - len(self.rows):
+            if self._sees_frames:
+                verdict.findings.append(findings.some_left_alone(unjudged))
+            else:
+                self._judge_by_state(verdict)
         self._leave_alone(pairs, verdict)
         if (staleness := models.model.stale_chance().mean().item()) > NOTABLE_STALENESS:
             verdict.findings.append(findings.lagging(staleness))
@@ -200,6 +216,17 @@ class Judge:
         if missing := [names[a] for a in np.setdiff1d(self._labels, actions)]:
             verdict.findings.append(findings.unnamed(missing))
         return Guidance(known, start=known)
+
+    def _silence_impostors(
+        self, recorded: Examples, guidance: Guidance, verdict: Verdict
+    ) -> tuple[Examples, Guidance]:
+        # A trusted row proves that its action is real.
+        impostors = [a for a in find_impostors(recorded) if a not in guidance.known.actions]
+        if impostors:
+            names = findings.action_names(self._demonstrations)
+            verdict.findings.append(findings.impostors([names[label] for label in impostors]))
+        known = without_answers(guidance.known, impostors)
+        return without_answers(recorded, impostors), Guidance(known)
 
     def _rename_by_assumption(
         self, recorded: Examples, by_majority: FoldModels

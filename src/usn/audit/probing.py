@@ -50,10 +50,15 @@ def probe_effects(
     n_actions: int,
     seed: int,
 ) -> Examples:
-    """Exactly `steps` transitions: random ones first, then those of ever better clones."""
+    """Exactly `steps` transitions: random ones first, then those of ever better clones.
+
+    On frames all are random, since a clone of each round's guesses would take minutes.
+    """
     stream = random_stream(seed, "audit", "probing")
     seeds = iter(episode_seeds("probing", seed))
     at_random = random_actor(n_actions, stream)
+    if isinstance(encoder, FrameEncoder):
+        return _play(environment, at_random, steps, seeds, encoder)
 
     def near_the_demonstrator(clone: Policy, observations: np.ndarray) -> np.ndarray:
         explores = stream.random(len(observations)) < EXPLORATION
@@ -85,21 +90,20 @@ def _play(
     encoder: Encoder | FrameEncoder,
 ) -> Examples:
     """`Simulator.play` finishes its episodes, and so cannot keep to a budget of steps."""
-    before: list[np.ndarray] = []
-    after, actions = [], []
+    features, actions = [], []
     with ExitStack() as stack:
         envs = [
             stack.enter_context(make_environment(environment.id, environment.kwargs))
             for _ in range(min(MOST_COPIES, 1 + steps // STEPS_PER_COPY))
         ]
         states = np.array([env.reset(seed=next(seeds))[0] for env in envs])
-        while len(before) < steps:
-            for slot, action in enumerate(actor(states[: steps - len(before)]).tolist()):
-                following, _, terminated, truncated, _ = envs[slot].step(action)
-                before.append(states[slot].copy())
-                after.append(following.copy())
+        for taken in range(0, steps, len(envs)):
+            before = states[: steps - taken].copy()
+            after = np.empty_like(before)
+            for slot, action in enumerate(actor(before).tolist()):
+                after[slot], _, terminated, truncated, _ = envs[slot].step(action)
                 actions.append(action)
                 has_ended = terminated or truncated
-                states[slot] = envs[slot].reset(seed=next(seeds))[0] if has_ended else following
-    features = encoder.transitions(np.array(before), np.array(after))
-    return Examples.unordered(features, np.array(actions))
+                states[slot] = envs[slot].reset(seed=next(seeds))[0] if has_ended else after[slot]
+            features.append(encoder.transitions(before, after))
+    return Examples.unordered(np.concatenate(features), np.array(actions))
