@@ -10,6 +10,7 @@ import numpy as np
 
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.frames import newest_frames
+from usn.devices import torch_threads
 from usn.environments.atari import announce_actions
 from usn.environments.factory import describe_task, make_environment
 
@@ -52,6 +53,9 @@ class Simulator(ExitStack):
         ]
 
     def __enter__(self) -> Self:
+        if not self.task.frame_shape:
+            # At each step threads would wait for one another, and on a busy machine for long.
+            self.enter_context(torch_threads(1))
         return self
 
     @property
