@@ -7,7 +7,7 @@ study:
   methods: [bc, bc_usn]
   seeds: 5
   also:
-    # Nearly all of the time goes here. `--params study.also=[]` leaves it out.
+    # Most of the time goes here. `--params 'study.also=[]'` leaves it out.
     - {tasks: [seaquest], rates: [0], methods: [bc], seeds: 3}
 
 correlation:

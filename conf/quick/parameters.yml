@@ -13,7 +13,7 @@ tasks:
       kind: ppo
       target_return: 400
       max_steps: 60000
-      round_steps: 4096
+      round_steps: 1024
       choice_episodes: 10
       n_envs: 8
       n_steps: 128

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from usn.cli.project import require_project
+from usn.cli.project import require_project, use_project_logging
 from usn.errors import UsnError
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ def open_catalog(study: str | None = None, **changes: Any) -> "CatalogProtocol":
 
     `changes` are laid over the study's parameters, as `--params` would lay them.
     """
+    use_project_logging()
     from kedro.framework.session import KedroSession
     from kedro.framework.startup import bootstrap_project
 

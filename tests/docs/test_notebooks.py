@@ -1,5 +1,6 @@
 """Every notebook runs after the `quick` study, from the folder that it is kept in."""
 
+import re
 import shutil
 
 import nbformat
@@ -38,3 +39,5 @@ def test_every_notebook_runs_and_draws(tmp_path):
         outputs = [output for cell in own for output in cell.get("outputs", ())]
         assert any("image/png" in output.get("data", ()) for output in outputs), name
         assert [output.text for output in outputs if output.get("name") == "stderr"] == [], name
+        texts = [output.get("data", {}).get("text/plain", "") for output in outputs]
+        assert not re.search("INFO|WARNING", "".join(texts)), name

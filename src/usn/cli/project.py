@@ -1,5 +1,6 @@
 """Finding the project that a command runs in."""
 
+import os
 from importlib.resources import files
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def find_project() -> Path | None:
 def logging_settings() -> Path | None:
     project = find_project()
     return next(project.glob("conf/logging.yml"), None) if project else None
+
+
+def use_project_logging() -> None:
+    """Call before importing Kedro, which would look for the log's settings in this folder only."""
+    if path := logging_settings():
+        os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(path))
 
 
 def require_project() -> Path:

@@ -1,12 +1,11 @@
 """`usn sweep`: `kedro run` with a runner that skips, resumes and distributes."""
 
-import os
 import signal
 from typing import Any
 
 import click
 
-from usn.cli.project import logging_settings, require_project
+from usn.cli.project import require_project, use_project_logging
 from usn.errors import UsnError, describe_unknown
 
 # They choose or steer Kedro's own runners.
@@ -18,9 +17,7 @@ class WithKedroRunFlags(click.Command):
     """Borrows the flags of `kedro run`, but only when this command is used."""
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        # Kedro sets up logging on import, from the working directory unless told otherwise.
-        if path := logging_settings():
-            os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(path))
+        use_project_logging()
         from kedro.framework.cli.project import run
 
         borrowed = [flag for flag in run.params if flag.name not in REPLACED_FLAGS]
