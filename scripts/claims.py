@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 import pandas as pd
+from scipy import stats
 
-from usn.analysis.statistics import Estimate, estimate
+from usn.analysis.statistics import ENOUGH_SEEDS, Estimate, estimate
 
 # "Comparable" means within this much return: about a tenth of the gap from random to expert.
 MARGIN = 50
@@ -26,12 +27,19 @@ class Claim:
     comparable: bool = False
 
     def difference(self, results: pd.DataFrame) -> Estimate:
-        """Each side is averaged within a seed; the interval is over the seeds' differences."""
+        """Each side is averaged within a seed; the interval is over the seeds' differences.
+
+        It is Student's where there are too few seeds for a bootstrap.
+        """
         first, second = (
             select(results, self.where | side).groupby("seed")["mean_return"].mean()
             for side in (self.first, self.second)
         )
-        return estimate(first - second)
+        differences = first - second
+        if len(differences) >= ENOUGH_SEEDS:
+            return estimate(differences)
+        interval = stats.ttest_1samp(differences, 0).confidence_interval()
+        return Estimate(differences.mean(), *interval)
 
     def verdict(self, results: pd.DataFrame) -> str:
         _, low, high = self.difference(results)
@@ -163,4 +171,16 @@ ONLINE_CLAIMS = [
             comparable=True,
         ),
     ]
+]
+
+ATARI_CLAIMS = [
+    beats(f"{name} beats {rival_name}", method, rival, rate=0.45)
+    for name, method, rivals in [
+        ("BC-USN", "bc_usn", {"BC": "bc", "BC-GCE": "bc_gce"}),
+        ("BCQ-USN", "bcq_usn", {"BCQ": "bcq", "BCQ-GCE": "bcq_gce", "UWAC": "uwac"}),
+        ("BCQ-USN", "bcq_usn", {"its MC-dropout variant": "bcq_usn_mc_dropout"}),
+        ("CQL-USN", "cql_usn", {"CQL": "cql", "CQL-GCE": "cql_gce"}),
+        ("Relabelling", "bc_relabel", {"BC": "bc", "BC-USN": "bc_usn"}),
+    ]
+    for rival_name, rival in rivals.items()
 ]

@@ -38,9 +38,9 @@ def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame
     return table[[*varying, "method", *rates]].fillna("")
 
 
-def phases(**where: Any) -> pd.DataFrame:
+def phases(study: str, **where: Any) -> pd.DataFrame:
     """The online methods' return after cloning, which has two objectives, and then at the end."""
-    chosen = select(summary("online"), where).assign(extra_information="none")  # All have the same.
+    chosen = select(summary(study), where).assign(extra_information="none")  # All have the same.
     starts = {"gail": "clone, cross-entropy", "gail_usn": "clone, USN"}
     clones = select(chosen, {"method": list(starts)}).replace({"method": starts})
     return pd.concat([score_table(clones, "cloned_return"), score_table(chosen)]).fillna("")

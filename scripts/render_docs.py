@@ -26,6 +26,7 @@ TABLES = vars(doc_tables) | vars(correlation_tables)
 FIGURES = {
     "default": lambda: plot_returns(summary("default")),
     "bc": lambda: plot_returns(summary("bc")),
+    "atari": lambda: plot_returns(summary("atari")),
     "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
     "optimality_trends": lambda: plot_trends(results("correlation").query("axis == 'optimality'")),
     "detection": lambda: plot_detection(results("detection"), results("selection")),

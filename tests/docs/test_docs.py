@@ -88,6 +88,8 @@ def test_the_settings_page_names_every_key_and_its_examples_are_valid():
         ([-90, 80, -70, 95], "within noise", "within noise"),
         ([-90, -80, -70, -95], "does not hold", "does not hold"),
         ([90, 80, 70, 95], "holds", "does not hold"),
+        ([1, 30, 90], "within noise", "within noise"),
+        ([1, 30, 90, 20, 40], "holds", "within noise"),
     ],
 )
 def test_a_verdict_follows_from_the_paired_interval(gains, better, comparable):

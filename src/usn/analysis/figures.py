@@ -1,5 +1,7 @@
 """The figure of a study's returns."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,34 +9,45 @@ from matplotlib.figure import Figure
 from usn.analysis.drawing import COLOURS, add_legend, draw_band, new_panel
 from usn.analysis.statistics import headline_score
 
+FEWEST_RATES_FOR_CURVES = 3
+EXPERT_LINE: dict[str, Any] = {"color": "0.3", "ls": "--", "lw": 1, "label": "expert"}
+
 
 def plot_returns(summary: pd.DataFrame) -> Figure:
     """Return against noise rate: a row of panels for each task, a column for each noise kind."""
-    if summary["rate"].nunique() == 1:
-        return _plot_one_rate(summary)
+    if summary["rate"].nunique() < FEWEST_RATES_FOR_CURVES:
+        return _plot_by_method(summary)
     methods = list(summary["method"].unique())
     figure, panels = _panel_grid(summary)
     for axes, panel in panels:
         score = headline_score(panel)
-        for method, line in panel.sort_values("rate").groupby("method", sort=False):
+        for method, points in panel.groupby("method", sort=False):
+            line = points.sort_values("rate")
             bounds = line[f"{score}_low"], line[f"{score}_high"]
             draw_band(axes, line["rate"], line[score], bounds, method, methods.index(method))
         if score == "mean_return" and panel["expert_return"].notna().any():
-            axes.axhline(panel["expert_return"].mean(), color="0.3", ls="--", lw=1, label="expert")
+            axes.axhline(panel["expert_return"].mean(), **EXPERT_LINE)
         axes.set(xlabel="noise rate", ylabel=score.replace("_", " "))
     return add_legend(figure)
 
 
-def _plot_one_rate(summary: pd.DataFrame) -> Figure:
-    """With one rate there is no curve to draw, so each method gets a row."""
+def _plot_by_method(summary: pd.DataFrame) -> Figure:
+    """With no curve to draw, each method gets a row, and each rate a colour."""
+    rates = sorted(summary["rate"].unique())
     figure, panels = _panel_grid(summary, height=1.5 + 0.24 * summary["method"].nunique())
     for axes, panel in panels:
-        score = headline_score(panel)
-        axes.hlines(panel["method"], panel[f"{score}_low"], panel[f"{score}_high"], COLOURS[0])
-        axes.plot(panel[score], panel["method"], "o", color=COLOURS[0])
+        score, methods = headline_score(panel), list(panel["method"].unique())
+        for rate, points in panel.groupby("rate"):
+            style = rates.index(rate)
+            rows = points["method"].map(methods.index) + 0.25 * (style - (len(rates) - 1) / 2)
+            axes.hlines(rows, points[f"{score}_low"], points[f"{score}_high"], COLOURS[style])
+            axes.plot(points[score], rows, "o", color=COLOURS[style], label=f"noise rate {rate:g}")
+        if score == "mean_return" and panel["expert_return"].notna().any():
+            axes.axvline(panel["expert_return"].mean(), **EXPERT_LINE)
+        axes.set_yticks(range(len(methods)), methods)
         axes.invert_yaxis()
-        axes.set(xlabel=f"{score.replace('_', ' ')} at noise rate {panel['rate'].iloc[0]:g}")
-    return figure
+        axes.set(xlabel=score.replace("_", " "))
+    return add_legend(figure)
 
 
 def _panel_grid(

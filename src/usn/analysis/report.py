@@ -47,7 +47,10 @@ def render_report(
 
 
 def _table_if_scored(panel: pd.DataFrame, score: str) -> pd.DataFrame | None:
-    return score_table(panel, score) if score in panel and panel[score].notna().any() else None
+    """The rows of the methods that have this score, if any has."""
+    if score not in panel or panel[score].isna().all():
+        return None
+    return score_table(panel[panel.groupby("method")[score].transform("count") > 0], score)
 
 
 def list_cautions(results: pd.DataFrame) -> list[str]:
