@@ -58,7 +58,7 @@ tasks:
 
   # A small network and a modest target, for a CPU. conf/atari_paper has the full-size experts.
   seaquest:
-    # A submarine that never dives never dies. One that dives runs out of lives well before this.
+    # A submarine that never dives never dies. The expert's games end well before this.
     environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 3000}}
     expert:
       kind: ppo

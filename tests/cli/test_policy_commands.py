@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 import usn
+from tests.frames import lamp_demonstrations
 from tests.toy import toy_demonstrations
 from usn.cli import main
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
@@ -65,6 +66,13 @@ def test_the_exported_policy_picks_the_same_actions(method):
     assert str(Path(usn.__file__).parent).encode() not in Path("policy.onnx").read_bytes()
 
 
+@pytest.mark.parametrize(("flags", "hidden"), [([], (256,)), (["--task", "cartpole"], (64, 64))])
+def test_frames_get_a_games_network_unless_a_task_is_named(flags, hidden):
+    write_demonstrations(lamp_demonstrations(50), "game.parquet")
+    usn_json("train", "game.parquet", "--method", "bc", "--out", "policy", "--updates", "2", *flags)
+    assert usn.load_policy("policy").description.hidden == hidden
+
+
 def test_a_video_has_a_frame_for_each_step():
     falls = record(
         lambda o: 1 - balance(o),
@@ -85,6 +93,7 @@ SAVED_POLICY = str(Path(__file__).parents[1] / "learners/policy_format_1")
     ("arguments", "message"),
     [
         ("train toy.parquet --method bc_uns --out p", "did you mean 'bc_usn'"),
+        ("train toy.parquet --method bc --out p --task cartpol", "did you mean 'cartpole'"),
         ("train absent.parquet --method bc --out p", "absent.parquet does not exist"),
         (
             "train toy.parquet --method bc --out p --env Acrobot-v1",
