@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.audit.walker import PUSHES, walk, with_noise
-from usn.audit import audit_labels
+from usn.audit import audit_labels, render_report
 from usn.audit.checks import find_lookalikes
 from usn.audit.examples import Examples
 
@@ -81,3 +81,9 @@ def test_two_actions_that_are_never_taken_are_not_lookalikes():
     features = np.column_stack([np.zeros(2000), 5 * truth]) + stream.normal(0, 0.1, (2000, 2))
     recorded = Examples.unordered(features.astype(np.float32), labels)
     assert find_lookalikes(recorded, truth, 1, 4, stream) == []
+
+
+def test_the_report_leaves_out_actions_that_never_occur():
+    names = (*CLEAN.action_names, "jump")
+    page = render_report(audit_labels(replace(CLEAN, n_actions=5, action_names=names)))
+    assert "south" in page and "jump" not in page

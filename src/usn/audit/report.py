@@ -19,7 +19,8 @@ def render_report(audit: Audit) -> str:
     episodes = table.groupby("episode")["flagged"].agg(steps="size", flagged="sum", share="mean")
     worst = episodes[episodes["flagged"] > 0].nlargest(LISTED_EPISODES, ["share", "flagged"])
     totals = audit.confusion.sum(axis=1)
-    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_ACTIONS_SHOWN])
+    occurring = np.union1d(table["action"], table["suggested_action"])
+    shown = np.sort(occurring[np.argsort(-totals[occurring], kind="stable")[:MOST_ACTIONS_SHOWN]])
     templates = Environment(
         loader=PackageLoader("usn.audit", "."), autoescape=True, undefined=StrictUndefined
     )

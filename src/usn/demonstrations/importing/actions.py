@@ -107,7 +107,8 @@ def _from_numbers(fields: Fields, numbers: np.ndarray, space: ActionSpace) -> Ac
     if space.size is None:
         _note_inferred(fields, size, "the largest label")
     if absent := np.flatnonzero(np.bincount(labels[~blank], minlength=size) == 0).tolist():
-        fields.notes.append(f"These actions never occur: {quote([str(a) for a in absent])}.")
+        unused = [space.names[action] if space.names else str(action) for action in absent]
+        fields.notes.append(f"These actions never occur: {quote(unused)}.")
     return Actions(labels, size, space.names)
 
 
