@@ -47,7 +47,11 @@ class Claim:
             holds, fails = low >= -MARGIN and high <= MARGIN, high < -MARGIN or low > MARGIN
         else:
             holds, fails = low > 0, high < 0
-        return "holds" if holds else "does not hold" if fails else "within noise"
+        return word_verdict(holds, fails)
+
+
+def word_verdict(holds: bool, fails: bool) -> str:
+    return "holds" if holds else "does not hold" if fails else "within noise"
 
 
 def select(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:

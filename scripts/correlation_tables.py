@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from scripts.claims import select
+from scripts.claims import select, word_verdict
 from scripts.doc_tables import results
 from usn.analysis.compounding.figures import drift_table
 from usn.analysis.correlation.coefficients import PANEL, correlate
@@ -45,7 +45,7 @@ def trend_verdicts() -> pd.DataFrame:
         row = {"claim": text}
         for found in select(_coefficients(), keys).itertuples():
             low, high = sorted([sign * found.pearson_low, sign * found.pearson_high])
-            verdict = "holds" if low > 0 else "does not hold" if high < 0 else "within noise"
+            verdict = word_verdict(holds=low > 0, fails=high < 0)
             row[found.task] = f"**{verdict}** {found.text}"
         rows.append(row)
     return pd.DataFrame(rows).fillna("")

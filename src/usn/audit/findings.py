@@ -67,10 +67,10 @@ def lookalikes(first: str, second: str) -> str:
 
 
 def impostors(names: list[str]) -> str:
-    listed = ", ".join(f"'{name}'" for name in names)
     return (
-        f"These labels were taken for mistakes: {listed}. Even where the frames point to one most, "
-        "it stands on under half of the rows. If the demonstrator did use it, give trusted rows."
+        f"These labels were taken for mistakes: {_listed(names)}. Even where the frames point to "
+        "one most, it stands on under half of the rows. If the demonstrator did use it, give "
+        "trusted rows."
     )
 
 
@@ -96,8 +96,11 @@ def trusted_disagree(wrong: int, total: int) -> str:
 
 
 def unnamed(names: list[str]) -> str:
-    listed = ", ".join(f"'{name}'" for name in names)
     return (
-        f"No trusted row shows {listed}. If the demonstrator used that, add trusted rows for it: "
-        "most labels may be wrong, so they cannot stand in."
+        f"No trusted row shows {_listed(names)}. If the demonstrator used that, add trusted rows "
+        "for it: most labels may be wrong, so they cannot stand in."
     )
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names)

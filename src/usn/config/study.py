@@ -259,7 +259,9 @@ class Parameters(Settings):
 
     def task_changes(self, task: str, method: str) -> dict[str, Any]:
         """What a task lays over a method's own settings."""
-        return self.tasks[task].changes_to(self.methods[method])
+        own = self.tasks[task]
+        online = {"learner": own.online} if self.methods[method].is_online else {}
+        return {"training": own.training} | online
 
     def _check_pairing(self, task: str, method: str) -> None:
         try:

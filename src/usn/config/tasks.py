@@ -15,7 +15,7 @@ from pydantic import (
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
-from usn.config.methods import MethodSettings, TrainingSettings
+from usn.config.methods import TrainingSettings
 
 
 class EnvironmentSettings(Settings):
@@ -155,9 +155,6 @@ class TaskSettings(Settings):
     recordings_file: ImportSettings | None = None
     training: TrainingKeys = Field(default_factory=dict)
     online: OnlineKeys = Field(default_factory=dict)
-
-    def changes_to(self, method: MethodSettings) -> dict[str, Any]:
-        return {"training": self.training} | ({"learner": self.online} if method.is_online else {})
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

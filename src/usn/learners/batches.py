@@ -71,7 +71,8 @@ class _VectorTable:
     """All the columns as one table on the device, so that a batch is one gather."""
 
     def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
-        mean, scale = data.standardisation()
+        self.scaling = input_scaling(data)
+        mean, scale = self.scaling["mean"].numpy(), self.scaling["scale"].numpy()
         columns = [(data.observations - mean) / scale]
         if with_successors:
             columns += [(data.next_observations - mean) / scale, data.has_next, data.terminated]
@@ -98,6 +99,7 @@ class _FrameTable:
     """Frames stay where they are, and only a batch's stacks go to the device."""
 
     def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
+        self.scaling = input_scaling(data)
         self._columns: list = [data.observations]
         if with_successors:
             self._columns += [data.next_observations, data.has_next, data.terminated]
@@ -136,6 +138,7 @@ class BatchSource:
                 )
         layout = _FrameTable if transitions.frame_shape else _VectorTable
         self._table = layout(transitions, with_successors, device)
+        self.scaling = self._table.scaling
         self._members, self._device = members, device
 
     def observations(self, rows: np.ndarray) -> Tensor:

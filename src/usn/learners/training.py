@@ -12,7 +12,7 @@ from torch import Tensor
 from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.devices import resolve_device
-from usn.learners.batches import BatchSource, input_scaling
+from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
@@ -113,7 +113,7 @@ def train_stack(
     kept_updates = stopping.state["best_update"].tolist() if stopping else [done] * len(seeds)
     kept = [{"seed": s, "updates": n} for s, n in zip(seeds, kept_updates, strict=True)]
     tensors = {name: tensor.cpu() for name, tensor in weights.items()} | {
-        name: tensor.repeat(len(seeds), 1) for name, tensor in input_scaling(transitions).items()
+        name: tensor.repeat(len(seeds), 1) for name, tensor in source.scaling.items()
     }
     policies = PolicyStack(describe_policies(transitions, method, kept), tensors)
     return TrainedStack(policies, _curves(history))
