@@ -25,10 +25,10 @@ from usn.audit.judging import Extras, Judge
 from usn.audit.model import HIDDEN
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.demonstrations import Demonstrations, read_demonstrations
-from usn.files import atomic_write
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.noise import corrupt_actions
+from usn.runtime.files import atomic_write
 
 RESULTS = Path(__file__).parents[1] / "docs/results/audit.csv"
 CONDITIONS = ["none:0", *(f"state_dependent:{rate}" for rate in (0.1, 0.25, 0.45)), "delay:0.45"]

@@ -24,9 +24,9 @@ from usn.config.methods import MethodSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations import read_demonstrations, write_demonstrations
 from usn.environments.rollouts import Simulator
-from usn.experts.libraries import silence_d3rlpy
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
+from usn.runtime.libraries import silence_d3rlpy
 
 USN = Path(sys.executable).with_name("usn")
 REPEATS, UPDATES, GAME_STEPS, GAMES = 5, 50, 300, 16

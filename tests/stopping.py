@@ -1,6 +1,6 @@
 """A checkpoint that stops its job, as a kill would."""
 
-from usn.checkpoints import Checkpoint
+from usn.runtime.checkpoints import Checkpoint
 
 
 class StoppedError(Exception):

@@ -3,10 +3,10 @@
 import numpy as np
 import yaml
 
-from usn.cli.project import shipped_conf
 from usn.config.base import merge
 from usn.config.methods import MethodSettings, expand_methods
 from usn.demonstrations import Demonstrations
+from usn.project.folder import shipped_conf
 
 N_ACTIONS = 3
 

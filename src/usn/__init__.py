@@ -14,5 +14,5 @@ os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submodules=["audit", "demonstrations", "noise", "objectives", "uncertainty"],
-    submod_attrs={"errors": ["UsnError"], "learners.policy_format": ["load_policy"]},
+    submod_attrs={"errors": ["UsnError"], "policies.saving": ["load_policy"]},
 )

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from usn.cli.project import require_project, use_project_logging
 from usn.errors import UsnError
+from usn.project.folder import require_project, use_project_logging
 
 if TYPE_CHECKING:
     from IPython.display import Image

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from kedro.pipeline import Pipeline
 
-from usn.config_loader import active_loader
+from usn.project.config_loader import active_loader
 
 MAIN_STAGES = (
     "expert_training",

@@ -1,7 +1,7 @@
 """Kedro's project settings."""
 
-from usn.config_loader import StudyConfigLoader
 from usn.hooks import ClosingHooks, PreflightHooks, ProvenanceHooks, TrackingHooks
+from usn.project.config_loader import StudyConfigLoader
 
 CONFIG_LOADER_CLASS = StudyConfigLoader
 CONFIG_LOADER_ARGS: dict[str, str] = {}

@@ -11,7 +11,7 @@ from usn.config.study import CompoundingSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.environments.compounding import EXAMPLES, kaariainen_chain, tagging, three_states
 from usn.environments.rollouts import Simulator
-from usn.learners.policy import Policy, PolicyDescription
+from usn.policies.policy import Policy, PolicyDescription
 
 
 @pytest.mark.parametrize("make", [kaariainen_chain, three_states])

@@ -10,7 +10,7 @@ from usn.audit.folds import split_into_folds
 from usn.config.tasks import EnvironmentSettings
 from usn.errors import UsnError
 from usn.noise import confusion_matrix
-from usn.seeds import episode_seeds
+from usn.runtime.seeds import episode_seeds
 
 CLEAN = walk()
 MOSTLY_WRONG = with_noise(CLEAN, "pairflip", 0.8)

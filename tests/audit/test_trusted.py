@@ -7,8 +7,9 @@ import pytest
 
 from tests.audit.walker import walk
 from usn.audit import read_trusted
-from usn.audit.trusted import locate_trusted, propose_rows
+from usn.audit.proposals import propose_rows
 from usn.errors import UsnError
+from usn.formats.trusted_rows import locate_trusted
 
 DEMONSTRATIONS = walk(3, 10)
 

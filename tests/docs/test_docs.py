@@ -18,7 +18,7 @@ from usn.config.study import Parameters
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
-from usn.parameters import read_parameters
+from usn.project.parameters import read_parameters
 
 SETTINGS_PAGE = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
 

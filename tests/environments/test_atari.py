@@ -7,11 +7,11 @@ import pytest
 import usn
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations import read_demonstrations, write_demonstrations
-from usn.demonstrations.importing import import_demonstrations
 from usn.environments.factory import describe_task, make_environment
 from usn.environments.fit import check_fit
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator, random_actor
+from usn.formats import import_demonstrations
 
 GAMES = {
     "Qbert": 6,

@@ -7,7 +7,7 @@ import numpy as np
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator
-from usn.seeds import MAX_SEED, Purpose, episode_seeds
+from usn.runtime.seeds import MAX_SEED, Purpose, episode_seeds
 
 POLE = EnvironmentSettings(id="CartPole-v1")
 

@@ -8,13 +8,13 @@ from sb3_contrib import QRDQN
 from stable_baselines3 import DQN, PPO
 
 import usn
-from usn.checkpoints import Checkpoint
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.environments.factory import describe_task, make_environment
 from usn.experts.dqn import DQNTrainer
 from usn.experts.supplied import load_expert
 from usn.experts.training import choose_rounds, train_expert
-from usn.learners.policy import Policy, PolicyDescription
+from usn.policies.policy import Policy, PolicyDescription
+from usn.runtime.checkpoints import Checkpoint
 
 POLE = EnvironmentSettings(id="CartPole-v1")
 STATES = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)

@@ -15,11 +15,11 @@ from tests.toy import (
     toy_demonstrations,
     toy_observations,
 )
-from usn.checkpoints import Checkpoint
 from usn.learners.data import Member, Transitions
-from usn.learners.policy_format import save_policies
 from usn.learners.training import train_stack
 from usn.noise import corrupt_actions
+from usn.policies.saving import save_policies
+from usn.runtime.checkpoints import Checkpoint
 
 DATA = toy_demonstrations()
 NOISY = corrupt_actions(DATA.observations, DATA.actions, n_actions=3, kind="symmetric", rate=0.3)

@@ -9,9 +9,9 @@ import usn
 from tests.frames import lamp_demonstrations
 from tests.toy import small_method
 from usn.learners.data import Member, Transitions
-from usn.learners.export import export_onnx
-from usn.learners.policy_format import save_policies
 from usn.learners.training import train_stack
+from usn.policies.export import export_onnx
+from usn.policies.saving import save_policies
 
 DATA, UNSEEN = lamp_demonstrations(), lamp_demonstrations(200, seed=1)
 BUDGET = {"channels": [4, 8], "updates": 80, "batch_size": 16, "learning_rate": 0.005}

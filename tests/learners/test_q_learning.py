@@ -9,10 +9,10 @@ from d3rlpy.torch_utility import TorchMiniBatch
 from tests.toy import small_method, toy_demonstrations
 from usn.learners.batches import Batch, BatchSource, Streams, Successors
 from usn.learners.data import Member, Transitions
-from usn.learners.networks import StackedLinear, StackedMLP
-from usn.learners.policy import constrain
 from usn.learners.q_learning import uwac_weights
 from usn.learners.training import LEARNERS
+from usn.policies.policy import constrain
+from usn.policies.stacked import StackedLinear, StackedMLP
 
 CPU = torch.device("cpu")
 SIZE, REWARD = 64, 0.7

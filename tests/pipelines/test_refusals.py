@@ -11,9 +11,9 @@ import usn
 from tests.project import Project
 from tests.toy import small_method, toy_demonstrations
 from usn.config.noise import NoiseSettings
-from usn.parameters import read_parameters
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.nodes import train
+from usn.project.parameters import read_parameters
 
 
 @pytest.mark.parametrize(

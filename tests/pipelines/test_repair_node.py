@@ -1,11 +1,11 @@
 import numpy as np
 
 from tests.toy import toy_demonstrations
-from usn.checkpoints import Checkpoint, lend_checkpoint
 from usn.config.methods import RepairSettings
 from usn.config.noise import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.repair_nodes import repair
+from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
 
 
 def test_a_repair_resumes_is_scored_against_the_truth_and_never_sees_it(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from kedro.framework.session import KedroSession
 from kedro.framework.startup import bootstrap_project
 
 import usn
-from usn.cli.project import shipped_conf
+from usn.project.folder import shipped_conf
 
 
 def open_context(project, **options):

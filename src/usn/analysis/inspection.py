@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from usn.analysis.drawing import COLOURS, add_legend, draw_over_seeds, new_grid, new_panel
 from usn.demonstrations.value import Demonstrations
-from usn.learners.policy import PolicyStack
+from usn.policies.policy import PolicyStack
 
 
 def plot_labels(demonstrations: Demonstrations, labels: np.ndarray, steps: int = 120) -> Figure:

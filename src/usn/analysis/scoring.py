@@ -8,8 +8,8 @@ from usn.demonstrations.value import Demonstrations
 from usn.environments.evaluation import evaluation_returns
 from usn.environments.fit import check_fit
 from usn.environments.rollouts import Simulator
-from usn.learners.policy import PolicyStack
-from usn.progress import progress_bar
+from usn.policies.policy import PolicyStack
+from usn.runtime.progress import progress_bar
 
 AGREEMENT_ROWS, AGREEMENT_FRAMES = 10_000, 1000
 DRIFT = ("horizon", "expert_state_error", "own_state_error", "lost_return")

@@ -2,9 +2,10 @@
 transition gives the true action away. `judging` holds the method, and docs/auditing.md explains it.
 """
 
-from usn.audit.auditing import audit_labels, repair_labels
+from usn.audit.auditing import audit_labels
+from usn.audit.repair import repair_labels
 from usn.audit.report import render_report
 from usn.audit.result import Audit
-from usn.audit.trusted import read_trusted
+from usn.formats.trusted_rows import read_trusted
 
 __all__ = ["Audit", "audit_labels", "read_trusted", "render_report", "repair_labels"]

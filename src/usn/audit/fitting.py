@@ -12,8 +12,8 @@ from torch.nn import functional
 from usn.audit.examples import Batch, Examples
 from usn.audit.model import LabelModel, entropy, first_choices
 from usn.objectives.positive import generalised_cross_entropy
-from usn.progress import progress_bar
-from usn.seeds import random_stream
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import random_stream
 
 LEARNING_RATE = 1e-2
 LARGEST_BATCH = 512

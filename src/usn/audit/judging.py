@@ -18,7 +18,7 @@ from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.learners.data import Transitions
-from usn.seeds import random_stream
+from usn.runtime.seeds import random_stream
 
 FEWEST_ROWS = 30
 # Below this share of right labels among the trusted rows, the labels do not name the actions.

@@ -4,7 +4,7 @@
 
 The labeller may repeat the previous label. Otherwise the label is right with a chance that depends
 on the action alone, and which wrong label it gets may depend on the state.
-Tensors are (members, ..., rows), as in `usn.learners.networks`.
+Tensors are (members, ..., rows), as in `usn.policies.stacked`.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from usn.audit.examples import NO_LABEL, Batch
-from usn.learners.networks import StackedMLP
+from usn.policies.stacked import StackedMLP
 
 HIDDEN = (64, 64)
 # Logits are this many times their weights, so that the noise is learned ahead of the classifier.

@@ -17,9 +17,9 @@ from usn.environments.fit import check_fit
 from usn.environments.rollouts import Actor, random_actor
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
-from usn.learners.policy import Policy
 from usn.learners.training import train_stack
-from usn.seeds import episode_seeds, random_stream
+from usn.policies.policy import Policy
+from usn.runtime.seeds import episode_seeds, random_stream
 
 ROUNDS = 4
 STEPS_PER_COPY = 500

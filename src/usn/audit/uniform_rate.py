@@ -18,8 +18,8 @@ from usn.audit.features import at_most
 from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE, FoldModels
 from usn.audit.model import LabelModel, entropy, first_choices
 from usn.noise.measures import confusion_matrix
-from usn.progress import progress_bar
-from usn.seeds import random_stream
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import random_stream
 
 FIRST_RELIABILITIES = (
     0.08,

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from usn.cli.project import logging_settings
 from usn.errors import user_facing_cause
+from usn.project.folder import logging_settings
 
 COMMANDS = ("init", "sweep", "import", "audit", "train", "evaluate", "export", "benchmark")
 

@@ -112,7 +112,7 @@ def _refuse_to_overwrite(inputs: list[Path | None], out: Path) -> None:
 def _write(audit: "Audit", out: Path, keeps_checklist: bool) -> None:
     from usn.audit import render_report
     from usn.demonstrations import write_demonstrations
-    from usn.files import atomic_write
+    from usn.runtime.files import atomic_write
 
     with atomic_write(out / TABLE) as file:
         audit.table.to_parquet(file, index=False)

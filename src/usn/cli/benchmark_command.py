@@ -15,7 +15,7 @@ def benchmark_command(threads: int | None, repeats: int, as_json: bool) -> None:
     """Time model-updates per second against d3rlpy's `fit`."""
     import torch
 
-    from usn.benchmark import BATCH_SIZE, STACK_SIZE, run_benchmark
+    from usn.analysis.benchmark import BATCH_SIZE, STACK_SIZE, run_benchmark
 
     threads = threads or torch.get_num_threads()
     timings = run_benchmark(threads, repeats)

@@ -6,8 +6,8 @@ import click
 
 from usn.cli.options import json_option, member_option, policy_argument, print_result, seed_option
 from usn.errors import UsnError
-from usn.progress import progress_bar
-from usn.seeds import MAX_EPISODES, episode_seeds
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import MAX_EPISODES, episode_seeds
 
 
 @click.command("evaluate")
@@ -35,7 +35,7 @@ def evaluate_command(
     from usn.environments.factory import named_environment
     from usn.environments.fit import check_fit
     from usn.environments.rollouts import Simulator
-    from usn.learners.policy_format import load_policy
+    from usn.policies.saving import load_policy
 
     policy = load_policy(folder, member)
     description, saved = policy.description, policy.description.environment or {}

@@ -14,8 +14,8 @@ from usn.cli.options import json_option, member_option, policy_argument, print_r
 @json_option
 def export_command(folder: Path, out: Path, member: int | None, as_json: bool) -> None:
     """Write a saved policy as an ONNX model."""
-    from usn.learners.export import export_onnx
-    from usn.learners.policy_format import load_policy
+    from usn.policies.export import export_onnx
+    from usn.policies.saving import load_policy
 
     export_onnx(load_policy(folder, member), out)
     text = f"Wrote {out}: `observations` in; `actions` and `probabilities` out."

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from usn.cli.project import shipped_conf
 from usn.errors import UsnError
+from usn.project.folder import shipped_conf
 
 # Kedro wants a source folder; the code itself is the installed usn package.
 PYPROJECT = """\

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from usn.cli.project import require_project, use_project_logging
 from usn.errors import UsnError, describe_unknown
+from usn.project.folder import require_project, use_project_logging
 
 # They choose or steer Kedro's own runners.
 REPLACED_FLAGS = ("runner", "is_async", "runner_params", "only_missing_outputs")

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from usn.cli.options import json_option, print_result, seed_option
-from usn.cli.project import find_project, shipped_conf
 from usn.errors import UsnError, describe_unknown
-from usn.progress import console
+from usn.project.folder import find_project, shipped_conf
+from usn.runtime.progress import console
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,7 +61,7 @@ def train_command(
     from usn.environments.factory import describe_task, named_environment
     from usn.environments.fit import check_fit
     from usn.learners.data import Member, Transitions
-    from usn.learners.policy_format import save_policies
+    from usn.policies.saving import save_policies
 
     demonstrations = read_demonstrations(demos)
     if task_name is None and demonstrations.frame_shape and GAME_TASK in parameters.tasks:
@@ -121,7 +121,7 @@ def _train(
 
 def _read_parameters(method: str, task: str | None) -> "Parameters":
     """As this project sets them; outside a project, as usn ships them."""
-    from usn.parameters import read_parameters
+    from usn.project.parameters import read_parameters
 
     project = find_project()
     parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)

@@ -15,7 +15,7 @@ from kedro.io.core import (
     get_protocol_and_path,
 )
 
-from usn.files import atomic_write
+from usn.runtime.files import atomic_write
 
 Data = TypeVar("Data")
 

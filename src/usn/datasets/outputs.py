@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 PREVIEW_ROWS = 30
 
@@ -75,12 +75,12 @@ class PoliciesDataset(AtomicDataset["PolicyStack"]):
     """A stack of policies. The path ends in policy.json; `usn.load_policy` opens any version."""
 
     def encode(self, data: "PolicyStack") -> dict[str, bytes]:
-        from usn.learners.policy_format import encode_policies
+        from usn.policies.saving import encode_policies
 
         return encode_policies(data)
 
     def load(self) -> "PolicyStack":
-        from usn.learners.policy_format import decode_policies
+        from usn.policies.saving import decode_policies
 
         return decode_policies(self.read)
 

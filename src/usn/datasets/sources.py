@@ -12,7 +12,7 @@ from usn.sweep.code_version import code_version
 
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 Data = TypeVar("Data")
 
@@ -54,10 +54,10 @@ class SourceDataset(AbstractDataset[None, Data]):
 class RecordingsFileDataset(SourceDataset["Demonstrations"]):
     """Anything that `usn import` reads. `load_args` are `import_demonstrations`' keywords."""
 
-    reader = "usn.demonstrations.importing"
+    reader = "usn.formats"
 
     def load(self) -> "Demonstrations":
-        from usn.demonstrations.importing import import_demonstrations
+        from usn.formats import import_demonstrations
 
         return import_demonstrations(self.path, **self.load_args).demonstrations
 

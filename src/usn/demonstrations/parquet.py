@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
-from usn.files import PathLike, atomic_write
+from usn.runtime.files import PathLike, atomic_write
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"usn"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from usn.environments.rollouts import Actor, Simulator
-from usn.seeds import episode_seeds
+from usn.runtime.seeds import episode_seeds
 
 
 def evaluation_returns(simulator: Simulator, actor: Actor, seed: int, episodes: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from usn.errors import UsnError
 
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyDescription
+    from usn.policies.policy import PolicyDescription
 
 
 def check_fit(

@@ -9,8 +9,8 @@ from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations.value import Demonstrations
 from usn.environments.factory import TaskDescription
 from usn.environments.rollouts import Actor, Episode, Simulator
-from usn.progress import progress_bar
-from usn.seeds import episode_seeds
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import episode_seeds
 
 
 def record(

@@ -10,9 +10,9 @@ import numpy as np
 
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.frames import newest_frames
-from usn.devices import torch_threads
 from usn.environments.atari import announce_actions
 from usn.environments.factory import describe_task, make_environment
+from usn.runtime.devices import torch_threads
 
 Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) actions
 

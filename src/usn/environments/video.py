@@ -11,7 +11,7 @@ from usn.config.tasks import EnvironmentSettings
 from usn.environments.factory import make_environment
 from usn.environments.rollouts import Actor
 from usn.errors import UsnError
-from usn.files import atomic_write
+from usn.runtime.files import atomic_write
 
 
 def write_video(actor: Actor, environment: EnvironmentSettings, seed: int, path: Path) -> None:

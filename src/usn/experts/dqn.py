@@ -8,9 +8,9 @@ from torch import Tensor
 from usn.config.tasks import DQNSettings, EnvironmentSettings
 from usn.environments.factory import make_environment
 from usn.errors import UsnError
-from usn.experts.libraries import silence_d3rlpy
 from usn.experts.weights import policy_tensors
-from usn.learners.convolutions import dqn_convolutions
+from usn.policies.convolutions import dqn_convolutions
+from usn.runtime.libraries import silence_d3rlpy
 
 EPISODE_ARRAYS = ("observations", "actions", "rewards")
 

@@ -24,7 +24,7 @@ class PPOTrainer:
         sees_frames: bool,
         device: torch.device,
     ) -> None:
-        from usn.experts.stable_baselines import SideBySide, frame_network, make_ppo
+        from usn.learners.stable_baselines import SideBySide, frame_network, make_ppo
 
         make = partial(make_environment, environment.id, environment.kwargs, for_expert=True)
         self.activation: Literal["relu", "tanh"] = "relu" if sees_frames else "tanh"

@@ -13,8 +13,8 @@ import torch
 
 from usn.errors import UsnError
 from usn.experts.weights import ACTOR_LAYERS, Q_LAYERS, QUANTILE_LAYERS, policy_tensors
-from usn.learners.policy import PolicyDescription, PolicyStack
-from usn.learners.policy_format import load_policies
+from usn.policies.policy import PolicyDescription, PolicyStack
+from usn.policies.saving import load_policies
 
 MAX_ENTRY_BYTES = 2**30
 NATURE_CNN = [["cnn.0"], ["cnn.2"], ["cnn.4"], ["linear.0"]]

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from usn.checkpoints import Checkpoint
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
-from usn.devices import library_turn
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
-from usn.learners.policy import Policy, PolicyDescription, PolicyStack
-from usn.progress import progress_bar
-from usn.seeds import episode_seeds, random_stream
+from usn.policies.policy import Policy, PolicyDescription, PolicyStack
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.devices import library_turn
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import episode_seeds, random_stream
 
 
 class Trainer(Protocol):

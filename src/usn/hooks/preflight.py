@@ -8,11 +8,11 @@ from kedro.io import DataCatalog
 from kedro.pipeline import Node, Pipeline
 
 from usn.config.study import Parameters
-from usn.config_loader import active_loader
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError
-from usn.progress import console
+from usn.project.config_loader import active_loader
+from usn.runtime.progress import console
 from usn.sweep.provenance import NOTE, Provenance, current_versions, is_parameter
 
 
@@ -56,7 +56,7 @@ def _check_tasks_and_device(parameters: Parameters) -> None:
             except UsnError as error:
                 raise UsnError(f"tasks.{task}: {error}") from error
     if parameters.device.startswith("cuda"):
-        from usn.devices import resolve_device
+        from usn.runtime.devices import resolve_device
 
         resolve_device(parameters.device)
 

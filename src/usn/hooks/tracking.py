@@ -12,10 +12,10 @@ from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
-from usn.config_loader import active_loader
 from usn.datasets.atomic import AtomicDataset
 from usn.pipelines.wiring import SEPARATOR, named
-from usn.progress import console, progress_bar
+from usn.project.config_loader import active_loader
+from usn.runtime.progress import console, progress_bar
 from usn.sweep.provenance import NOTE
 
 if TYPE_CHECKING:

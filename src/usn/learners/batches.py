@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from usn.errors import UsnError
-from usn.learners.convolutions import as_pixels
 from usn.learners.data import Member, Transitions
-from usn.seeds import random_stream
+from usn.policies.convolutions import as_pixels
+from usn.runtime.seeds import random_stream
 
 
 class Streams:

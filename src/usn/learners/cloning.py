@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from usn.config.methods import MethodSettings
 from usn.learners.batches import Batch
-from usn.learners.convolutions import StackedConvNet, dqn_convolutions
-from usn.learners.networks import StackedLinear, StackedMLP
 from usn.objectives.base import Loss
 from usn.objectives.registry import build_objective
+from usn.policies.convolutions import StackedConvNet, dqn_convolutions
+from usn.policies.stacked import StackedLinear, StackedMLP
 from usn.uncertainty.scores import dropout_variance
 
 LARGEST_VARIANCE = 0.25

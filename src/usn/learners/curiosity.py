@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from usn.config.methods import RewardSettings
 from usn.learners.batches import Successors
-from usn.learners.convolutions import Convolution, StackedConvNet
-from usn.learners.networks import StackedMLP
 from usn.objectives.base import at_action
+from usn.policies.convolutions import Convolution, StackedConvNet
+from usn.policies.stacked import StackedMLP
 
 # Lighter than the learner's own, since the module reads two states for each one that it does.
 CONVOLUTIONS = (Convolution(16, 4, 4), Convolution(16, 3, 2), Convolution(16, 3, 2))

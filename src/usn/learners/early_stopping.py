@@ -12,7 +12,7 @@ from usn.errors import UsnError
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member
-from usn.seeds import random_stream
+from usn.runtime.seeds import random_stream
 
 HELD_OUT_SHARE = 0.2
 SCORING_ROWS = 512

@@ -13,10 +13,10 @@ from usn.config.objectives import CrossEntropySettings
 from usn.learners.batches import Batch, Successors
 from usn.learners.cloning import Cloning
 from usn.learners.curiosity import Curiosity
-from usn.learners.networks import StackedLinear
-from usn.learners.policy import constrain
 from usn.objectives.base import Loss, at_action
 from usn.objectives.positive import CrossEntropy
+from usn.policies.policy import constrain
+from usn.policies.stacked import StackedLinear
 from usn.uncertainty.calibration import calibration_error
 
 THRESHOLD_MOMENTUM = 0.99

@@ -9,17 +9,17 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings, TrainingSettings
-from usn.devices import resolve_device
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
 from usn.learners.kernels import fast_batched_products
-from usn.learners.policy import PolicyDescription, PolicyStack
 from usn.learners.q_learning import BCQ, CQL
-from usn.progress import progress_bar
+from usn.policies.policy import PolicyDescription, PolicyStack
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.devices import resolve_device
+from usn.runtime.progress import progress_bar
 
 # An online method starts here as a clone; `learners.adversarial` takes it further.
 LEARNERS: dict[str, type[Cloning]] = {"bc": Cloning, "bcq": BCQ, "cql": CQL, "gail": Cloning}

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from usn.config.noise import NoiseKind
 from usn.errors import UsnError, describe_unknown
 from usn.noise.state_dependent import Destinations, flip_rate_distribution
-from usn.seeds import random_stream
+from usn.runtime.seeds import random_stream
 
 
 def corrupt_actions(

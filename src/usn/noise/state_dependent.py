@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from usn.errors import UsnError
-from usn.seeds import random_stream
+from usn.runtime.seeds import random_stream
 
 FLIP_RATE_SPREAD = 0.1
 CHUNK_VALUES = 2**20  # Frames are turned into floats a few at a time.

@@ -8,7 +8,13 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent.parent
 
 # These cannot change an output. Settings do, but through their values, which are compared apart.
-INERT = ("usn.config.", "usn.checkpoints", "usn.errors", "usn.files", "usn.progress")
+INERT = (
+    "usn.config.",
+    "usn.runtime.checkpoints",
+    "usn.errors",
+    "usn.runtime.files",
+    "usn.runtime.progress",
+)
 
 
 @cache

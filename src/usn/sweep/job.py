@@ -5,10 +5,10 @@ from typing import Any
 
 from kedro.pipeline import Node
 
-from usn.checkpoints import Checkpoint, lend_checkpoint
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError
+from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
 from usn.sweep.provenance import NOTE, Provenance, node_code_version
 
 

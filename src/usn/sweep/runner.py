@@ -19,7 +19,7 @@ from kedro.runner import AbstractRunner
 
 from usn.datasets.atomic import AtomicDataset
 from usn.errors import UsnError, describe_failure, user_facing_cause
-from usn.progress import console, progress_bar
+from usn.runtime.progress import console, progress_bar
 from usn.sweep.job import Job
 from usn.sweep.ledger import Ledger
 from usn.sweep.workers import DaskWorkers, InProcess

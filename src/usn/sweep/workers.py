@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from usn.errors import UsnError
-from usn.progress import console, hide_progress
+from usn.runtime.progress import console, hide_progress
 from usn.sweep.job import Job
 
 CONNECT_SECONDS = 10

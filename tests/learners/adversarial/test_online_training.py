@@ -15,15 +15,15 @@ from tests.toy import (
     toy_demonstrations,
     toy_observations,
 )
-from usn.checkpoints import Checkpoint
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import merge
 from usn.config.tasks import EnvironmentSettings
 from usn.learners.adversarial.training import train_online
 from usn.learners.adversarial.world import World
 from usn.learners.data import Member, Transitions
-from usn.learners.policy_format import save_policies
 from usn.learners.training import train_stack
+from usn.policies.saving import save_policies
+from usn.runtime.checkpoints import Checkpoint
 
 
 class Quiz(gym.Env):

@@ -9,8 +9,8 @@ import pandas as pd
 from cachetools import LRUCache, cached
 
 from usn.environments.rollouts import Simulator
-from usn.learners.policy import Policy
-from usn.seeds import episode_seeds
+from usn.policies.policy import Policy
+from usn.runtime.seeds import episode_seeds
 
 FIRST_HORIZON = 8
 # About this many steps are kept each time an episode's length doubles.

@@ -14,8 +14,8 @@ from usn.environments.finite import FiniteMDP
 from usn.environments.rollouts import Actor, Simulator
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
-from usn.progress import progress_bar
-from usn.seeds import episode_seeds, random_stream
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import episode_seeds, random_stream
 
 CLONING_ROWS = 20_000
 CLONING = MethodSettings(

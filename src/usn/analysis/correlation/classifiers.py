@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from usn.config.objectives import CalibrationKind
 from usn.demonstrations.frames import FrameStacks, map_states
-from usn.learners.policy import Policy
-from usn.seeds import random_stream
+from usn.policies.policy import Policy
+from usn.runtime.seeds import random_stream
 from usn.uncertainty import NUQ, bald, calibration_error, dropout_variance, entropy, max_prob
 
 DROPOUT = 0.1

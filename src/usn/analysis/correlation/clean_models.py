@@ -14,7 +14,6 @@ from usn.analysis.correlation.classifiers import (
     Rows,
     actor_classifier,
 )
-from usn.checkpoints import Checkpoint
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.config.tasks import EnvironmentSettings
@@ -22,9 +21,10 @@ from usn.errors import UsnError
 from usn.learners.adversarial.contest import Contest
 from usn.learners.adversarial.training import open_contest
 from usn.learners.data import Member, Transitions
-from usn.learners.policy import PolicyStack
 from usn.learners.training import train_stack
-from usn.progress import progress_bar
+from usn.policies.policy import PolicyStack
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.progress import progress_bar
 from usn.uncertainty import NUQ
 
 DIVERGED = "a model of the correlation study diverged. Lower its method's learning_rate."

@@ -11,7 +11,6 @@ from torch import Tensor
 
 from usn.analysis.correlation.classifiers import Rows, actor_classifier
 from usn.analysis.correlation.clean_models import train_with_dropout
-from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.objectives import USNSettings
@@ -22,7 +21,8 @@ from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.noise.recordings import corrupt_recording
 from usn.objectives.usn import largest_share
-from usn.seeds import random_stream
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.seeds import random_stream
 
 WATCHED_BATCHES = 8
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from usn.analysis.correlation.classifiers import Rows, spread_over
 from usn.analysis.correlation.clean_models import clean_classifiers
-from usn.checkpoints import Checkpoint
 from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.study import CorrelationSettings
@@ -18,10 +17,11 @@ from usn.demonstrations.value import Demonstrations
 from usn.environments.recording import record
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
-from usn.learners.policy import PolicyStack
 from usn.noise.recordings import corrupt_recording
-from usn.progress import console
-from usn.seeds import random_stream
+from usn.policies.policy import PolicyStack
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.progress import console
+from usn.runtime.seeds import random_stream
 
 HELD_OUT_SHARE = 0.2
 # A weaker demonstrator's rows are spread over this many times as many steps, and so episodes.

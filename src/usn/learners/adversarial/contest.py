@@ -14,8 +14,8 @@ from usn.learners.adversarial.generator import Generator
 from usn.learners.adversarial.pairs import PairSource
 from usn.learners.adversarial.rewards import shape_rewards
 from usn.learners.adversarial.world import World
-from usn.learners.policy import PolicyDescription
-from usn.seeds import random_stream
+from usn.policies.policy import PolicyDescription
+from usn.runtime.seeds import random_stream
 
 
 class Contest:

@@ -11,7 +11,7 @@ from usn.errors import UsnError
 from usn.learners.adversarial import losses
 from usn.learners.adversarial.pairs import Pairs, PairScorer, PairSource
 from usn.objectives.base import Loss
-from usn.seeds import random_stream
+from usn.runtime.seeds import random_stream
 
 
 class Discriminator(nn.Module):

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from usn.config.adversarial import GeneratorSettings
-from usn.experts.stable_baselines import BaseFeaturesExtractor, frame_network, make_ppo
 from usn.experts.weights import ACTOR_LAYERS, policy_tensors, tensor_names
 from usn.learners.adversarial.world import World
-from usn.learners.policy import Policy, PolicyDescription
+from usn.learners.stable_baselines import BaseFeaturesExtractor, frame_network, make_ppo
+from usn.policies.policy import Policy, PolicyDescription
 
 
 class Standardise(BaseFeaturesExtractor):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usn.demonstrations.frames import FrameStacks
-from usn.learners.convolutions import BRIGHTEST, Convolution, as_pixels, output_size
+from usn.policies.convolutions import BRIGHTEST, Convolution, as_pixels, output_size
 
 # The discriminator of the gail_atari code that the paper builds on.
 CONVOLUTIONS = [Convolution(16, *layer) for layer in [(7, 3), (5, 2), (3, 1), (3, 1)]]

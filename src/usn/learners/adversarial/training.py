@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 import torch
 
-from usn.checkpoints import Checkpoint
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.config.tasks import EnvironmentSettings
-from usn.devices import library_turn
 from usn.learners.adversarial.contest import Contest
 from usn.learners.adversarial.pairs import PairSource
 from usn.learners.adversarial.world import ActionNoise, World
 from usn.learners.batches import input_scaling
 from usn.learners.data import Member, Transitions
-from usn.learners.policy import Policy, PolicyStack
 from usn.learners.training import TrainedStack, describe_policies
-from usn.progress import console, progress_bar
+from usn.policies.policy import Policy, PolicyStack
+from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.devices import library_turn
+from usn.runtime.progress import console, progress_bar
 
 Monitor = Callable[[Policy, int], float]  # a policy and its seed, to a return for the curve
 

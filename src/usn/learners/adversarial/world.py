@@ -9,8 +9,8 @@ from usn.config.adversarial import AdversarialSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.frames import newest_frames
 from usn.environments.factory import make_environment
-from usn.experts.stable_baselines import SideBySide
-from usn.seeds import random_stream
+from usn.learners.stable_baselines import SideBySide
+from usn.runtime.seeds import random_stream
 
 # (observations, actions, the previous answers or -1, a stream) to corrupted actions
 ActionNoise = Callable[[np.ndarray, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]

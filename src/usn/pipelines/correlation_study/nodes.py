@@ -1,17 +1,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from usn.checkpoints import current_checkpoint
 from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings
+from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 
 def measure_clean_models(

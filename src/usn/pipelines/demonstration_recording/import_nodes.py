@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from usn.progress import console
+from usn.runtime.progress import console
 
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations

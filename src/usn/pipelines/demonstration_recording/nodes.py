@@ -5,7 +5,7 @@ from usn.config.tasks import EnvironmentSettings, RecordingSettings
 
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 
 def record_expert(

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from usn.config.study import EvaluationSettings
 from usn.config.tasks import EnvironmentSettings
-from usn.progress import progress_bar
+from usn.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 
 def evaluate(
@@ -53,7 +53,7 @@ def measure_references(
 
     from usn.environments.evaluation import evaluation_returns
     from usn.environments.rollouts import Simulator, random_actor
-    from usn.seeds import random_stream
+    from usn.runtime.seeds import random_stream
 
     recorded = demonstrations.finished_returns()
     table = pd.DataFrame({"task": task, "seed": seeds}).assign(

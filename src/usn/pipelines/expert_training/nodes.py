@@ -1,11 +1,11 @@
 from typing import TYPE_CHECKING
 
-from usn.checkpoints import current_checkpoint
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
-from usn.progress import console
+from usn.runtime.checkpoints import current_checkpoint
+from usn.runtime.progress import console
 
 if TYPE_CHECKING:
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 
 def train_expert(

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 from usn.config.study import AuditSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.errors import UsnError
-from usn.progress import console
+from usn.runtime.progress import console
 
 if TYPE_CHECKING:
     import pandas as pd

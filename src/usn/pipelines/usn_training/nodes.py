@@ -1,14 +1,14 @@
 from typing import TYPE_CHECKING, Any
 
-from usn.checkpoints import current_checkpoint
 from usn.config.methods import MethodSettings
 from usn.pipelines.labels import check_labels_belong
+from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import PolicyStack
+    from usn.policies.policy import PolicyStack
 
 
 def train(

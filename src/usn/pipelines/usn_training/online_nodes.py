@@ -1,18 +1,18 @@
 from typing import TYPE_CHECKING, Any
 
-from usn.checkpoints import current_checkpoint
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.pipelines.labels import check_labels_belong
 from usn.pipelines.usn_training.nodes import place_in_study
+from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
-    from usn.learners.policy import Policy, PolicyStack
+    from usn.policies.policy import Policy, PolicyStack
 
 
 def train_online(

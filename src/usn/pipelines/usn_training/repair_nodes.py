@@ -1,11 +1,11 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from usn.checkpoints import current_checkpoint
 from usn.config.methods import RepairSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.pipelines.labels import check_labels_belong
-from usn.progress import progress_bar
+from usn.runtime.checkpoints import current_checkpoint
+from usn.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ def repair(
     import numpy as np
     import torch
 
-    from usn.audit import repair_labels
+    from usn.audit.repair import repair_labels
 
     check_labels_belong(labels, demonstrations)
     truth, checkpoint = demonstrations.actions, current_checkpoint()

@@ -1,0 +1,95 @@
+"""Numbers, vectors and flags as they are printed in text cells."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from usn.formats.source import BadCell, quote
+
+NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+_MISSING = r"(?i)^(|nan|#?n/?a|<na>|null|\?)$"
+_TRUE = r"(?i)^(true|yes)$"
+_FALSE = r"(?i)^(false|no)$"
+_WRAPPERS = r"(np\.|numpy\.)?(array|tensor|u?int\d+|float\d+)\(|dtype=[\w.]+|[\[\](){}]"
+
+
+def is_text(values: np.ndarray) -> bool:
+    return values.dtype.kind == "O"
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def trimmed(values: np.ndarray) -> pa.Array:
+    return pc.utf8_trim_whitespace(pa.array(values, pa.large_string()).fill_null(""))
+
+
+def is_missing(cells: pa.Array) -> np.ndarray:
+    return matches(cells, _MISSING)
+
+
+def with_none_for_missing(cells: pa.Array) -> np.ndarray:
+    return pc.if_else(is_missing(cells), None, cells).to_numpy(zero_copy_only=False)
+
+
+def parse_numbers(values: np.ndarray) -> np.ndarray:
+    """(N,) strings to (N, width) floats. An empty cell becomes a row of NaN."""
+    cells = pc.replace_substring(trimmed(values), "\N{MINUS SIGN}", "-")
+    present = np.flatnonzero(~is_missing(cells))
+    if not present.size:
+        return np.full((len(cells), 1), np.nan)
+    cells = cells.take(present)
+    width = 1
+    try:
+        if not matches(cells, NUMBER).all():
+            cells, width = _split_vectors(cells)
+    except BadCell as error:
+        raise BadCell(present[error.row], error.problem) from None
+    numbers = np.full((len(values), width), np.nan)
+    numbers[present] = cells.cast(pa.float64()).to_numpy().reshape(-1, width)
+    return numbers
+
+
+def common_width(widths: np.ndarray) -> int:
+    """The length that all vectors share."""
+    width = int(np.bincount(widths).argmax())
+    if (odd := np.flatnonzero(widths != width)).size:
+        raise BadCell(
+            odd[0],
+            f"has length {widths[odd[0]]}, where other rows have {width}. "
+            "Every row needs the same length.",
+        )
+    return width
+
+
+def _split_vectors(cells: pa.Array) -> tuple[pa.Array, int]:
+    """The numbers of all cells, in a row, and how many each cell holds."""
+    if (accounting := matches(cells, r"^\(\d+(\.\d+)?\)$")).any():
+        raise BadCell(
+            accounting.argmax(),
+            f"is '{cells[int(accounting.argmax())]}', which could be a negative number. "
+            "Write it with a minus sign or without the parentheses.",
+        )
+    bare = pc.replace_substring_regex(cells, _WRAPPERS, " ")
+    # In "0,5; 1,5" something else separates the numbers, so the commas are decimal marks.
+    if matches(bare, r"\d(\s+|\s*;\s*)-?\d").any() and not matches(bare, r"\.|,\s").any():
+        bare = pc.replace_substring(bare, ",", ".")
+    spaced = pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, "[,;|]", " "))
+    vectors = pc.utf8_split_whitespace(spaced)
+    items = vectors.flatten()
+    for pattern, number in [(_TRUE, "1"), (_FALSE, "0"), ("(?i)^(null|none)$", "nan")]:
+        items = pc.replace_substring_regex(items, pattern, number)
+    if not (readable := matches(items, NUMBER)).all():
+        row = pc.list_parent_indices(vectors)[int(readable.argmin())].as_py()
+        raise BadCell(row, _why_unreadable(cells[row].as_py()))
+    return items, common_width(pc.list_value_length(vectors).to_numpy())
+
+
+def _why_unreadable(cell: str) -> str:
+    if "..." in cell:
+        return (
+            "was shortened with '...' when it was printed, so values are lost. "
+            "Save it again with array.tolist(), or as Parquet or .npz."
+        )
+    return f"is {quote([cell])}, not a number. Correct it, remove the row, or use --map."

@@ -1,0 +1,117 @@
+"""Tables of trusted rows: an episode, a step and its true action."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+from usn.formats.actions import name_key
+from usn.formats.formats import open_source
+from usn.formats.names import FALLBACK_NAMES, USUAL_NAMES, normalise
+from usn.formats.source import quote
+from usn.runtime.files import PathLike
+
+COLUMNS = ("episode", "step", "action")
+
+
+def read_trusted(path: PathLike) -> pd.DataFrame:
+    """The episode, step and action columns of a table, indexed by each row's place in the file."""
+    if not Path(path).exists():
+        raise UsnError(f"{path} does not exist.")
+    try:
+        source = open_source(Path(path), {})
+        titles = _find_columns(list(source.fields))
+        table = pd.DataFrame({role: source.fields[title]() for role, title in titles.items()})
+    except (OSError, ValueError) as error:
+        raise UsnError(f"{path}: {error}") from error
+    return table.set_axis([f"{source.place(row)} of {path}" for row in range(len(table))])
+
+
+def locate_trusted(
+    table: pd.DataFrame, demonstrations: Demonstrations
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that a table names and their true actions. A blank action means 'not checked'."""
+    titles = _find_columns([str(title) for title in table.columns])
+    cells = table.rename(columns=str)[list(titles.values())].set_axis(COLUMNS, axis=1)
+    cells = cells.astype("string").apply(lambda column: column.str.strip()).fillna("")
+    cells = cells[cells["action"] != ""]
+    if cells.empty:
+        raise UsnError("no trusted row has an action. Fill in the 'action' column.")
+
+    def refuse(is_bad: np.ndarray, column: str, problem: Callable[[int], str]) -> None:
+        if is_bad.any():
+            row = int(is_bad.argmax())
+            place = cells.index[row]
+            where = place if isinstance(place, str) else f"trusted row {place}"
+            raise UsnError(
+                f"the {column} at {where} is {quote([cells[column].iloc[row]])}, {problem(row)}"
+            )
+
+    episodes, steps = _counts(cells["episode"]), _counts(cells["step"])
+    last = demonstrations.n_episodes - 1
+    refuse(
+        (episodes < 0) | (episodes > last),
+        "episode",
+        lambda _: f"but episodes count from 0 to {last}, as in audit.parquet.",
+    )
+    lengths = np.bincount(demonstrations.episodes)[episodes]
+    refuse(
+        (steps < 0) | (steps >= lengths),
+        "step",
+        lambda row: f"but episode {episodes[row]} has steps 0 to {lengths[row] - 1}.",
+    )
+    actions = _action_numbers(cells["action"], demonstrations)
+    names = demonstrations.action_names
+    choices = f"one of {quote(names)} or " if names else ""
+    refuse(
+        (actions < 0) | (actions >= demonstrations.n_actions),
+        "action",
+        lambda _: f"not {choices}a number from 0 to {demonstrations.n_actions - 1}.",
+    )
+    rows, first, same = np.unique(
+        demonstrations.first_rows[episodes] + steps, return_index=True, return_inverse=True
+    )
+    refuse(
+        actions != actions[first][same],
+        "action",
+        lambda _: "but an earlier row gives that step another action. Keep one of them.",
+    )
+    return rows, actions[first]
+
+
+def _find_columns(titles: list[str]) -> dict[str, str]:
+    if titles == ["0", "1", "2"]:
+        return dict(zip(COLUMNS, titles, strict=True))
+    plain = pd.Series([normalise(title) for title in titles], index=titles, dtype="string")
+    found = {}
+    for role in COLUMNS:
+        matches = [plain[plain.str.fullmatch(n[role])] for n in (USUAL_NAMES, FALLBACK_NAMES)]
+        match = matches[0] if len(matches[0]) else matches[1]
+        if len(match) != 1:
+            raise UsnError(
+                f"trusted rows need one column each for episode, step and action, and "
+                f"{len(match) or 'none'} of {quote(titles)} could be the {role}. Rename them."
+            )
+        found[role] = str(match.index[0])
+    return found
+
+
+def _counts(cells: pd.Series) -> np.ndarray:
+    """Whole numbers from 0, and -1 for anything else."""
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    is_count = (numbers >= 0) & (numbers < 2**53) & (numbers == numbers.round())
+    return np.where(is_count, numbers, -1).astype(np.int64)
+
+
+def _action_numbers(cells: pd.Series, demonstrations: Demonstrations) -> np.ndarray:
+    """Names come first: where the labels were 1, 2 and 3, those are the names of 0, 1 and 2."""
+    names = pd.Series(demonstrations.action_names or (), dtype="string")
+    values = pd.Index(pd.to_numeric(names, errors="coerce"))
+    if len(names) and values.notna().all() and values.is_unique:
+        return values.get_indexer(pd.Index(pd.to_numeric(cells, errors="coerce")))
+    by_key = {name_key(name): number for number, name in enumerate(names)}
+    named = [by_key.get(name_key(cell), -1) for cell in cells]
+    return np.where(np.array(named) >= 0, named, _counts(cells))

@@ -1,0 +1,1 @@
+"""A project folder: finding it, and reading its settings."""

@@ -1,0 +1,78 @@
+"""Kedro's config loader, made to validate the parameters and to shape the graph."""
+
+from pathlib import Path
+from typing import Any
+
+from kedro.config import OmegaConfigLoader
+from kedro.framework.project import pipelines
+from kedro.utils import find_kedro_project
+
+from usn.config.tasks import SuppliedExpertSettings
+from usn.pipelines.wiring import named
+from usn.project.parameters import DEFAULT_STUDY_ENVS, read_parameters
+
+_active: "StudyConfigLoader | None" = None
+
+
+class StudyConfigLoader(OmegaConfigLoader):
+    """Each environment is a study. Its parameters are read and checked as the loader is made."""
+
+    def __init__(
+        self, conf_source: str, env: str | None = None, runtime_params: dict[str, Any] | None = None
+    ) -> None:
+        self.study_name = "default" if env in DEFAULT_STUDY_ENVS else str(env)
+        self.parameters = read_parameters(conf_source, env, runtime_params)
+        super().__init__(
+            conf_source,
+            env,
+            runtime_params,
+            base_env="base",
+            default_run_env="local",
+            custom_resolvers={
+                "storage_root": lambda: active_loader().parameters.storage.root,
+                "study_name": lambda: active_loader().study_name,
+            },
+        )
+        global _active
+        _active = self
+        # The registry is cached for the process, and would keep the graph of an earlier study.
+        pipelines.configure("usn.pipeline_registry")
+
+    def __getitem__(self, key: str) -> dict[str, Any]:
+        if key == "parameters":
+            return dict(self.parameters)
+        if key == "catalog":
+            global _active
+            _active = self
+            return self._source_datasets() | super().__getitem__(key)
+        return super().__getitem__(key)
+
+    def _source_datasets(self) -> dict[str, Any]:
+        """Raw catalog entries for the files that tasks name."""
+        raw_layer = {"metadata": {"kedro-viz": {"layer": "raw"}}}
+        entries: dict[str, Any] = {}
+        for name, task in self.parameters.tasks.items():
+            if isinstance(task.expert, SuppliedExpertSettings):
+                entries[named(name, "supplied_expert")] = raw_layer | {
+                    "type": "usn.datasets.SuppliedExpertDataset",
+                    "filepath": task.expert.path,
+                }
+            if file := task.recordings_file:
+                entries[named(name, "recordings_file")] = raw_layer | {
+                    "type": "usn.datasets.RecordingsFileDataset",
+                    "filepath": file.path,
+                    "load_args": {
+                        "env_id": task.environment and task.environment.id,
+                        "env_kwargs": task.environment and task.environment.kwargs,
+                        "n_actions": file.n_actions,
+                        "mapping": {role: names.split(",") for role, names in file.map.items()},
+                    },
+                }
+        return entries
+
+
+def active_loader() -> StudyConfigLoader:
+    """The loader of the latest session; the default study's if there has been none."""
+    if _active is not None:
+        return _active
+    return StudyConfigLoader(str((find_kedro_project(Path.cwd()) or Path.cwd()) / "conf"))

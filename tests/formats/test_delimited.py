@@ -1,0 +1,141 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.formats.recording import (
+    ACTIONS,
+    EPISODES,
+    OBSERVATIONS,
+    assert_is_the_recording,
+    says,
+)
+from usn.demonstrations import import_demonstrations
+from usn.errors import UsnError
+
+CLEAN = """\
+obs_0,obs_1,action,done
+-1.0,-0.75,0,false
+-0.5,-0.25,2,false
+0.0,0.25,1,true
+1.0,1.25,1,false
+1.5,1.75,0,true
+"""
+HEADER, BODY = CLEAN.split("\n", 1)
+LINES = CLEAN.splitlines()
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned with spaces": "# " + CLEAN.replace(",", "   "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": re.sub(r"(-?\d)\.(\d+)", r'"\1,\2"', CLEAN),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "capitals": CLEAN.upper().replace("_", " "),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+    "title": "Flights of 3 May,,,\nExported,2024,,\n,,,\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "index column": "\n".join(f"{at - 1 if at else ''},{line}" for at, line in enumerate(LINES)),
+    "trailing columns": CLEAN.replace("\n", ",,\n"),
+    "repeated header": "\n".join([*LINES[:4], HEADER, *LINES[4:]]),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "blank for false": CLEAN.replace("false", ""),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_table_as_people_save_it_gives_the_clean_result(import_text, form):
+    assert_is_the_recording(import_text(SAVED_AS[form]))
+
+
+def test_skipped_lines_and_unused_columns_are_reported(import_text):
+    assert says(import_text(SAVED_AS["title"]), "Skipped 2 lines")
+    assert says(import_text(SAVED_AS["index column"]), "Did not use '0'")
+
+
+@pytest.mark.parametrize("header", ["", "0,1,2,3\n"])
+def test_columns_without_names_count_from_zero(import_text, header):
+    mapping = {"observation": ["0-1"], "action": ["2"], "done": ["3"]}
+    assert_is_the_recording(import_text(header + BODY, mapping=mapping))
+
+
+def test_a_table_without_known_names_gets_a_map_to_start_from(import_text):
+    with pytest.raises(UsnError, match='--map "observation=x,y"'):
+        import_text("x,y,action\n1,2,0\n3,4,1\n")
+
+
+def test_a_mapping_takes_wildcards_in_any_case_and_can_switch_a_role_off(import_text):
+    imported = import_text(
+        "Pos X,Pos Y,Key,done\n1,2,0,7\n3,4,1,7\n",
+        mapping={"observation": ["pos*"], "action": ["key"], "done": []},
+    )
+    assert imported.demonstrations.observations.tolist() == [[1, 2], [3, 4]]
+
+
+def test_numbered_columns_are_ordered_by_number(import_text):
+    imported = import_text("obs_10,obs_9,action\n10,9,0\n10,9,1\n")
+    assert imported.demonstrations.observations[0].tolist() == [9, 10]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        str,
+        repr,
+        lambda vector: str(vector.tolist()),
+        lambda vector: str(tuple(vector)),
+        lambda vector: str(vector[:, None]),
+        lambda vector: " ".join(map(str, vector)),
+        lambda vector: "; ".join(map(str, vector)).replace(".", ","),
+    ],
+)
+def test_a_vector_may_be_printed_in_one_cell(import_text, printed):
+    table = {"state": [*map(printed, OBSERVATIONS)], "action": ACTIONS, "episode": EPISODES}
+    assert_is_the_recording(import_text(pd.DataFrame(table).to_csv(index=False)))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('obs,action\n"1,234",0\n0.5,1\n', 1234),
+        ("obs;action\n1,234;0\n0,5;1\n", 1.234),
+        ("obs;action\n1.234,5;0\n0,5;1\n", 1234.5),
+    ],
+)
+def test_the_rest_of_the_table_settles_what_a_comma_means(import_text, text, expected):
+    assert import_text(text).demonstrations.observations[0, 0] == np.float32(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("0,1,2\n3,4,1\n", "could be a header or a step"),
+        (HEADER, "no rows"),
+        (CLEAN.replace("-0.25", ""), "'obs_1' at line 3 is missing"),
+        (CLEAN.replace("-0.25", "1e60"), "'obs_1' at line 3 .* too large"),
+        (CLEAN.replace("-0.25", "n.a."), "'obs_1' at line 3 is 'n.a.', not a number"),
+        (CLEAN.replace("-0.25", "(0.25)"), "line 3 .* could be a negative number"),
+        (CLEAN.replace(",2,", ",two,"), "'action' at line 3 is 'two'"),
+        (CLEAN.replace(",2,", ",,"), "'action' at line 3 is empty"),
+        (CLEAN.replace("-0.25", "-0,25"), "line 3 has 5 cells"),
+        (CLEAN.replace("-0.25", '"-0.25'), "line 3 cannot be split"),
+        (CLEAN.replace("obs_1", "obs_2"), "from 'obs_0' to 'obs_2'"),
+        (CLEAN.replace("done", "action"), "more than one column is titled 'action'"),
+        (CLEAN.replace("done", "act"), "'action', 'act' could each be the action"),
+        ("obs;action\n1,234;0\n2,500;1\n", "line 2 is '1,234'.*decimals or thousands"),
+        ("obs,action\n[1 2],0\n[1 2],0\n[1],1\n", "line 4 has length 1, where other rows have 2"),
+        ("obs,action\n[1 ... 2],0\n", "line 2 was shortened"),
+    ],
+)
+def test_a_bad_table_is_refused_with_the_place(import_text, text, message):
+    with pytest.raises(UsnError, match=message):
+        import_text(text)
+
+
+def test_text_in_another_encoding_is_refused_with_the_cure(tmp_path):
+    (tmp_path / "demos.csv").write_text(CLEAN, encoding="utf-16")
+    with pytest.raises(UsnError, match="Save it as UTF-8"):
+        import_demonstrations(tmp_path / "demos.csv")
