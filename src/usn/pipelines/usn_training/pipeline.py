@@ -49,11 +49,13 @@ def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -
         "_".join(key if value is True else f"{key}_{value}" for key, value in given.items())
         or "unaided",
     )
+    served = [method for method in part.methods if parameters.methods[method].repair == settings]
     return stage_node(
         repair,
         subject,
         [named(part.task, "demonstrations"), named(part.name, "labels")],
         named(subject, "repaired"),
+        tags=[part.task, part.noise, *served],
         settings=settings,
         simulator=parameters.tasks[part.task].environment if settings.probe_steps else None,
     )
