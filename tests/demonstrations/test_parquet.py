@@ -1,17 +1,21 @@
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from gymnasium.spaces import Discrete
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from tests.toy import toy_demonstrations
 from usn.demonstrations import Demonstrations, read_demonstrations, write_demonstrations
 from usn.errors import UsnError
+from usn.spaces import ActionSpace, ObservationSpace
 
 # Written by the first release. Never regenerate it: it stands for the files that users have.
 VERSION_1_FILE = Path(__file__).parent / "fixtures" / "format_version_1.parquet"
@@ -92,3 +96,37 @@ def test_other_files_are_sent_to_the_importer(tmp_path):
     for name in ("plain.parquet", "table.csv"):
         with pytest.raises(UsnError, match="usn import"):
             read_demonstrations(tmp_path / name)
+
+
+def test_damage_anywhere_in_the_file_is_refused_or_harmless(tmp_path):
+    written, path = toy_demonstrations(3000), tmp_path / "demos.parquet"
+    write_demonstrations(written, path)
+    whole, refusals = path.read_bytes(), 0
+    footer = range(len(whole) - 5000, len(whole) - 64, 61)
+    for start in [*range(0, len(whole) - 5000, 499), *footer]:
+        path.write_bytes(whole[:start] + bytes(64) + whole[start + 64 :])
+        try:
+            opened = read_demonstrations(path)
+        except UsnError as error:
+            assert "demos.parquet" in str(error)
+            refusals += 1
+            continue
+        for column in ("observations", "actions", "episodes", "rewards", "terminated"):
+            np.testing.assert_array_equal(getattr(opened, column), getattr(written, column))
+    assert refusals > 100
+
+
+@pytest.mark.parametrize("ids", [[1001, 1008], ["a.csv", "b.csv"]])
+def test_spaces_and_the_sources_ids_are_stored(ids):
+    written = replace(
+        toy_demonstrations(40),
+        observation_space=ObservationSpace.of_columns(["x", "y", "gear"], {"gear": ("lo", "hi")}),
+        action_space=ActionSpace(Discrete(3, start=1), ("key",)),
+        source_rows=np.arange(40)[::-1],
+        source_episodes=np.array(ids),
+    )
+    write_demonstrations(written, "demos.parquet")
+    opened = read_demonstrations("demos.parquet")
+    assert opened.observation_space.feature_names == ("x", "y", "gear=lo", "gear=hi")
+    assert (opened.action_values == written.actions + 1).all()
+    assert opened.source_rows[0] == 39 and opened.source_episodes.tolist() == ids

@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.runtime.files import PathLike, atomic_write
+from usn.spaces import ActionSpace, ObservationSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = b"usn"
 # Parquet spends several bytes on each pixel in flight, so frames pass through it in small groups.
 VALUES_AT_ONCE = 2**22
@@ -26,7 +27,8 @@ def write_demonstrations(demonstrations: Demonstrations, target: PathLike | Bina
             write_demonstrations(demonstrations, file)
     else:
         rows = _rows_at_once(demonstrations.observation_shape)
-        pq.write_table(_to_table(demonstrations), target, rows, compression="zstd")
+        table = _to_table(demonstrations)
+        pq.write_table(table, target, rows, compression="zstd", write_page_checksum=True)
 
 
 def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
@@ -34,11 +36,14 @@ def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"
     cure = "Convert it with `usn import`."
     try:
-        file = pq.ParquetFile(source, pre_buffer=False)
+        file = pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
     except FileNotFoundError as error:
         raise UsnError(f"{name} does not exist.") from error
-    except (pa.ArrowException, OSError) as error:
-        raise UsnError(f"{name} is not a readable Parquet file. {cure}") from error
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise UsnError(
+            f"{name} is not a readable Parquet file. If it is damaged, import or record it "
+            f"again. Is it in another format? {cure}"
+        ) from error
     with file:
         stored = (file.schema_arrow.metadata or {}).get(METADATA_KEY)
         if stored is None:
@@ -50,11 +55,22 @@ def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
                     f"it has format version {metadata['format_version']}, and this release "
                     f"reads up to {FORMAT_VERSION}. Upgrade usn."
                 )
-            return _from_file(file, metadata)
+            return _from_file(file, _upgraded(metadata))
         except UsnError as error:
             raise UsnError(f"{name}: {error}") from error
         except (KeyError, TypeError, ValueError, OSError, pa.ArrowException) as error:
             raise UsnError(f"{name} is damaged ({error}). Import or record it again.") from error
+
+
+def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 knew only the observations' shape and the count of actions."""
+    if metadata["format_version"] > 1:
+        return metadata
+    return metadata | {
+        "observation_shape": metadata["observation_space"]["shape"],
+        "observation_space": None,
+        "action_space": ActionSpace.of_size(metadata["action_space"]["n"]).to_json(),
+    }
 
 
 def _rows_at_once(shape: tuple[int, ...]) -> int:
@@ -77,10 +93,16 @@ def _to_table(demonstrations: Demonstrations) -> pa.Table:
         "truncated": demonstrations.truncated,
         "final_observation": _final_observation_column(demonstrations, flat),
     }
+    if demonstrations.source_rows is not None:
+        columns["source_row"] = demonstrations.source_rows.astype(np.int64)
+    if demonstrations.source_episodes is not None:
+        ids = pa.array(demonstrations.source_episodes)
+        columns["source_episode"] = ids.take(demonstrations.episodes)
     metadata = {
         "format_version": FORMAT_VERSION,
-        "observation_space": {"shape": demonstrations.observation_shape, "dtype": flat.dtype.name},
-        "action_space": {"n": int(demonstrations.n_actions)},
+        "observation_shape": demonstrations.observation_shape,
+        "observation_space": demonstrations.observation_space.to_json(),
+        "action_space": demonstrations.action_space.to_json(),
         "action_names": demonstrations.action_names,
         "environment": demonstrations.environment,
         "provenance": dict(demonstrations.provenance),
@@ -105,11 +127,13 @@ def _read_observations(file: pq.ParquetFile, shape: tuple[int, ...]) -> np.ndarr
         values = batch["observation"].flatten().to_numpy()
         observations[filled : filled + len(batch)] = values.reshape(len(batch), *shape)
         filled += len(batch)
+    if filled != len(observations):
+        raise ValueError(f"it holds {filled} of its {len(observations)} observations")
     return observations
 
 
 def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations:
-    shape = tuple(metadata["observation_space"]["shape"])
+    shape = tuple(metadata["observation_shape"])
     table = file.read([name for name in file.schema_arrow.names if name != "observation"])
 
     def column(name: str) -> np.ndarray:
@@ -118,18 +142,25 @@ def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations
     episodes = column("episode")
     with_final = episodes[table["final_observation"].is_valid().to_numpy()]
     finals = np.array(table["final_observation"].combine_chunks().flatten().to_numpy())
-    names = metadata["action_names"]
+    names, observed = metadata["action_names"], metadata["observation_space"]
+    action_space = ActionSpace.from_json(metadata["action_space"])
+    first_rows = np.flatnonzero(np.diff(episodes, prepend=-1))
+    has = table.column_names.__contains__
     return Demonstrations(
         observations=_read_observations(file, shape),
         actions=column("action"),
         episodes=episodes,
         terminated=column("terminated"),
         truncated=column("truncated"),
-        n_actions=metadata["action_space"]["n"],
+        n_actions=action_space.n,
         rewards=None if table["reward"].null_count == len(table) else column("reward"),
         final_observations=dict(zip(with_final.tolist(), finals.reshape(-1, *shape), strict=True)),
         action_names=None if names is None else tuple(names),
         environment=metadata["environment"],
         provenance=metadata["provenance"],
         sequential=metadata["sequential"],
+        observation_space=observed and ObservationSpace.from_json(observed),
+        action_space=action_space,
+        source_rows=column("source_row") if has("source_row") else None,
+        source_episodes=column("source_episode")[first_rows] if has("source_episode") else None,
     )

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from usn.demonstrations.frames import FrameStacks, NextFrameStacks
 from usn.errors import UsnError
+from usn.spaces import ActionSpace, ObservationSpace
+
+# Stands for a space until the arrays have said what it is.
+_PLAIN: Any = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,9 +19,10 @@ class Demonstrations:
     """N steps in episode order.
 
     Attributes:
-        observations: (N, *shape), the state in which each action was taken. For an Atari game,
-            the newest frame of that state.
-        actions: (N,) integers in [0, n_actions), the recorded labels.
+        observations: (N, *shape), the state in which each action was taken: a vector, in which
+            discrete choices are one-hot, or an image. For an Atari game, its newest frame.
+        actions: (N,) integers in [0, n_actions), the recorded labels. `action_values` has them
+            as the environment takes them.
         episodes: (N,) integers that start at 0 and rise by one at each new episode.
         terminated: (N,) bool; only an episode's last step may be set.
         truncated: (N,) bool, likewise. An episode with neither flag ended for an unknown reason.
@@ -30,6 +34,10 @@ class Demonstrations:
         provenance: where the data came from; anything JSON can hold.
         sequential: False when the rows are unrelated samples, so that no row's
             observation is the state that followed the row before.
+        observation_space: what the observations are; by default, plain numbers or images.
+        action_space: what the labels stand for; by default, themselves.
+        source_rows: (N,) each step's position in the source that it was imported from, or None.
+        source_episodes: (n_episodes,) the source's own id for each episode, or None.
     """
 
     observations: np.ndarray
@@ -44,11 +52,16 @@ class Demonstrations:
     environment: Mapping[str, Any] | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
     sequential: bool = True
+    observation_space: ObservationSpace = _PLAIN
+    action_space: ActionSpace = _PLAIN
+    source_rows: np.ndarray | None = None
+    source_episodes: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         self._check_shapes()
         self._check_values()
         self._check_episodes()
+        self._settle_descriptions()
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -65,7 +78,7 @@ class Demonstrations:
 
     @property
     def frame_shape(self) -> tuple[int, ...] | None:
-        """(depth, H, W) if a state is a stack of frames, and None if it is a vector."""
+        """(depth, H, W) if a state is a stack of the frames in several rows, and otherwise None."""
         preprocessing = (self.environment or {}).get("preprocessing")
         if not isinstance(preprocessing, Mapping):
             return None
@@ -74,14 +87,26 @@ class Demonstrations:
     @property
     def observation_size(self) -> int:
         """How many numbers make one state."""
-        return prod(self.frame_shape or self.observation_shape)
+        return self.observation_space.size
 
     @property
     def states(self) -> np.ndarray | FrameStacks:
-        """What a policy sees at each row: (N, features) vectors, or stacks of frames."""
+        """What a policy sees at each row: (N, features) vectors, images or stacks of frames."""
         if self.frame_shape is None:
-            return self.observations.reshape(len(self), -1)
+            return self.observations.reshape(len(self), *self.observation_space.stored_shape)
         return FrameStacks(self.observations, self.steps * self.sequential, self.frame_shape[0])
+
+    @property
+    def action_values(self) -> np.ndarray:
+        """(N, ...) the actions as the environment takes them, such as rows of buttons."""
+        space = self.action_space
+        return self.actions if space.counts_from_zero else space.values[self.actions]
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """What to call each label."""
+        numbers = map(str, range(self.n_actions))
+        return self.action_names or self.action_space.names or tuple(numbers)
 
     @property
     def n_episodes(self) -> int:
@@ -121,7 +146,7 @@ class Demonstrations:
         """As `next_observations`, in the form of `states`. No frame is copied."""
         if self.frame_shape is None:
             following, known = self.next_observations()
-            return following.reshape(len(self), -1), known
+            return following.reshape(self.states.shape), known
         last_rows, continues = self.last_rows, np.full(len(self), self.sequential)
         continues[last_rows] = False
         finals = {last_rows[episode]: frame for episode, frame in self.final_observations.items()}
@@ -137,6 +162,26 @@ class Demonstrations:
         returns = np.bincount(self.episodes, weights=self.rewards)
         ended = (self.terminated | self.truncated)[self.last_rows]
         return returns[ended & ~np.isnan(returns)]
+
+    def _settle_descriptions(self) -> None:
+        """`dataclasses.replace` hands on descriptions that its new arrays may have outdated."""
+        observed, acted = self.observation_space, self.action_space
+        plain = ObservationSpace.of_array(self.observation_shape, self.observations.dtype)
+        if self.frame_shape:
+            observed = ObservationSpace.of_frames(*self.frame_shape)
+        elif (
+            observed is None
+            or observed.stacks_frames
+            or observed.stored_shape != plain.stored_shape
+        ):
+            observed = plain
+        if acted is None or acted.n != self.n_actions:
+            acted = ActionSpace.of_size(self.n_actions)
+        settled: dict[str, Any] = {"observation_space": observed, "action_space": acted}
+        for name, length in [("source_rows", len(self)), ("source_episodes", self.n_episodes)]:
+            if np.shape(getattr(self, name)) != (length,):
+                settled[name] = None
+        vars(self).update(settled)
 
     def _check_shapes(self) -> None:
         if self.observations.ndim < 2 or self.observations.size == 0:
