@@ -1,27 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+# pip would compile every module. Python compiles only those it imports, unless it is told not to.
+COMPILE := $(if $(PYTHONDONTWRITEBYTECODE),--compile,--no-compile)
+INSTALL := $(BIN)/python -m pip install --quiet $(COMPILE) --constraint constraints.txt --editable
 
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
 .PHONY: install run test lint viz mlflow notebook docs
 
-install: $(INSTALLED)
+install: .venv/.installed
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+.venv/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || { $(PYTHON) scripts/check_platform.py && $(PYTHON) -m venv .venv; }
+	$(INSTALL) .
+	touch $@
+
+# One of pyproject.toml's extras.
+.venv/.installed-%: .venv/.installed
+	$(INSTALL) ".[$*]"
 	touch $@
 
 # Another study: make run STUDY=quick
 run: install
 	$(BIN)/kedro run $(if $(STUDY),--env $(STUDY))
 
-test: install
+test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-lint: install
+lint: .venv/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
@@ -32,7 +39,7 @@ viz: install
 mlflow: install
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --backend-store-uri sqlite:///data/mlflow.db
 
-notebook: install
+notebook: .venv/.installed-notebook
 	$(BIN)/jupyter lab notebooks
 
 # Redraws the docs' tables and figures from docs/results/.
