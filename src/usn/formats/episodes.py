@@ -61,6 +61,8 @@ def find_episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
     # With ids, the file's own divisions may be mere batches, as RLlib's are.
     if (divisions := known_ends if ids is None else marked_ends) is not None:
         ends |= by_step(divisions)
+    if ids is None and fields.source.files:
+        ends |= by_step(_ends_of_lengths(np.array([n for _, n in fields.source.files]), n_rows))
     if ids is not None:
         ends[:-1] |= np.diff(ids[rows]) != 0
     if steps is not None:
@@ -89,6 +91,38 @@ def find_episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
             reason = f"{fields.title('step')} does not rise by one"
             episodes.cut(fields, np.append(~follows, False), reason)
     return episodes
+
+
+def source_episodes(fields: Fields, first_rows: np.ndarray, n_rows: int) -> np.ndarray | None:
+    """The user's id for the episode of each row, or else the name of its group or file."""
+    source = fields.source
+    if "episode" in fields:
+        marked = _marked_ends(fields, n_rows) if len(_written_ids(fields)) != n_rows else None
+        known = _ends_of_lengths(source.episode_lengths, n_rows) if marked is None else marked
+        ids = _written_ids(fields)
+        if len(ids) != n_rows and known is not None:
+            ids = ids[np.cumsum(known) - known]
+        text = (
+            pd.Series(ids[first_rows]).astype(str).str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+        )
+        is_whole = text.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() or ids.dtype.kind == "i"
+        return text.to_numpy(object).astype(np.int64 if is_whole else object)
+    if source.files:
+        names, lengths = zip(*source.files, strict=True)
+        return np.array(names, object)[np.searchsorted(np.cumsum(lengths), first_rows, "right")]
+    if source.episode_names is None or source.episode_lengths is None:
+        return None
+    ends = np.cumsum(source.episode_lengths)
+    return source.episode_names[np.searchsorted(ends, first_rows, "right")]
+
+
+def _written_ids(fields: Fields) -> np.ndarray:
+    values = fields.one_per_row("episode", fields.raw(fields.roles["episode"][0]))
+    if not cells.is_text(values):
+        return values
+    # "3" and "3.0" are one id. Parsing them as floats would merge long ids.
+    text = pc.replace_substring_regex(cells.trimmed(values), r"^(\d+)\.0+$", r"\1")
+    return cells.with_none_for_missing(text)
 
 
 def _ends_of_lengths(lengths: np.ndarray | None, n_rows: int) -> np.ndarray | None:
@@ -143,12 +177,7 @@ def _ends_of_cut_points(fields: Fields, role: str, points: np.ndarray, n_rows: i
 
 def _episode_ids(fields: Fields, known_ends: np.ndarray | None, n_rows: int) -> np.ndarray:
     """Ids of any type, renumbered in order of first appearance."""
-    values = fields.one_per_row("episode", fields.raw(fields.roles["episode"][0]))
-    if cells.is_text(values):
-        # "3" and "3.0" are one id. Parsing them as floats would merge long ids.
-        text = pc.replace_substring_regex(cells.trimmed(values), r"^(\d+)\.0+$", r"\1")
-        values = cells.with_none_for_missing(text)
-    ids = pd.factorize(values)[0]
+    ids = pd.factorize(_written_ids(fields))[0]
     if known_ends is not None and len(ids) == known_ends.sum():
         ids = ids[np.cumsum(known_ends) - known_ends]
     fields.check_length("episode", ids, n_rows)

@@ -68,6 +68,15 @@ class Fields:
             return parts[0]
         return np.hstack([part.reshape(len(part), -1) for part in parts])
 
+    def columns(self, role: str) -> tuple[str, ...]:
+        """A name for each of a role's values in one row, with `name[i]` for those of a vector."""
+        names = []
+        for name, part in self.parts(role).items():
+            width = part[0].size
+            is_scalar = width == 1 and self.raw(name).ndim == 1
+            names += [name] if is_scalar else [f"{name}[{index}]" for index in range(width)]
+        return tuple(names)
+
     def scalars(self, role: str) -> np.ndarray:
         return self.one_per_row(role, self.numbers(role))
 

@@ -1,24 +1,59 @@
 """Choosing the reader for a file, by its first bytes, or for a folder, by what it holds."""
 
 import re
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
+import pandas as pd
 
 from usn.errors import UsnError
-from usn.formats.arrow_tables import read_arrow, read_parquet
+from usn.formats.arrow_tables import read_arrow, read_parquet, table_source
 from usn.formats.delimited import read_delimited
 from usn.formats.hdf5 import read_hdf5
 from usn.formats.json_records import read_json
+from usn.formats.memory import read_arrays, read_frame, record_columns
 from usn.formats.minari import HDF5_FILE, find_minari_data, read_minari
-from usn.formats.names import RoleMapping
+from usn.formats.names import RoleMapping, assign_roles
 from usn.formats.numpy_files import read_npy, read_npy_folder, read_npz
-from usn.formats.source import PICKLE_CURE, Source, count, quote
+from usn.formats.source import PICKLE_CURE, Source, count, join_episodes, quote
 
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"")
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
 _COMPRESSED_START = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _ARROW_START = (b"ARROW1", b"\xff\xff\xff\xff")
+
+
+def open_any(given: Any, mapping: RoleMapping) -> Source:
+    if isinstance(given, pd.DataFrame):
+        return read_frame(given, mapping)
+    if isinstance(given, Mapping):
+        return read_arrays(given, mapping)
+    if isinstance(given, Path):
+        return open_source(given, mapping)
+    if isinstance(given[0], Mapping):
+        return table_source("a list of records", record_columns(given), mapping)
+    names = [part.name if isinstance(part, Path) else f"table {n}" for n, part in enumerate(given)]
+    sources = [open_any(part, mapping) for part in given]
+    lengths = [len(s.fields[assign_roles(list(s.fields), mapping)["action"][0]]()) for s in sources]
+    starts = np.cumsum(lengths) - lengths
+
+    def load(name: str) -> np.ndarray:
+        return join_episodes(name, [source.fields[name]() for source in sources])
+
+    def place(row: int) -> str:
+        at = int(np.searchsorted(starts, row, "right")) - 1
+        return f"{sources[at].place(row - starts[at])} of {names[at]}"
+
+    return Source(
+        sources[0].layout,
+        {name: partial(load, name) for name in sources[0].fields},
+        place=place,
+        files=list(zip(names, lengths, strict=True)),
+    )
 
 
 def open_source(path: Path, mapping: RoleMapping) -> Source:

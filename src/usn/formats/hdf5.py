@@ -61,6 +61,7 @@ def read_hdf5(path: Path, mapping: RoleMapping) -> Source:
         )
     fields: dict[str, Loader] = {field: partial(load_field, field) for field in datasets}
     source = Source("HDF5 with a group per episode", fields, episode_lengths=n_steps)
+    source.episode_names = np.array(episodes)
     if is_d3rlpy:
         source.layout = "d3rlpy's HDF5 episodes"
         if "terminated" in fields:

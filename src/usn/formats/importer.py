@@ -1,13 +1,15 @@
 """The import from start to finish."""
 
+import os
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,9 +20,9 @@ from usn.environments.fit import check_fit
 from usn.errors import UsnError
 from usn.formats.actions import BLANK, ActionSpace, read_actions
 from usn.formats.arrow_tables import unpacked_size
-from usn.formats.episodes import find_episodes
+from usn.formats.episodes import find_episodes, source_episodes
 from usn.formats.fields import Fields
-from usn.formats.formats import open_source
+from usn.formats.formats import open_any
 from usn.formats.limits import SizeBudget, check_rows
 from usn.formats.names import RoleMapping
 from usn.formats.observations import BLANK_ACTION, read_observations
@@ -28,6 +30,7 @@ from usn.formats.source import count
 from usn.formats.stacked_episodes import unstack_episodes
 from usn.formats.task import attach_environment, declared_actions
 from usn.runtime.files import PathLike
+from usn.spaces import ObservationSpace
 
 # What NumPy, h5py, pyarrow and zipfile raise on a file that is cut short or corrupt.
 _DAMAGE = (
@@ -51,7 +54,7 @@ class Imported:
 
 
 def import_demonstrations(
-    source: PathLike,
+    source: PathLike | pd.DataFrame | Mapping[str, Any] | Sequence[Any],
     *,
     env_id: str | None = None,
     env_kwargs: dict[str, Any] | None = None,
@@ -63,7 +66,7 @@ def import_demonstrations(
     """Read recordings from a file or folder in any layout of docs/importing.md.
 
     Args:
-        source: the file or folder.
+        source: a file or folder, a DataFrame, a dict of arrays, or a list of files or tables.
         env_id: the Gymnasium task, which gives the action count and checks the observations.
         env_kwargs: for `gymnasium.make`.
         n_actions: the action count. It is inferred when nothing gives it.
@@ -71,17 +74,16 @@ def import_demonstrations(
         action_names: the labels that the source uses, in the order of their action numbers.
         sequential: False if the rows are unrelated samples and not consecutive steps.
     """
-    path = Path(source)
-    if not path.exists():
-        raise UsnError(f"{path} does not exist.")
+    given = _checked(source)
+    path = given if isinstance(given, Path) else "the source"
     task = None if env_id is None else describe_task(env_id, env_kwargs)
     space = declared_actions(task, n_actions, action_names)
     try:
-        is_native = not mapping and _is_native(path)
+        is_native = not mapping and isinstance(given, Path) and _is_native(given)
         if is_native:
-            demonstrations, notes = _read_native(path, task, space, sequential)
+            demonstrations, notes = _read_native(given, task, space, sequential)
         else:
-            demonstrations, notes = _read_foreign(path, space, sequential, mapping or {})
+            demonstrations, notes = _read_foreign(given, space, sequential, mapping or {})
         if task and (demonstrations.environment or {}).get("id") != env_id:
             demonstrations = attach_environment(demonstrations, task, notes)
             notes.append(f"Attached the environment '{env_id}'.")
@@ -92,9 +94,26 @@ def import_demonstrations(
     except _DAMAGE as error:
         raise UsnError(f"{path} is damaged ({error}). Copy or save it again.") from error
     if not is_native:
-        provenance = {"source": path.absolute().name, "notes": notes}
+        provenance = {
+            "source": path.absolute().name if isinstance(path, Path) else "Python",
+            "notes": notes,
+        }
         demonstrations = replace(demonstrations, provenance=provenance)
     return Imported(demonstrations, tuple(notes))
+
+
+def _checked(source: Any) -> Any:
+    if isinstance(source, pd.DataFrame | Mapping):
+        return source
+    if isinstance(source, str | os.PathLike):
+        if not Path(source).exists():
+            raise UsnError(f"{source} does not exist.")
+        return Path(source)
+    if not isinstance(source, list | tuple) or not source:
+        raise UsnError(
+            "the source must be a path, a DataFrame, a dict of arrays or a list of them."
+        )
+    return [_checked(part) for part in source]
 
 
 def _is_native(path: Path) -> bool:
@@ -127,9 +146,9 @@ def _read_native(
 
 
 def _read_foreign(
-    path: Path, space: ActionSpace, sequential: bool, mapping: RoleMapping
+    given: Any, space: ActionSpace, sequential: bool, mapping: RoleMapping
 ) -> tuple[Demonstrations, list[str]]:
-    fields = Fields(open_source(path, mapping), mapping)
+    fields = Fields(open_any(given, mapping), mapping)
     if space.size is None and fields.source.n_actions:
         space = ActionSpace(fields.source.n_actions, "from the dataset's metadata")
     if space.size is not None:
@@ -154,7 +173,20 @@ def _read_foreign(
         final_observations=final_observations,
         action_names=actions.names,
         sequential=sequential,
+        source_rows=episodes.rows,
+        source_episodes=source_episodes(
+            fields, episodes.rows[np.roll(episodes.ends, 1)], len(has_action)
+        ),
     )
+    named: dict[str, Any] = {}
+    if observations.ndim == 2 and observations.shape[1] <= max(
+        1000, len(fields.roles["observation"])
+    ):
+        named["observation_space"] = ObservationSpace.of_columns(fields.columns("observation"))
+    if len(fields.roles["action"]) == 1:
+        columns = tuple(fields.roles["action"])
+        named["action_space"] = replace(demonstrations.action_space, columns=columns)
+    demonstrations = replace(demonstrations, **named)
     ended = (episodes.terminated | episodes.truncated).sum()
     if ended and (n_open := demonstrations.n_episodes - ended):
         fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")

@@ -30,6 +30,9 @@ class Source:
             only when a role needs it, so that a pickled or huge one does not block the rest.
         place: names a row as the user would look for it.
         episode_lengths: steps per episode, where the file is stored episode by episode.
+        episode_names: the file's name or number for each of those episodes.
+        files: the name and row count of each file, where several were joined.
+        categories: by field, the words that it may hold, where the source lists them.
         n_actions: the action count, where the file declares one.
         observation_shape: one observation's shape, where the file stores it flattened.
     """
@@ -39,6 +42,9 @@ class Source:
     notes: list[str] = field(default_factory=list)
     place: Callable[[int], str] = count_from_zero
     episode_lengths: np.ndarray | None = None
+    episode_names: np.ndarray | None = None
+    files: list[tuple[str, int]] = field(default_factory=list)
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     n_actions: int | None = None
     observation_shape: tuple[int, ...] | None = None
 

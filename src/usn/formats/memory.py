@@ -1,0 +1,122 @@
+"""Recordings that are already in Python: a DataFrame, a dict of arrays, or a list of records."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_object_dtype
+
+from usn.errors import UsnError
+from usn.formats.arrow_tables import table_source, to_numpy
+from usn.formats.names import RoleMapping, assign_roles
+from usn.formats.source import Loader, Source, quote
+
+
+def read_frame(frame: pd.DataFrame, mapping: RoleMapping) -> Source:
+    """The index counts as columns if it has names."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    named = [(name, frame.index.get_level_values(name)) for name in levels]
+    columns = dict(_leaves([*frame.items(), *named]))
+    if len(columns) < frame.shape[1] or frame.columns.has_duplicates:
+        repeated = [str(title) for title in frame.columns[frame.columns.duplicated()]]
+        raise UsnError(f"more than one column is titled {quote(repeated)}. Rename all but one.")
+    source = table_source("a DataFrame", _as_arrow(columns), mapping)
+    source.categories = {
+        name: tuple(map(str, values.dtype.categories))
+        for name, values in columns.items()
+        if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+    }
+    return source
+
+
+def read_arrays(arrays: Mapping[Any, Any], mapping: RoleMapping) -> Source:
+    columns = dict(_leaves(arrays.items()))
+    if not _is_array(columns[assign_roles(list(columns), mapping)["action"][0]]):
+        return table_source("a dict of lists", _as_arrow(columns), mapping)
+    fields: dict[str, Loader] = {name: partial(_load, values) for name, values in columns.items()}
+    return Source("a dict of arrays", fields)
+
+
+def record_columns(records: Sequence[Mapping[Any, Any]]) -> dict[str, Any]:
+    """A loader for each field of records that each hold one step or one run of steps."""
+    return _as_arrow(dict(_leaves(_by_key(records).items())))
+
+
+def _as_arrow(columns: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: cache(partial(_to_arrow, values)) for name, values in columns.items()}
+
+
+def _leaves(items: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each column, with the members of nested dicts as 'parent.member'."""
+    for key, values in items:
+        name = prefix + (".".join(filter(None, map(str, key))) if type(key) is tuple else str(key))
+        members = _members(values)
+        yield from [(name, values)] if members is None else _leaves(members.items(), f"{name}.")
+
+
+def _members(values: Any) -> Any:
+    """By key, the columns inside a dict, a list of dicts or a list of those; else None."""
+    if isinstance(values, Mapping | pd.DataFrame):
+        return values
+    if not _is_sequence(values) or not is_object_dtype(getattr(values, "dtype", object)):
+        return None
+    first = next((item for item in values if item is not None), None)
+    if _members(first) is None:
+        return None
+    return _by_key([{} if (found := _members(item)) is None else found for item in values])
+
+
+def _by_key(records: Sequence[Any]) -> dict[Any, list[Any]]:
+    keys = dict.fromkeys(key for record in records for key in record)
+    return {key: [record.get(key) for record in records] for key in keys}
+
+
+def _is_sequence(values: Any) -> bool:
+    return isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0
+
+
+def _is_array(values: Any) -> bool:
+    """Of NumPy or a library like it, such as torch."""
+    is_pandas = isinstance(values, pd.Series | pd.Index)
+    return hasattr(values, "__array__") and not is_pandas and np.asarray(values).dtype != object
+
+
+def _load(values: Any) -> np.ndarray:
+    return np.asarray(values) if _is_array(values) else to_numpy(_to_arrow(values))
+
+
+def _to_arrow(values: Any) -> pa.Array:
+    if _is_array(values):
+        array = np.atleast_1d(values)
+        column = pa.array(array.ravel())
+        for size in reversed(array.shape[1:]):
+            column = pa.FixedSizeListArray.from_arrays(column, size)
+        return column
+    if not _is_sequence(values):
+        values = [values]
+    try:
+        column = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return _from_cells(list(values))
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _from_cells(cells: list[Any]) -> pa.Array:
+    """What Arrow does not take whole: arrays of several axes, tensors, and mixed types."""
+    if not all(map(_is_sequence, cells)):
+        # The parser of text reads what it can, and names the row that is wrong.
+        return pa.array([_as_text(cell) for cell in cells])
+    if all(map(_is_array, cells)) and len({np.shape(cell)[1:] for cell in cells}) == 1:
+        items = _to_arrow(np.concatenate([np.asarray(cell) for cell in cells]))
+    else:
+        items = _to_arrow([item for cell in cells for item in cell])
+    return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, cells)]), items)
+
+
+def _as_text(cell: Any) -> str:
+    plain = cell.tolist() if hasattr(cell, "tolist") else cell
+    return json.dumps(plain, default=str) if isinstance(plain, list | None) else str(plain)
