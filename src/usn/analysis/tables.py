@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from usn.analysis.statistics import ENOUGH_SEEDS, headline_score
+from usn.runtime.digits import return_decimals
 
-DECIMALS = {"mean_return": 0, "cloned_return": 0, "normalised_return": 2, "agreement": 3}
+# Returns have as many as their scale needs.
+DECIMALS = {"normalised_return": 2, "agreement": 3}
 
 
 def format_estimate(mean: float, low: float, high: float, decimals: int = 0) -> str:
@@ -13,6 +15,11 @@ def format_estimate(mean: float, low: float, high: float, decimals: int = 0) -> 
         return "n/a"
     interval = "" if np.isnan(low) else f" [{low:z.{decimals}f}, {high:z.{decimals}f}]"
     return f"{mean:z.{decimals}f}{interval}"
+
+
+def format_return(mean: float, low: float, high: float) -> str:
+    """One policy's return, which has no table to set its scale."""
+    return format_estimate(mean, low, high, max(1, return_decimals([mean, low, high])))
 
 
 def format_column(table: pd.DataFrame, name: str, decimals: int) -> list[str]:
@@ -30,7 +37,7 @@ def by_rate(table: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFr
 def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame:
     """Methods against rates, for the summary of one task and noise kind."""
     score = score or headline_score(summary)
-    estimates = format_column(summary, score, DECIMALS[score])
+    estimates = format_column(summary, score, _decimals(summary, score))
     cells = [
         f"{text} ({diverged} diverged)" if diverged else text
         for text, diverged in zip(estimates, summary["diverged"], strict=True)
@@ -40,9 +47,15 @@ def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame
     return by_rate(summary.assign(method=names), ["method"], cells)
 
 
-def difference_table(comparisons: pd.DataFrame) -> pd.DataFrame:
-    """Pairs of methods against rates. A star marks a trustworthy interval that excludes 0."""
-    estimates = format_column(comparisons, "difference", DECIMALS[comparisons["score"].iloc[0]])
+def difference_table(
+    comparisons: pd.DataFrame, summary: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Pairs of methods against rates. A star marks a trustworthy interval that excludes 0.
+
+    With the panel's `summary`, differences have the decimals of its scores.
+    """
+    decimals = _decimals(comparisons if summary is None else summary, comparisons["score"].iloc[0])
+    estimates = format_column(comparisons, "difference", decimals)
     is_clear = (comparisons["difference_low"] > 0) | (comparisons["difference_high"] < 0)
     is_clear &= comparisons["seeds"] >= ENOUGH_SEEDS
     cells = [text + " *" * clear for text, clear in zip(estimates, is_clear, strict=True)]
@@ -55,5 +68,13 @@ def describe_panel(summary: pd.DataFrame) -> str:
     score = headline_score(summary)
     what = "return" if score == "mean_return" else "agreement with the recordings"
     expert = summary["expert_return"].mean()
-    reference = "" if np.isnan(expert) or score != "mean_return" else f" (expert {expert:.0f})"
+    is_shown = score == "mean_return" and not np.isnan(expert)
+    reference = f" (expert {expert:z.{_decimals(summary, score)}f})" if is_shown else ""
     return f"{first['task']}, {first['noise'].replace('_', '-')} noise: {what} by rate{reference}"
+
+
+def _decimals(table: pd.DataFrame, score: str) -> int:
+    if score in DECIMALS:
+        return DECIMALS[score]
+    returns = table.filter(regex="^(mean_return|expert_return|cloned_return|difference)")
+    return return_decimals(returns.to_numpy(float).flat)

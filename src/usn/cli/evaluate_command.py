@@ -31,7 +31,7 @@ def evaluate_command(
 ) -> None:
     """Play greedy episodes with a saved policy."""
     from usn.analysis.statistics import estimate
-    from usn.analysis.tables import format_estimate
+    from usn.analysis.tables import format_return
     from usn.environments.factory import named_environment
     from usn.environments.fit import check_fit
     from usn.environments.rollouts import Simulator
@@ -62,5 +62,5 @@ def evaluate_command(
     print_result(
         as_json,
         {"mean_return": mean, "interval": interval, "episodes": episodes, "returns": returns},
-        f"Mean return on {env_id} over {episodes} episodes: {format_estimate(mean, low, high, 1)}",
+        f"Mean return on {env_id} over {episodes} episodes: {format_return(mean, low, high)}",
     )

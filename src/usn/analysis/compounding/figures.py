@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from usn.analysis.drawing import COLOURS, add_legend, draw_band, new_grid, new_panel
+from usn.runtime.digits import return_decimals
 
 POLICY = ["task", "noise", "method", "rate", "seed"]
 BANDS = {0.02: "under 2%", 0.05: "2-5%", 0.1: "5-10%", 0.2: "10-20%", 0.4: "20-40%", 1: "over 40%"}
@@ -19,15 +20,17 @@ def whole_episodes(drift: pd.DataFrame) -> pd.DataFrame:
 
 def drift_table(drift: pd.DataFrame) -> pd.DataFrame:
     """For one task: its policies by band, as text. Means over policies, which share seeds."""
+    whole = whole_episodes(drift)
+    decimals = return_decimals(whole["lost_return"])
     rows = [
         (
             band,
             str(len(policies)),
             f"{policies['expert_state_error'].mean():.1%}",
             f"{policies['own_state_error'].mean():.1%}",
-            f"{policies['lost_return'].mean():z.0f}",
+            f"{policies['lost_return'].mean():z.{decimals}f}",
         )
-        for band, policies in whole_episodes(drift).groupby("band", observed=True)
+        for band, policies in whole.groupby("band", observed=True)
     ]
     columns = ["error", "policies", "on the expert's states", "on their own states", "return lost"]
     return pd.DataFrame(rows, columns=columns)

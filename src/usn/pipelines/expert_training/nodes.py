@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.runtime.checkpoints import current_checkpoint
+from usn.runtime.digits import return_decimals
 from usn.runtime.progress import console
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ def train_expert(
 
     expert = training.train_expert(environment, settings, current_checkpoint(), device)
     best = expert.description.members[0]
-    outcome = f"scored {best['mean_return']:.0f} after {best['steps']:,} steps"
+    decimals = return_decimals([best["mean_return"]])
+    outcome = f"scored {best['mean_return']:z.{decimals}f} after {best['steps']:,} steps"
     if expert.description.provenance["reached_target"]:
         console.print(f"The {environment.id} expert {outcome}.")
     else:
