@@ -39,4 +39,4 @@ def show(figure: "Figure | bytes") -> "Image":
 
     from usn.analysis.drawing import to_png
 
-    return Image(figure if isinstance(figure, bytes) else to_png(figure))
+    return Image(to_png(figure))

@@ -17,10 +17,15 @@ MARKERS = "osD^vP<>X*h"
 LEGEND_LINE_INCHES = 0.22
 
 
-def to_png(figure: Figure) -> bytes:
+def render(figure: Figure, file_format: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=120)
+    figure.savefig(buffer, format=file_format, dpi=120)
     return buffer.getvalue()
+
+
+def to_png(figure: Figure | bytes) -> bytes:
+    """A figure that came through a `FigureDataset` is a PNG already."""
+    return figure if isinstance(figure, bytes) else render(figure, "png")
 
 
 def new_grid(rows: int, columns: int, height: float = 3.0) -> tuple[Figure, GridSpec]:

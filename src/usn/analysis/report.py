@@ -4,8 +4,10 @@ from base64 import b64encode
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
 
 from usn.analysis.compounding.figures import drift_table
+from usn.analysis.drawing import to_png
 from usn.analysis.statistics import ENOUGH_SEEDS
 from usn.analysis.tables import describe_panel, difference_table, score_table
 
@@ -15,9 +17,9 @@ def render_report(
     results: pd.DataFrame,
     summary: pd.DataFrame,
     comparisons: pd.DataFrame,
-    figure: bytes,
+    figure: Figure | bytes,
     drift: pd.DataFrame | None,
-    drift_figure: bytes,
+    drift_figure: Figure | bytes,
 ) -> str:
     differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
     panels = [
@@ -26,7 +28,9 @@ def render_report(
             "scores": score_table(panel),
             "normalised": _table_if_scored(panel, "normalised_return"),
             "cloned": _table_if_scored(panel, "cloned_return"),
-            "differences": difference_table(differences[key]) if key in differences else None,
+            "differences": difference_table(differences[key], panel)
+            if key in differences
+            else None,
         }
         for key, panel in summary.groupby(["task", "noise"], sort=False)
     ]
@@ -39,10 +43,10 @@ def render_report(
         episodes=results["episodes"].max(),
         enough_seeds=ENOUGH_SEEDS,
         cautions=list_cautions(results),
-        figure=b64encode(figure).decode(),
+        figure=b64encode(to_png(figure)).decode(),
         panels=panels,
         drifts={task: drift_table(table) for task, table in tasks},
-        drift_figure=b64encode(drift_figure).decode(),
+        drift_figure=b64encode(to_png(drift_figure)).decode(),
     )
 
 

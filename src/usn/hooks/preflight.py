@@ -26,6 +26,9 @@ class PreflightHooks:
 
 def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] | None) -> None:
     _check_tasks_and_device(active_loader().parameters)
+    for name in pipeline.all_outputs():
+        if isinstance(output := catalog.get(name), AtomicDataset):
+            output.check_writable()
     for name, version in (pinned or {}).items():
         if not catalog[name].exists():
             raise UsnError(

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from hashlib import sha256
 from time import monotonic
 from typing import Any
 
 import fsspec
 
 from usn.runtime.files import atomic_write
+from usn.runtime.progress import console
 
 
 @dataclass
@@ -35,16 +37,23 @@ class Checkpoint:
         # In memory first: torch would report a full disk as an error of its own zip writer.
         torch.save(state, content := io.BytesIO())
         with atomic_write(self.path, self.filesystem) as file:
+            # torch does not check what it loads, so a digest goes first.
+            file.write(sha256(content.getbuffer()).digest())
             file.write(content.getbuffer())
         self._saved_at = monotonic()
 
     def load(self) -> dict[str, Any] | None:
+        """The saved state, or None if there is none or it is damaged."""
         if self.path is None or not self.filesystem.exists(self.path):
             return None
         import torch
 
         with self.filesystem.open(self.path, "rb") as file:
-            return torch.load(file, map_location="cpu", weights_only=True)
+            digest, content = file.read(sha256().digest_size), file.read()
+        if sha256(content).digest() != digest:
+            console.print(f"{self.path} is damaged, so its node starts over.", style="yellow")
+            return None
+        return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
 
     def discard(self) -> None:
         if self.path is not None:

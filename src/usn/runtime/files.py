@@ -1,5 +1,6 @@
 """Writes that either finish or leave the old file as it was."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,14 @@ from fsspec.implementations.local import LocalFileSystem
 
 PathLike = str | os.PathLike[str]
 
+# Their paths start with a bucket, and they have no folders.
+OBJECT_STORES = {"s3", "gs", "gcs", "az", "abfs", "abfss", "oss", "oci"}
+
+
+def is_object_store(filesystem: fsspec.AbstractFileSystem) -> bool:
+    names = filesystem.protocol
+    return not OBJECT_STORES.isdisjoint([names] if isinstance(names, str) else names)
+
 
 @contextmanager
 def atomic_write(
@@ -19,6 +28,11 @@ def atomic_write(
     """Open a hidden file beside `path`, and rename it to `path` once it is complete."""
     filesystem = filesystem or LocalFileSystem()
     target = filesystem._strip_protocol(os.fspath(path))
+    if is_object_store(filesystem):
+        # An upload appears whole or not at all, and `makedirs` would create a misspelt bucket.
+        yield (content := io.BytesIO())
+        filesystem.pipe_file(target, content.getvalue())
+        return
     folder, _, name = target.rpartition("/")
     partial = f"{folder}/.{name}.{uuid4().hex}.partial"
     is_local = isinstance(filesystem, LocalFileSystem)

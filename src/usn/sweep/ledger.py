@@ -4,7 +4,7 @@ from kedro.io import DataCatalog
 from kedro.io.core import generate_timestamp
 from kedro.pipeline import Node, Pipeline
 
-from usn.datasets.atomic import AtomicDataset
+from usn.datasets.atomic import AtomicDataset, DamagedFileError
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError
 from usn.sweep.job import Job
@@ -45,6 +45,12 @@ class Ledger:
         versions = {dataset.current_version() for dataset in latest.values()}
         if len(versions) > 1:
             return "stopped between saving its outputs"
+        # Last, since this reads every byte.
+        for dataset in latest.values():
+            try:
+                dataset.verify()
+            except DamagedFileError:
+                return f"damaged {dataset.file_name}"
         self._settle_outputs(node, versions.pop())
         return None
 

@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
-def plot_examples(solved: "pd.DataFrame") -> bytes:
+def plot_examples(solved: "pd.DataFrame") -> "Figure":
     from usn.analysis.compounding import figures
-    from usn.analysis.drawing import to_png
 
-    return to_png(figures.plot_examples(solved))
+    return figures.plot_examples(solved)

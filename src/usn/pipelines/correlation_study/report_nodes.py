@@ -2,25 +2,24 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
-def correlate_measures(*tables: "pd.DataFrame") -> tuple["pd.DataFrame", "pd.DataFrame", bytes]:
+def correlate_measures(*tables: "pd.DataFrame") -> tuple["pd.DataFrame", "pd.DataFrame", "Figure"]:
     import pandas as pd
 
     from usn.analysis.correlation.coefficients import correlate
     from usn.analysis.correlation.figures import plot_trends
-    from usn.analysis.drawing import to_png
 
     measurements = pd.concat(tables)
-    return measurements, correlate(measurements), to_png(plot_trends(measurements))
+    return measurements, correlate(measurements), plot_trends(measurements)
 
 
-def collect_detection(*tables: "pd.DataFrame") -> tuple["pd.DataFrame", "pd.DataFrame", bytes]:
+def collect_detection(*tables: "pd.DataFrame") -> tuple["pd.DataFrame", "pd.DataFrame", "Figure"]:
     """Each task gives its AUROCs and then its selection."""
     import pandas as pd
 
     from usn.analysis.correlation.figures import plot_detection
-    from usn.analysis.drawing import to_png
 
     aurocs, selection = pd.concat(tables[::2]), pd.concat(tables[1::2])
-    return aurocs, selection, to_png(plot_detection(aurocs, selection))
+    return aurocs, selection, plot_detection(aurocs, selection)

@@ -2,28 +2,28 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
-def plot_returns(summary: "pd.DataFrame") -> bytes:
-    from usn.analysis import drawing, figures
+def plot_returns(summary: "pd.DataFrame") -> "Figure":
+    from usn.analysis import figures
 
-    return drawing.to_png(figures.plot_returns(summary))
+    return figures.plot_returns(summary)
 
 
-def plot_drift(drift: "pd.DataFrame") -> bytes:
-    from usn.analysis import drawing
+def plot_drift(drift: "pd.DataFrame") -> "Figure":
     from usn.analysis.compounding import figures
 
-    return drawing.to_png(figures.plot_drift(drift))
+    return figures.plot_drift(drift)
 
 
 def write_report(
     results: "pd.DataFrame",
     summary: "pd.DataFrame",
     comparisons: "pd.DataFrame",
-    figure: bytes,
+    figure: "Figure | bytes",
     drift: "pd.DataFrame | None" = None,
-    drift_figure: bytes = b"",
+    drift_figure: "Figure | bytes" = b"",
     *,
     study: str,
 ) -> str:
