@@ -60,14 +60,9 @@ class Project:
         (self.root / "conf/local/parameters.yml").write_text(settings)
 
     def copy(self, root, without=()):
-        """A copy with MLflow's database, whose artifact folder is made to follow it."""
         shutil.copytree(self.root, root)
         for name in without:
             shutil.rmtree(root / "data" / name)
-        with closing(sqlite3.connect(root / "data/mlflow.db")) as database, database:
-            for table, column in [("experiments", "artifact_location"), ("runs", "artifact_uri")]:
-                move = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                database.execute(move, (str(self.root), str(root)))
         return Project(root)
 
     def run(self, program, *arguments, succeeds=True, **options):

@@ -1,7 +1,6 @@
 """A study's runs in MLflow."""
 
-import logging
-import os
+import sqlite3
 import tempfile
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -9,19 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import yaml
 from filelock import FileLock
 from kedro.io.core import VERSION_FORMAT
-from mlflow import MlflowClient, MlflowException
+from mlflow import MlflowException
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
+from sqlalchemy.exc import SQLAlchemyError
 
 from usn import __version__
 from usn.config.study import Parameters
 from usn.errors import UsnError
+from usn.hooks.mlflow_store import Store
 
 CURVE_POINTS = 20
-# Makes the UI open on training runs, not on traces of language models.
-KIND = {"mlflow.experimentKind": "custom_model_development"}
+PAGE_SIZE = 1000
 SCORES = (
     *("mean_return", "normalised_return", "expert_return", "cloned_return"),
     *("agreement", "expert_state_error", "own_state_error"),
@@ -32,34 +34,30 @@ class StudyRun:
     """The one parent run of a study, reopened each time the study runs.
 
     A policy that is trained again gets a new child. Children that are not in the study's latest
-    table move to a second parent.
+    table move to a second parent. Other projects' runs are never read or changed.
     """
 
     def __init__(self, study: str, parameters: Parameters, project: Path) -> None:
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
-        # By default a server that is down is retried for minutes.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        uri = parameters.storage.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
         data = project / "data"
         data.mkdir(exist_ok=True)
         self._study = study
+        self.refused_uploads: dict[str, Exception] = {}
         # Two sweeps in one folder must not both create the database, or the same run.
         self.lock = FileLock(data / ".mlflow.lock")
-        with self.lock:
-            try:
-                self._client = MlflowClient(uri or f"sqlite:///{data / 'mlflow.db'}")
-                found = self._client.get_experiment_by_name(f"usn {study}")
-            except MlflowException as error:
-                raise UsnError(f"cannot use MLflow; check storage.tracking_uri. {error}") from error
-            is_served = (uri or "").startswith(("http", "databricks"))
-            artifacts = None if is_served else (data / "mlflow" / study).as_uri()
-            if found is None:
-                self._experiment = self._client.create_experiment(f"usn {study}", artifacts, KIND)
-            else:
-                self._experiment = found.experiment_id
-                if found.lifecycle_stage == "deleted":
-                    self._client.restore_experiment(self._experiment)
-            self.id = self._parent("study", study)
+        try:
+            with self.lock:
+                store = Store.open(study, parameters.storage, project)
+                self._client, self._experiment = store.client, store.experiment
+                self._owner = store.owner
+                self.id = self._parent("study", study)
+            self._begin(parameters)
+        except (MlflowException, SQLAlchemyError, sqlite3.Error, ImportError) as error:
+            raise UsnError(
+                f"cannot use MLflow; check storage.tracking_uri, by default {data / 'mlflow.db'}. "
+                f"{error}"
+            ) from error
+
+    def _begin(self, parameters: Parameters) -> None:
         self._client.update_run(self.id, "RUNNING")
         grid = parameters.study.model_dump(
             mode="json", include={"tasks", "noise", "rates", "seeds"}
@@ -69,7 +67,7 @@ class StudyRun:
         self._client.set_tag(self.id, MLFLOW_RUN_NOTE, note[:5000])
         # Storage addresses may hold passwords.
         settings = parameters.model_dump(mode="json", exclude={"storage"})
-        self._client.log_dict(self.id, settings, "parameters.yml")
+        self._upload("parameters.yml", yaml.safe_dump(settings).encode())
 
     def close(self, status: str) -> None:
         with self.lock:
@@ -78,10 +76,8 @@ class StudyRun:
         self._client.set_terminated(self.id, status)
 
     def attach(self, dataset: str, file_name: str, content: bytes, version: str) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, file_name).write_bytes(content)
-            self._client.log_artifact(self.id, str(Path(folder, file_name)))
-        self._client.set_tag(self.id, f"version.{dataset}", version)
+        if self._upload(file_name, content):
+            self._client.set_tag(self.id, f"version.{dataset}", version)
 
     def log_policies(
         self,
@@ -94,7 +90,7 @@ class StudyRun:
         version = next(iter(versions.values()))
         begun = self._search(f"tags.stack = '{stack}' and tags.`version.policies` = '{version}'")
         begun_by_name = {run.info.run_name: run for run in begun}
-        tags = {MLFLOW_PARENT_RUN_ID: self.id, "role": "policy", "stack": stack} | {
+        tags = {MLFLOW_PARENT_RUN_ID: self.id, "role": "policy", "stack": stack, **self._owner} | {
             f"version.{name.rpartition('__')[2]}": value for name, value in versions.items()
         }
         settings = pd.json_normalize(description["provenance"]["method"]).iloc[0].dropna().to_dict()
@@ -147,12 +143,34 @@ class StudyRun:
 
     def _parent(self, role: str, name: str) -> str:
         found = self._search(f"tags.role = '{role}'")
-        tags = {"role": role, "usn.version": __version__}
+        tags = {"role": role, "usn.version": __version__, **self._owner}
         run = found[0] if found else self._client.create_run(self._experiment, None, tags, name)
         return run.info.run_id
 
     def _search(self, condition: str) -> list[Run]:
-        return self._client.search_runs([self._experiment], condition, max_results=50_000)
+        condition += "".join(f" and tags.`{tag}` = '{v}'" for tag, v in self._owner.items())
+        runs, token = [], None
+        while True:
+            page = self._client.search_runs(
+                [self._experiment], condition, max_results=PAGE_SIZE, page_token=token
+            )
+            runs += page
+            if not (token := page.token):
+                return runs
+
+    def _upload(self, file_name: str, content: bytes) -> bool:
+        location = self._client.get_run(self.id).info.artifact_uri
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, file_name).write_bytes(content)
+            try:
+                if location.startswith("file:"):
+                    # The client remembers a run's folder by its id, which a copied project shares.
+                    get_artifact_repository(location).log_artifact(str(Path(folder, file_name)))
+                else:
+                    self._client.log_artifact(self.id, str(Path(folder, file_name)))
+            except Exception as error:  # Each artifact store raises its own client's errors.
+                self.refused_uploads[file_name] = error
+        return file_name not in self.refused_uploads
 
 
 def _curve_metrics(curve: pd.DataFrame, when: int) -> list[Metric]:

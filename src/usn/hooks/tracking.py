@@ -12,7 +12,7 @@ from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
-from usn.datasets.atomic import AtomicDataset
+from usn.datasets.atomic import AtomicDataset, DamagedFileError
 from usn.pipelines.wiring import SEPARATOR, named
 from usn.project.config_loader import active_loader
 from usn.runtime.progress import console, progress_bar
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from usn.hooks.mlflow_runs import StudyRun
 
 TRACKED = "mlflow"
+TRAINED = ("policies", "curves")
 
 
 class TrackingHooks:
@@ -31,6 +32,7 @@ class TrackingHooks:
 
     def __init__(self) -> None:
         self._run: StudyRun | None = None
+        self._saved: set[str] = set()
 
     @hook_impl
     def before_pipeline_run(self, run_params: dict[str, Any], catalog: DataCatalog) -> None:
@@ -39,6 +41,7 @@ class TrackingHooks:
         loader = active_loader()
         self._close("KILLED")  # A notebook's earlier run may have been interrupted.
         self._catalog, self._process = catalog, os.getpid()
+        self._saved.clear()
         self._run = StudyRun(loader.study_name, loader.parameters, Path(run_params["project_path"]))
         # Kedro calls no hook on Ctrl-C.
         atexit.register(self._close, "KILLED")
@@ -46,7 +49,10 @@ class TrackingHooks:
     @hook_impl
     def after_dataset_saved(self, dataset_name: str) -> None:
         stack, _, kind = dataset_name.rpartition(SEPARATOR)
-        if self._run and self._process == os.getpid() and kind == "curves":
+        self._saved.add(dataset_name)
+        # With `--async`, a node's outputs are saved in any order.
+        is_whole = kind in TRAINED and self._saved >= {named(stack, each) for each in TRAINED}
+        if is_whole and self._run and self._process == os.getpid():
             with _tolerating_outages():
                 self._log_training(self._run, stack)
 
@@ -64,15 +70,16 @@ class TrackingHooks:
     def _catch_up(self, run: "StudyRun", outputs: set[str]) -> None:
         study = active_loader().parameters.study
         stacks = [named(part.name, method) for part in study.parts for method in part.methods]
-        trained = [stack for stack in stacks if self._dataset(stack, "curves").exists()]
+        trained = [stack for stack in stacks if self._is_trained(stack)]
         results = self._catalog["results"].load() if "results" in outputs else None
         children = set()
         with progress_bar("Logging to MLflow", len(trained)) as advance:
             for stack in trained:
-                note = self._log_training(run, stack)
-                children |= set(note["children"])
-                if results is not None:
-                    self._log_scores(run, stack, note, results)
+                with _skipping_damage():
+                    note = self._log_training(run, stack)
+                    children |= set(note["children"])
+                    if results is not None:
+                        self._log_scores(run, stack, note, results)
                 advance()
         with run.lock:
             run.keep_only(children)
@@ -86,6 +93,12 @@ class TrackingHooks:
         if self._run is not None:
             with _tolerating_outages():
                 self._run.close(status)
+            if refused := self._run.refused_uploads:
+                console.print(
+                    f"MLflow did not take {', '.join(sorted(refused))}; the next run tries again. "
+                    f"{next(iter(refused.values()))}",
+                    style="yellow",
+                )
             self._run = None
 
     def _dataset(self, stack: str, kind: str) -> AtomicDataset:
@@ -93,9 +106,12 @@ class TrackingHooks:
         assert isinstance(dataset, AtomicDataset)
         return dataset
 
+    def _is_trained(self, stack: str) -> bool:
+        version = self._dataset(stack, "curves").current_version()
+        return version is not None and self._dataset(stack, "policies").at(version).exists()
+
     def _log_training(self, run: "StudyRun", stack: str) -> dict[str, Any]:
         """Log the stack unless its note says that this was done. Returns the note."""
-        # The curves are saved last, so their version is one whose policies are whole too.
         curves = self._dataset(stack, "curves")
         version = str(curves.current_version())
         policies = self._dataset(stack, "policies").at(version)
@@ -143,3 +159,12 @@ def _tolerating_outages() -> Iterator[None]:
         yield
     except MlflowException as error:
         console.print(f"MLflow failed; the next run logs what it missed. {error}", style="yellow")
+
+
+@contextmanager
+def _skipping_damage() -> Iterator[None]:
+    """A partial run must not fail on a stack that it did not need."""
+    try:
+        yield
+    except DamagedFileError as error:
+        console.print(f"Not logged to MLflow: {error}", style="yellow")
