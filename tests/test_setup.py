@@ -32,10 +32,15 @@ def test_a_target_installs_only_its_own_extra(tmp_path, target, extras):
 
 def test_pip_and_make_accept_the_same_pythons():
     pythons = [f"3.{minor}" for minor in range(9, 17)]
-    by_make = [python for python in pythons if refusal(python, "Linux", "x86_64") is None]
+    by_make = [python for python in pythons if refusal(python, "Linux", "x86_64", "2.28") is None]
     assert list(SpecifierSet(PROJECT["requires-python"]).filter(pythons)) == by_make
-    assert "make PYTHON=python3.13" in refusal("3.14", "Darwin", "arm64")
-    assert "no wheel" in refusal("3.12", "Darwin", "x86_64")
+    assert "make PYTHON=python3.13" in refusal("3.14", "Darwin", "arm64", "14.1")
+
+
+def test_make_names_a_system_that_has_no_wheels():
+    assert "no wheel" in refusal("3.12", "Darwin", "x86_64", "15.0")
+    assert "macOS 14" in refusal("3.12", "Darwin", "arm64", "13.6.1")
+    assert all("glibc 2.28" in refusal("3.12", "Linux", "x86_64", old) for old in ("2.9", ""))
 
 
 def test_box2d_is_asked_for_only_where_it_has_a_wheel():

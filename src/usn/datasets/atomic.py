@@ -91,11 +91,11 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
         else:
             self.load()
 
-    def read(self) -> bytes:
-        """The main file of the loaded version."""
+    def read(self, name: str | None = None) -> bytes:
+        """The main file of the loaded version, or another beside it."""
         if not (checksums := self._checksums()):
             self.verify()
-        return self._read_checked(self.file_name, checksums)
+        return self._read_checked(name or self.file_name, checksums)
 
     @property
     def filesystem(self) -> AbstractFileSystem:
@@ -178,7 +178,7 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
             if name == self.file_name or not self.exists():
                 raise
             raise self._damaged(name, "it is missing") from error
-        if checksums and sha256(content).hexdigest() != checksums[name]:
+        if name in checksums and sha256(content).hexdigest() != checksums[name]:
             raise self._damaged(name, "it was cut short or changed after it was saved")
         return content
 

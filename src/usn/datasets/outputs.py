@@ -4,7 +4,7 @@ import io
 import json
 from base64 import b64encode
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from kedro_datasets._typing import HTMLPreview, ImagePreview, JSONPreview, TablePreview
 
@@ -145,7 +145,7 @@ class FigureDataset(AtomicDataset["Figure | bytes"]):
                 raise ValueError(error.msg) from error
 
     def preview(self) -> ImagePreview:
-        return ImagePreview(b64encode(self.load()).decode())
+        return ImagePreview(b64encode(cast(bytes, self.load())).decode())
 
 
 class PageDataset(AtomicDataset[str]):

@@ -149,7 +149,8 @@ class StudyRun:
 
     def _search(self, condition: str) -> list[Run]:
         condition += "".join(f" and tags.`{tag}` = '{v}'" for tag, v in self._owner.items())
-        runs, token = [], None
+        runs: list[Run] = []
+        token = None
         while True:
             page = self._client.search_runs(
                 [self._experiment], condition, max_results=PAGE_SIZE, page_token=token
