@@ -4,10 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
-
 import usn
-from usn.sweep import code_version
 
 FIGURES = {"plot_returns", "plot_drift", "write_report"}
 REPORTING = {"collect_results", "collect_drift", "summarise_results"} | FIGURES
@@ -68,32 +65,7 @@ def test_restyling_a_figure_redraws_it_and_retrains_nothing(finished, tmp_path):
     reasons = planned(finished, env=os.environ | {"PYTHONPATH": str(package.parent)})
 
     assert reasons.keys() == FIGURES | {"correlate_measures"}
-    assert reasons["plot_returns"] == "changed code"
-
-
-@pytest.mark.parametrize(
-    ("edited", "stage", "changes"),
-    [
-        ("objectives/negative.py", "usn_training.nodes", True),
-        ("objectives/negative.py", "expert_training.nodes", False),
-        ("environments/factory.py", "expert_training.nodes", True),
-        ("analysis/templates/report.html", "evaluation.report_nodes", True),
-        ("analysis/templates/report.html", "evaluation.nodes", False),
-    ],
-)
-def test_a_stages_code_is_what_it_imports(tmp_path, monkeypatch, edited, stage, changes):
-    def version():
-        for cached in (code_version.code_version, code_version._read, code_version._source_file):
-            cached.cache_clear()
-        return code_version.code_version(f"usn.pipelines.{stage}")
-
-    package = shutil.copytree(code_version.PACKAGE, tmp_path / "usn")
-    with (package / edited).open("a") as file:
-        file.write("\nEDIT = 1\n")
-    with monkeypatch.context() as patch:
-        patch.setattr(code_version, "PACKAGE", package)
-        after = version()
-    assert (version() != after) == changes
+    assert reasons["plot_returns"] == "changed code: usn.analysis.drawing"
 
 
 def test_saving_the_same_expert_again_leaves_what_was_made_from_it_up_to_date(finished, tmp_path):

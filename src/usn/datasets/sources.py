@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview
 
-from usn.sweep.code_version import code_version
-
 if TYPE_CHECKING:
     from usn.demonstrations.value import Demonstrations
     from usn.policies.policy import PolicyStack
@@ -18,7 +16,7 @@ Data = TypeVar("Data")
 
 
 class SourceDataset(AbstractDataset[None, Data]):
-    reader: ClassVar[str]  # The module that `load` calls.
+    reader: ClassVar[str]  # The module that `load` calls, which counts as code of the node.
 
     def __init__(
         self,
@@ -38,7 +36,7 @@ class SourceDataset(AbstractDataset[None, Data]):
         """A digest of the file or folder, and of how it is read."""
         if not self.path.exists():
             return None
-        digest = hashlib.sha256(json.dumps([self.load_args, code_version(self.reader)]).encode())
+        digest = hashlib.sha256(json.dumps(self.load_args).encode())
         for path in filter(Path.is_file, [self.path, *sorted(self.path.rglob("*"))]):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -1,64 +1,165 @@
-"""The version of a node's code: a digest of its module and all of `usn` that this imports."""
+"""The code behind some names: every module that they reach, and the libraries that those use.
 
-import ast
+usn and the user's code are known by what their files mean, and libraries by their versions.
+Each file is read once in a process, as it is imported once.
+"""
+
+import json
+import sys
+from dataclasses import dataclass
 from functools import cache
-from hashlib import sha256
+from importlib import metadata
+from importlib.machinery import all_suffixes
+from importlib.util import find_spec
 from pathlib import Path
+
+from usn.sweep.source_code import SourceCode, read_source
 
 PACKAGE = Path(__file__).parent.parent
 
-# These cannot change an output. Settings do, but through their values, which are compared apart.
-INERT = (
-    "usn.config.",
-    "usn.runtime.checkpoints",
+# These cannot change an output.
+INERT_MODULES = (
     "usn.errors",
+    "usn.runtime.checkpoints",
     "usn.runtime.files",
     "usn.runtime.progress",
 )
+INERT_LIBRARIES = {
+    *("kedro", "kedro_datasets", "mlflow", "dask", "distributed", "fsspec", "filelock"),
+    *("pydantic", "pydantic_core", "click", "rich", "tqdm", "structlog", "gym"),
+    *("cachetools", "dataclasses_json", "lazy_loader"),
+}
+# What computes a library's results, where that is not just the distribution of its name.
+DISTRIBUTIONS = {
+    "sklearn": ("scikit-learn", "scipy", "numpy"),
+    "scipy": ("scipy", "numpy"),
+    "pandas": ("pandas", "numpy"),
+    "gymnasium": ("gymnasium", "box2d", "numpy"),
+    "yaml": ("pyyaml",),
+}
+
+
+@dataclass(frozen=True)
+class CodeVersion:
+    modules: dict[str, str]
+    libraries: dict[str, str]
 
 
 @cache
-def code_version(module: str) -> str:
-    """Comments, docstrings and layout do not count. Page templates beside a module do."""
-    reached, pending = set(), [module]
+def code_version(*references: str) -> CodeVersion:
+    """A reference is a module, or something in one: `losses` or `losses.SymmetricCE`."""
+    modules, tops = set(), set()
+    seen, pending = set(), list(references)
     while pending:
-        name = pending.pop()
-        if name not in reached and not name.startswith(INERT) and _source_file(name):
-            reached.add(name)
-            pending += _read(name)[1]
-    return sha256("".join(_read(name)[0] for name in sorted(reached)).encode()).hexdigest()[:16]
-
-
-@cache
-def _source_file(module: str) -> Path | None:
-    package, *parts = module.split(".")
-    path = PACKAGE.joinpath(*parts)
-    candidates = (
-        [path.with_suffix(".py"), path / "__init__.py"] if package == "usn" and parts else []
+        if (reference := pending.pop()) in seen or reference.startswith(INERT_MODULES):
+            continue
+        seen.add(reference)
+        tops.add(top := reference.partition(".")[0])
+        if _library_distributions(top) is not None or not (chain := _modules_along(reference)):
+            continue
+        # Importing a module runs its packages' own lines too. usn's only gather names.
+        modules.update(chain[-1:] if top == "usn" else chain)
+        source = _source(chain[-1])
+        attribute = reference.removeprefix(chain[-1]).lstrip(".").partition(".")[0]
+        pending += [*source.imports, *source.lazy.get(attribute, ())]
+        # usn names files such as policy.json, and a user may have a module called policy.
+        pending += [
+            name
+            for name in source.mentions
+            if (name.startswith("usn.") if top == "usn" else _is_source(name.partition(".")[0]))
+        ]
+    libraries = {name for top in tops for name in _library_distributions(top) or ()}
+    return CodeVersion(
+        # usn's own `__init__` holds its release number, which changes no result.
+        {name: _source(name).digest for name in sorted(modules - {"usn"})},
+        {name: version for name in sorted(libraries) if (version := library_version(name))},
     )
-    return next(filter(Path.is_file, candidates), None)
+
+
+def defining_reference(reference: str) -> str:
+    """Where something is written, if `reference` is only a package's short name for it."""
+    module, _, name = reference.rpartition(".")
+    if _is_source(module.partition(".")[0]) and _modules_along(reference)[-1:] == [module]:
+        alias = _source(module).aliases.get(name, "")
+        if alias.startswith(f"{module}."):
+            return alias
+    return reference
+
+
+def module_digest(module: str) -> str | None:
+    """None if the module is not to be found here."""
+    return _source(module).digest if _locate(module)[0] else None
 
 
 @cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """A module's meaning as text, and the names that it imports anywhere in its body."""
-    path = _source_file(module)
-    assert path is not None
-    tree = _WithoutInertCode().visit(ast.parse(path.read_bytes()))
-    imported = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            imported += [str(node.module), *(f"{node.module}.{a.name}" for a in node.names)]
-    code = ast.unparse(tree)
-    templates = [t for t in sorted(path.parent.glob("**/*.html*")) if t.name in code]
-    return code + "".join(template.read_text(encoding="utf-8") for template in templates), imported
+def library_version(distribution: str) -> str | None:
+    """Without the build, as in 2.13.0+cpu: where a node ran changes it by rounding at most."""
+    try:
+        return metadata.version(distribution).partition("+")[0]
+    except metadata.PackageNotFoundError:
+        return None
 
 
-class _WithoutInertCode(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _is_source(top: str) -> bool:
+    return any(_locate(top)) and _library_distributions(top) is None
 
-    def visit_If(self, node: ast.If) -> ast.AST | None:
-        return None if ast.unparse(node.test) == "TYPE_CHECKING" else self.generic_visit(node)
+
+@cache
+def _library_distributions(top: str) -> tuple[str, ...] | None:
+    """What to take the versions of, for a top-level module. None if its files are to be read."""
+    if top == "usn":
+        return None
+    if top in sys.stdlib_module_names or top in INERT_LIBRARIES:
+        return ()
+    file, folders = _locate(top)
+    places = folders or ([file] if file else [])
+    if not any({"site-packages", "dist-packages"} & set(place.parts) for place in places):
+        return None
+    if top in DISTRIBUTIONS:
+        return DISTRIBUTIONS[top]
+    names = [top] if library_version(top) else _distributions_by_module().get(top, [])
+    return None if not names or any(map(_was_built_from_source, names)) else tuple(names)
+
+
+def _was_built_from_source(distribution: str) -> bool:
+    """Such a package is edited and installed again without a new version."""
+    origin = json.loads(metadata.distribution(distribution).read_text("direct_url.json") or "{}")
+    return "dir_info" in origin or "vcs_info" in origin
+
+
+_distributions_by_module = cache(metadata.packages_distributions)
+
+
+def _modules_along(reference: str) -> list[str]:
+    """The packages and the module that a dotted name passes through, if they have files."""
+    parts = reference.split(".")
+    names = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+    return [name for name in names if _locate(name)[0]]
+
+
+@cache
+def _locate(module: str) -> tuple[Path | None, list[Path]]:
+    """A module's file, and the folders of its submodules. Nothing is imported."""
+    parent, _, name = module.rpartition(".")
+    if module == "usn":
+        return PACKAGE / "__init__.py", [PACKAGE]
+    if not name.isidentifier() or module == "__main__":
+        return None, []
+    if not parent:
+        if (spec := find_spec(module)) is None:
+            return None, []
+        file = Path(str(spec.origin)) if spec.has_location else None
+        return file, [Path(folder) for folder in spec.submodule_search_locations or ()]
+    # By listing, since a file system that ignores case would take `losses.GCE` for gce.py.
+    entries = [entry for folder in _locate(parent)[1] for entry in folder.glob(f"{name}*")]
+    folders = [entry for entry in entries if entry.name == name and entry.is_dir()]
+    files = [folder / "__init__.py" for folder in folders]
+    files += [entry for entry in entries if entry.name.removeprefix(name) in all_suffixes()]
+    return next(filter(Path.is_file, files), None), folders
+
+
+@cache
+def _source(module: str) -> SourceCode:
+    file = _locate(module)[0]
+    assert file is not None
+    return read_source(module, file)

@@ -3,13 +3,29 @@
 from dataclasses import dataclass
 from typing import Any
 
+from kedro.io import CatalogProtocol
 from kedro.pipeline import Node
+from kedro.pipeline.transcoding import TRANSCODING_SEPARATOR
+from kedro.runner import Task
 
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
-from usn.errors import UsnError
 from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
-from usn.sweep.provenance import NOTE, Provenance, node_code_version
+from usn.sweep.provenance import NOTE, Provenance, is_parameter
+
+
+def has_versions(name: str, catalog: CatalogProtocol) -> bool:
+    """Only usn's datasets say which version they hold, and keep a note of what made it."""
+    is_ours = isinstance(catalog.get(name), AtomicDataset | SourceDataset)
+    return is_ours and TRANSCODING_SEPARATOR not in name
+
+
+def reason_to_always_run(node: Node, catalog: CatalogProtocol) -> str | None:
+    """Why there is no telling whether a node is up to date. Such a node never goes to a worker."""
+    for name in node.outputs + node.inputs:
+        if not is_parameter(name) and not has_versions(name, catalog):
+            return f"always runs, since {name} is not a dataset of usn.datasets"
+    return None if node.outputs else "always runs, since it has no outputs"
 
 
 @dataclass(frozen=True)
@@ -26,16 +42,21 @@ class Job:
     @property
     def checkpoint(self) -> Checkpoint:
         """Named after the provenance, so that only the same work resumes from it."""
-        first = next(iter(self.outputs.values()))
+        if (first := next(iter(self.outputs.values()), None)) is None:
+            return Checkpoint()
         path = f"{first.folder}/.checkpoint-{self.provenance.digest}"
         return Checkpoint(path, first.filesystem, self.checkpoint_seconds)
 
+    def run_with_hooks(self, catalog: Any, hook_manager: Any, run_id: str | None) -> None:
+        """In the sweep's own process, as `kedro run` would. A hook writes the notes."""
+        for name, dataset in self.outputs.items():
+            catalog[name].pin(dataset.current_version())
+        with lend_checkpoint(self.checkpoint):
+            Task(self.node, catalog, False, hook_manager, run_id).execute()
+        self.checkpoint.discard()
+
     def run(self) -> None:
-        """Safe to repeat: Dask runs finished tasks again when it loses a worker."""
-        if node_code_version(self.node) != self.provenance.code:
-            raise UsnError(
-                "this worker has other usn code than the sweep. Install the same on both."
-            )
+        """On a worker. Safe to repeat: Dask runs finished tasks again when it loses a worker."""
         unsaved = {name: dataset for name, dataset in self.outputs.items() if not dataset.exists()}
         if unsaved:
             loaded = {name: dataset.load() for name, dataset in self.inputs.items()}

@@ -1,13 +1,13 @@
 """Which version of each dataset a sweep uses, and so which nodes are out of date."""
 
+from typing import Any
+
 from kedro.io import DataCatalog
 from kedro.io.core import generate_timestamp
 from kedro.pipeline import Node, Pipeline
 
 from usn.datasets.atomic import AtomicDataset, DamagedFileError
-from usn.datasets.sources import SourceDataset
-from usn.errors import UsnError
-from usn.sweep.job import Job
+from usn.sweep.job import Job, has_versions, reason_to_always_run
 from usn.sweep.provenance import NOTE, Provenance, is_parameter
 
 
@@ -17,8 +17,8 @@ class Ledger:
     def __init__(self, pipeline: Pipeline, catalog: DataCatalog, force: bool = False) -> None:
         self._catalog = catalog
         self._force = force
-        self._datasets = {
-            name: self._checked(name) for name in pipeline.datasets() if not is_parameter(name)
+        self._datasets: dict[str, Any] = {
+            name: catalog[name] for name in pipeline.datasets() if has_versions(name, catalog)
         }
         self._versions: dict[str, str | None] = dict.fromkeys(self._datasets)
         for name in pipeline.inputs() & self._datasets.keys():
@@ -33,6 +33,8 @@ class Ledger:
         """Why the node must run. With no reason, its latest outputs become this sweep's."""
         if self._force:
             return "forced"
+        if reason := reason_to_always_run(node, self._catalog):
+            return reason
         wanted = Provenance.of(node, self._catalog, self._versions)
         latest = {name: self.output(name).at(None) for name in node.outputs}
         for dataset in latest.values():
@@ -60,13 +62,14 @@ class Ledger:
             node=node,
             provenance=Provenance.of(node, self._catalog, self._versions),
             parameters={n: self._catalog[n].load() for n in node.inputs if is_parameter(n)},
-            inputs={name: self._datasets[name] for name in node.inputs if not is_parameter(name)},
-            outputs={name: self.output(name).at(version) for name in node.outputs},
+            inputs={name: self._datasets[name] for name in node.inputs if name in self._datasets},
+            outputs={n: self.output(n).at(version) for n in node.outputs if n in self._datasets},
             checkpoint_seconds=self._catalog["params:storage"].load().checkpoint_seconds,
         )
 
     def record(self, job: Job) -> None:
-        self._settle_outputs(job.node, job.outputs[job.node.outputs[0]].current_version())
+        for name, dataset in job.outputs.items():
+            self._settle(name, dataset.current_version())
 
     def _settle_outputs(self, node: Node, version: str | None) -> None:
         for name in node.outputs:
@@ -77,15 +80,6 @@ class Ledger:
         if isinstance(dataset := self._datasets[name], AtomicDataset):
             # Hooks read through the catalog, and must see the same version.
             dataset.pin(version)
-
-    def _checked(self, name: str) -> AtomicDataset | SourceDataset:
-        dataset = self._catalog[name]
-        if not isinstance(dataset, AtomicDataset | SourceDataset):
-            raise UsnError(
-                f"{name} is a {type(dataset).__name__}, whose versions `usn sweep` cannot follow. "
-                "Give it a type from usn.datasets in the catalog, or use `kedro run`."
-            )
-        return dataset
 
 
 def plan(pipeline: Pipeline, catalog: DataCatalog, force: bool = False) -> dict[str, str]:

@@ -1,12 +1,14 @@
 """The Kedro runner behind `usn sweep`."""
 
 import logging
+import re
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
+from functools import partial
 from graphlib import TopologicalSorter
 from hashlib import sha256
 from pathlib import Path
@@ -20,9 +22,9 @@ from kedro.runner import AbstractRunner
 from usn.datasets.atomic import AtomicDataset
 from usn.errors import UsnError, describe_failure, user_facing_cause
 from usn.runtime.progress import console, progress_bar
-from usn.sweep.job import Job
+from usn.sweep.job import Job, reason_to_always_run
 from usn.sweep.ledger import Ledger
-from usn.sweep.workers import DaskWorkers, InProcess
+from usn.sweep.workers import DaskWorkers
 
 POLL_SECONDS = 0.5
 
@@ -30,7 +32,7 @@ POLL_SECONDS = 0.5
 class SweepRunner(AbstractRunner):
     """Runs only out-of-date nodes, and lets the rest finish when one fails.
 
-    Workers run no Kedro hooks; `on_saved` is called here with the name of each new output.
+    Workers run no Kedro hooks; `on_saved` is called here with the name of each of their outputs.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class SweepRunner(AbstractRunner):
         on_saved: Callable[[str], None] = lambda name: None,
     ) -> None:
         super().__init__()
-        self._workers = DaskWorkers(workers, scheduler) if workers or scheduler else InProcess()
+        self._workers = DaskWorkers(workers, scheduler) if workers or scheduler else None
         self._force = force
         self._on_saved = on_saved
 
@@ -51,7 +53,15 @@ class SweepRunner(AbstractRunner):
     def _run(
         self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None
     ) -> None:
-        sweep = _Sweep(pipeline, catalog, self._workers, self._force, self._on_saved)
+        if self._workers and (unheard := _own_node_hooks(hook_manager)):
+            console.print(
+                f"Workers run no hooks, so their nodes will not call {', '.join(unheard)}.",
+                style="yellow",
+            )
+        here = partial(
+            Job.run_with_hooks, catalog=catalog, hook_manager=hook_manager, run_id=run_id
+        )
+        sweep = _Sweep(pipeline, catalog, here, self._workers, self._force, self._on_saved)
         total = len(pipeline.nodes)
         with closing(sweep), progress_bar("Nodes", total) as advance:
             sweep.run(advance)
@@ -70,13 +80,15 @@ class _Sweep:
         self,
         pipeline: Pipeline,
         catalog: DataCatalog,
-        workers: InProcess | DaskWorkers,
+        run_here: Callable[[Job], None],
+        workers: DaskWorkers | None,
         force: bool,
         on_saved: Callable[[str], None],
     ) -> None:
         self.ran = self.reused = 0
         self.failures: dict[str, BaseException] = {}
         self._ledger = Ledger(pipeline, catalog, force)
+        self._catalog, self._run_here = catalog, run_here
         self._workers, self._force, self._on_saved = workers, force, on_saved
         self._nodes = {node.name: node for node in pipeline.nodes}
         dependencies = pipeline.node_dependencies
@@ -87,7 +99,7 @@ class _Sweep:
         self._ready: deque[Node] = deque()
         self._held_elsewhere: list[Node] = []
         self._announced: set[str] = set()
-        self._running: dict[Future[None], tuple[Job, FileLock]] = {}
+        self._running: dict[Future[None], tuple[Job, FileLock | None]] = {}
         self._unreported: list[str] = []
 
     def run(self, advance: Callable[[], None]) -> None:
@@ -108,12 +120,14 @@ class _Sweep:
                 return
 
     def close(self) -> None:
-        self._workers.close()
+        if self._workers:
+            self._workers.close()
         for _, lock in self._running.values():
-            lock.release()
+            if lock:
+                lock.release()
 
     def _fill_slots(self, advance: Callable[[], None]) -> None:
-        while len(self._running) < self._workers.slots():
+        while len(self._running) < (self._workers.slots() if self._workers else 1):
             self._ready += [self._nodes[name] for name in self._order.get_ready()]
             if not self._ready:
                 return
@@ -133,6 +147,10 @@ class _Sweep:
 
     def _start(self, node: Node) -> bool:
         """Submit the node, or return True if it is up to date."""
+        if reason_to_always_run(node, self._catalog):
+            job = self._ledger.job(node)
+            self._running[self._run_at_once(job)] = job, None
+            return False
         if self._ledger.reason_to_run(node) is None:
             return True
         lock = _lock(self._ledger.output(node.outputs[0]))
@@ -144,12 +162,23 @@ class _Sweep:
         job = self._ledger.job(node)
         if self._force:
             job.checkpoint.discard()
-        self._running[self._workers.submit(job)] = job, lock
+        future = self._workers.submit(job) if self._workers else self._run_at_once(job)
+        self._running[future] = job, lock
         return False
+
+    def _run_at_once(self, job: Job) -> Future[None]:
+        future: Future[None] = Future()
+        try:
+            self._run_here(job)
+            future.set_result(None)
+        except Exception as error:
+            future.set_exception(error)
+        return future
 
     def _finish(self, future: Future[None]) -> None:
         job, lock = self._running.pop(future)
-        lock.release()
+        if lock:
+            lock.release()
         error = ConnectionError("lost the scheduler") if future.cancelled() else future.exception()
         if error is not None:
             self.failures[job.node.name] = error
@@ -162,7 +191,15 @@ class _Sweep:
         self._ledger.record(job)
         self._order.done(job.node.name)
         self.ran += 1
-        self._unreported += job.outputs
+        if self._workers:
+            self._unreported += job.outputs
+
+
+def _own_node_hooks(hook_manager: Any) -> list[str]:
+    """The project's hooks on single nodes and datasets."""
+    callers = [c for name, c in vars(hook_manager.hook).items() if re.search("node|dataset", name)]
+    functions = [hook.function for caller in callers for hook in caller.get_hookimpls()]
+    return [f.__qualname__ for f in functions if not f.__module__.startswith("usn.")]
 
 
 def _lock(dataset: AtomicDataset) -> FileLock:

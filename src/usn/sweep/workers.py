@@ -1,36 +1,22 @@
-"""Where jobs run: in this process, on a local Dask cluster, or on one that is already up."""
+"""Dask workers: a local cluster, or one that is already up."""
 
 import logging
 import os
+import pickle
 from concurrent.futures import Future
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
 from usn.errors import UsnError
+from usn.project.folder import use_project_code
 from usn.runtime.progress import console, hide_progress
+from usn.sweep.code_version import library_version, module_digest
 from usn.sweep.job import Job
+from usn.sweep.provenance import Provenance, first_few
 
 CONNECT_SECONDS = 10
-
-
-class InProcess:
-    """Runs each job as it is submitted."""
-
-    def slots(self) -> int:
-        return 1
-
-    def submit(self, job: Job) -> Future[None]:
-        future: Future[None] = Future()
-        try:
-            job.run()
-            future.set_result(None)
-        except Exception as error:
-            future.set_exception(error)
-        return future
-
-    def close(self) -> None:
-        pass
 
 
 class DaskWorkers:
@@ -47,8 +33,12 @@ class DaskWorkers:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, job: Job) -> Future[None]:
-        executor = self._client.get_executor(pure=False)
-        return executor.submit(_run_on_worker, job)
+        import cloudpickle
+        from kedro.framework.project import PACKAGE_NAME
+
+        # As bytes, which the scheduler passes on unopened, and a worker opens after its checks.
+        arguments = cloudpickle.dumps(job), job.provenance, PACKAGE_NAME or "usn"
+        return self._client.get_executor(pure=False).submit(partial(_run_on_worker, *arguments))
 
     def close(self) -> None:
         self._resources.close()
@@ -98,6 +88,27 @@ class DaskWorkers:
         return self._resources.enter_context(cluster)
 
 
-def _run_on_worker(job: Job) -> None:
+def _run_on_worker(job: bytes, provenance: Provenance, package: str) -> None:
     hide_progress()
-    job.run()
+    use_project_code()
+    _check_same_code(provenance)
+    # A project may register its environments there, as it has in the sweep's process.
+    if module_digest(f"{package}.settings"):
+        import_module(f"{package}.settings")
+    pickle.loads(job).run()
+
+
+def _check_same_code(provenance: Provenance) -> None:
+    assert isinstance(provenance.code, dict)
+    cure = (
+        "Install the same packages on every machine, and start each worker afresh, "
+        "in a copy of the project's folder."
+    )
+    if missing := [name for name in provenance.code if module_digest(name) is None]:
+        raise UsnError(f"this worker cannot find {first_few(missing)}. {cure}")
+    other = [name for name, digest in provenance.code.items() if module_digest(name) != digest]
+    for name, version in provenance.libraries.items():
+        if (own := library_version(name)) != version:
+            other.append(f"{name} {own or 'is missing'} (the sweep has {version})")
+    if other:
+        raise UsnError(f"this worker has other code than the sweep: {first_few(other)}. {cure}")
