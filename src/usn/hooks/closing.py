@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
@@ -24,13 +25,19 @@ class ClosingHooks:
         outputs = sorted(pipeline.all_outputs())
         if "summary" in outputs:
             _print_tables(console, catalog)
-        listed = [name for name in outputs if SEPARATOR not in name] or outputs
-        console.print("Outputs", style="bold")
+        stored = [name for name in outputs if hasattr(catalog.get(name), "_filepath")]
+        if listed := [name for name in stored if SEPARATOR not in name] or stored:
+            console.print("Outputs", style="bold")
         for name in listed[:MAX_LISTED_OUTPUTS]:
-            if isinstance(dataset := catalog[name], AtomicDataset):
-                console.print(f"  {name}: {dataset.location.removeprefix(f'{Path.cwd()}{os.sep}')}")
+            console.print(f"  {name}: {_location(catalog[name])}")
         if len(listed) > MAX_LISTED_OUTPUTS:
             console.print(f"  and {len(listed) - MAX_LISTED_OUTPUTS} more beside them")
+
+
+def _location(dataset: Any) -> str:
+    """Kedro's file datasets keep their path under a private name."""
+    path = dataset.location if isinstance(dataset, AtomicDataset) else str(dataset._filepath)
+    return path.removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def _print_tables(console: Console, catalog: DataCatalog) -> None:

@@ -5,15 +5,16 @@ from typing import Any
 from kedro.framework.hooks import hook_impl
 from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
 from usn.config.study import Parameters
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
-from usn.errors import UsnError
+from usn.errors import UsnError, describe_unknown
+from usn.hooks.reuse import check_earlier_stages, check_kept_outputs, how_to_run
 from usn.project.config_loader import active_loader
 from usn.runtime.progress import console
-from usn.sweep.provenance import NOTE, Provenance, current_versions, is_parameter
+from usn.sweep.provenance import NOTE, is_parameter
 
 
 class PreflightHooks:
@@ -22,6 +23,8 @@ class PreflightHooks:
         self, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
     ) -> None:
         check_run(pipeline, catalog, run_params["load_versions"])
+        if run_params["only_missing_outputs"]:
+            check_kept_outputs(pipeline, catalog)
 
 
 def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] | None) -> None:
@@ -35,18 +38,44 @@ def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] |
                 f"{name} has no version {version}. Its versions are its folder's folders."
             )
 
-    inputs = sorted(name for name in pipeline.inputs() if not is_parameter(name))
-    sources = {name: d for name in inputs if isinstance(d := catalog[name], SourceDataset)}
-    for name, source in sources.items():
-        if not source.exists():
-            raise UsnError(f"{source.path} does not exist. Correct the path of {name}.")
-    if made_earlier := [name for name in inputs if name not in sources]:
-        upstream = pipelines["__default__"].to_outputs(*made_earlier)
-        if missing := [name for name in made_earlier if not catalog[name].exists()]:
-            unmade = [n for n in upstream.nodes if not all(catalog[o].exists() for o in n.outputs)]
-            raise UsnError(f"{missing[0]} has not been made yet. {_cure(unmade)}")
-        if not pinned:
-            _check_up_to_date(upstream, catalog)
+    _check_inputs(pipeline, catalog, bool(pinned))
+
+
+def _check_inputs(pipeline: Pipeline, catalog: DataCatalog, are_pinned: bool) -> None:
+    everything = Pipeline(list({node for stage in pipelines.values() for node in stage.nodes}))
+    outputs = everything.all_outputs()
+    for name in sorted(pipeline.inputs()):
+        if name not in outputs:
+            _check_given(name, catalog, outputs)
+        elif name not in catalog:
+            makers = everything.only_nodes_with_outputs(name).nodes
+            raise UsnError(
+                f"{name} is kept only in memory. Give it an entry in catalog.yml, "
+                f"or run {makers[0].name} with the nodes that need it."
+            )
+    if made_earlier := sorted(pipeline.inputs() & outputs):
+        upstream = everything.to_outputs(*made_earlier)
+        if missing := [name for name in made_earlier if not catalog.exists(name)]:
+            unmade = [n for n in upstream.nodes if not all(map(catalog.exists, n.outputs))]
+            raise UsnError(f"{missing[0]} has not been made yet. {how_to_run(unmade)}")
+        if not are_pinned:
+            check_earlier_stages(upstream, catalog)
+
+
+def _check_given(name: str, catalog: DataCatalog, outputs: set[str]) -> None:
+    """An input that no node of this study makes."""
+    dataset = catalog.get(name)
+    if dataset is None and is_parameter(name):
+        raise UsnError(
+            f"a node reads {name}, which is not set. Add it to conf/base/parameters_PIPELINE.yml."
+        )
+    if isinstance(dataset, SourceDataset) and not dataset.exists():
+        raise UsnError(f"{dataset.path} does not exist. Correct the path of {name}.")
+    if dataset is None or (isinstance(dataset, AtomicDataset) and not dataset.exists()):
+        unknown = describe_unknown("dataset", name, outputs)
+        raise UsnError(f"a node reads what this study does not make: {unknown}")
+    if isinstance(dataset, AtomicDataset) and dataset.read_note(NOTE):
+        console.print(f"No node of this study makes {name}; an older one is read.", style="yellow")
 
 
 def _check_tasks_and_device(parameters: Parameters) -> None:
@@ -62,36 +91,3 @@ def _check_tasks_and_device(parameters: Parameters) -> None:
         from usn.runtime.devices import resolve_device
 
         resolve_device(parameters.device)
-
-
-def _check_up_to_date(upstream: Pipeline, catalog: DataCatalog) -> None:
-    """Inputs that do not belong together are refused. Those made with other settings are named."""
-    mismatched, other_settings = [], []
-    for node in upstream.nodes:
-        output = catalog[node.outputs[0]]
-        if not isinstance(output, AtomicDataset) or (note := output.read_note(NOTE)) is None:
-            continue
-        now, then = (
-            Provenance.of(node, catalog, current_versions(node, catalog)),
-            Provenance(**note),
-        )
-        changed = now.changed_parameters(then)
-        if "cells" in changed or now.changed_inputs(then, catalog):
-            mismatched.append(node)
-        else:
-            other_settings += changed
-    if mismatched:
-        cure = _cure(upstream.from_nodes(*(node.name for node in mismatched)).nodes)
-        raise UsnError(
-            f"{mismatched[0].outputs[0]} was made for other rates, seeds or inputs. {cure}"
-        )
-    if other_settings:
-        listed = ", ".join(dict.fromkeys(other_settings))
-        console.print(
-            f"This run's inputs were made with other values of: {listed}.", style="yellow"
-        )
-
-
-def _cure(nodes: list[Node]) -> str:
-    stages = ",".join(dict.fromkeys(str(node.namespace) for node in nodes))
-    return f"First run this study with `--pipelines {stages}`, or with no --pipelines at all."
