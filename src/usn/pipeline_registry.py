@@ -4,6 +4,8 @@ from importlib import import_module
 
 from kedro.pipeline import Pipeline
 
+from usn.errors import UsnError, describe_unknown
+from usn.pipelines.wiring import SEPARATOR
 from usn.project.config_loader import active_loader
 
 MAIN_STAGES = (
@@ -31,3 +33,21 @@ def register_pipelines() -> dict[str, Pipeline]:
     ]
     nodes["__default__"] = [node for stage in MAIN_STAGES for node in nodes[stage]]
     return {name: Pipeline(stage_nodes) for name, stage_nodes in nodes.items()}
+
+
+def with_study_pipelines(own: dict[str, Pipeline]) -> dict[str, Pipeline]:
+    """usn's pipelines and a project's own, which a plain `kedro run` runs too."""
+    study = register_pipelines()
+    for name in own.keys() & {*MAIN_STAGES, *SIDE_STAGES}:
+        raise UsnError(f"usn has a pipeline called {name}. Give yours another name.")
+    return study | own | {"__default__": Pipeline([study["__default__"], *own.values()])}
+
+
+def study_datasets(kind: str) -> list[str]:
+    """The names of the current study's datasets of one kind, such as `policies` or `curves`."""
+    stages = register_pipelines().values()
+    outputs = sorted({name for stage in stages for name in stage.all_outputs()})
+    kinds = {name: name.rpartition(SEPARATOR)[2] for name in outputs}
+    if kind not in kinds.values():
+        raise UsnError(describe_unknown("kind of dataset", kind, set(kinds.values())))
+    return [name for name in outputs if kinds[name] == kind]

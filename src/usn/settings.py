@@ -1,10 +1,12 @@
-"""Kedro's project settings."""
+"""Kedro's project settings. A project with a package of its own imports them from here."""
 
 from usn.hooks import ClosingHooks, PreflightHooks, ProvenanceHooks, TrackingHooks
 from usn.project.config_loader import StudyConfigLoader
+from usn.project.context import StudyContext
 
 CONFIG_LOADER_CLASS = StudyConfigLoader
-CONFIG_LOADER_ARGS: dict[str, str] = {}
+CONFIG_LOADER_ARGS: dict[str, object] = {}
+CONTEXT_CLASS = StudyContext
 
 # Kedro calls the last one first.
 HOOKS = (ClosingHooks(), TrackingHooks(), ProvenanceHooks(), PreflightHooks())

@@ -1,7 +1,6 @@
 """Every notebook runs after the `quick` study, from the folder that it is kept in."""
 
 import re
-import shutil
 
 import nbformat
 import pytest
@@ -24,12 +23,14 @@ def test_every_notebook_runs_and_draws(tmp_path):
     project = Project(tmp_path / "project")
     CliRunner().invoke(main, ["init", str(project.root)])
     project.run("kedro", "run", "--env", "quick", "--params", SMALLER)
-    folder = shutil.copytree(ROOT / "notebooks", project.root / "notebooks")
+    folder = project.root / "notebooks"
 
     # One kernel, wiped between notebooks, spares four imports of torch.
     joined, cells = nbformat.v4.new_notebook(), {}
     for path in NOTEBOOKS:
-        sources = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
+        sources = [
+            c.source for c in nbformat.read(folder / path.name, 4).cells if c.cell_type == "code"
+        ]
         cells[path.name] = [nbformat.v4.new_code_cell(s) for s in [*sources, "%reset -f"]]
         joined.cells += cells[path.name]
     NotebookClient(joined, resources={"metadata": {"path": folder}}).execute()

@@ -1,6 +1,5 @@
 """The `usn` command. Each subcommand imports what it needs only when it runs."""
 
-import os
 import traceback
 from importlib import import_module
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import click
 
 from usn.errors import user_facing_cause
-from usn.project.folder import logging_settings
 
 COMMANDS = ("init", "sweep", "import", "audit", "train", "evaluate", "export", "benchmark")
 
@@ -49,16 +47,8 @@ def main() -> None:
     """Imitation learning from demonstrations whose action labels are partly wrong."""
 
 
-def __getattr__(name: str) -> click.Group:
-    """Kedro looks here for `cli`, a project's own commands. Ours is its `run` with plain errors."""
-    if name != "cli":
+def __getattr__(name: str) -> click.Command:
+    """Kedro looks for a project's own commands under these names, and nothing else needs Kedro."""
+    if name not in ("cli", "run"):
         raise AttributeError(name)
-    import yaml
-    from kedro.framework.cli.project import run
-    from kedro.framework.project import configure_logging
-
-    # Kedro has looked for the log's settings in the working directory only.
-    if (path := logging_settings()) and "KEDRO_LOGGING_CONFIG" not in os.environ:
-        configure_logging(yaml.safe_load(path.read_bytes()))
-    same_run = PlainErrors("run", params=run.params, callback=run.callback, help=run.help)
-    return click.Group("usn", commands=[same_run])
+    return getattr(import_module("usn.cli.kedro_run"), name)

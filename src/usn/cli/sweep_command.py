@@ -38,6 +38,7 @@ def sweep_command(
     from kedro.framework.startup import bootstrap_project
     from kedro.pipeline import Pipeline
 
+    from usn.cli.kedro_run import with_full_names
     from usn.hooks import TrackingHooks
     from usn.sweep.runner import SweepRunner
 
@@ -47,6 +48,7 @@ def sweep_command(
     bootstrap_project(project)
     # A batch system's SIGTERM then closes the MLflow run, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    flags = with_full_names(flags)
     names = flags["pipelines"] or [flags["pipeline"] or "__default__"]
     filters = {name: flags[name] for name in NODE_FILTERS}
     with KedroSession.create(
@@ -67,10 +69,15 @@ def sweep_command(
         if dry_run:
             _print_plan(chosen, context._get_catalog(load_versions=pinned), pinned, force)
             return
-        tracking = next(hook for hook in settings.HOOKS if isinstance(hook, TrackingHooks))
+        trackers = [hook for hook in settings.HOOKS if isinstance(hook, TrackingHooks)]
+
+        def track(name: str) -> None:
+            for tracker in trackers:
+                tracker.after_dataset_saved(name)
+
         session.run(
             pipeline_names=names,
-            runner=SweepRunner(workers, scheduler, force, on_saved=tracking.after_dataset_saved),
+            runner=SweepRunner(workers, scheduler, force, on_saved=track),
             namespaces=flags["namespaces"],
             load_versions=pinned,
             **filters,

@@ -3,44 +3,49 @@
 from pathlib import Path
 from typing import Any
 
-from kedro.config import OmegaConfigLoader
-from kedro.framework.project import pipelines
+from kedro.framework import project
 from kedro.utils import find_kedro_project
 
+from usn.config.study import Parameters
 from usn.config.tasks import SuppliedExpertSettings
 from usn.pipelines.wiring import named
-from usn.project.parameters import DEFAULT_STUDY_ENVS, read_parameters
+from usn.project.conf_folder import ConfLoader
+from usn.project.parameters import DEFAULT_STUDY_ENVS, read_all_parameters
 
 _active: "StudyConfigLoader | None" = None
 
 
-class StudyConfigLoader(OmegaConfigLoader):
+class StudyConfigLoader(ConfLoader):
     """Each environment is a study. Its parameters are read and checked as the loader is made."""
 
+    parameters: Parameters
+
     def __init__(
-        self, conf_source: str, env: str | None = None, runtime_params: dict[str, Any] | None = None
+        self,
+        conf_source: str,
+        env: str | None = None,
+        runtime_params: dict[str, Any] | None = None,
+        **options: Any,
     ) -> None:
         self.study_name = "default" if env in DEFAULT_STUDY_ENVS else str(env)
-        self.parameters = read_parameters(conf_source, env, runtime_params)
-        super().__init__(
-            conf_source,
-            env,
-            runtime_params,
-            base_env="base",
-            default_run_env="local",
-            custom_resolvers={
-                "storage_root": lambda: active_loader().parameters.storage.root,
-                "study_name": lambda: active_loader().study_name,
-            },
+        resolvers = options.get("custom_resolvers", {}) | {
+            "storage_root": lambda: active_loader().parameters.storage.root,
+            "study_name": lambda: active_loader().study_name,
+        }
+        self._register_new_resolvers(resolvers)
+        self.parameters, self._own_parameters = read_all_parameters(
+            conf_source, env, runtime_params
         )
+        options |= {"base_env": "base", "default_run_env": "local", "custom_resolvers": resolvers}
+        super().__init__(conf_source, env, runtime_params, **options)
         global _active
         _active = self
         # The registry is cached for the process, and would keep the graph of an earlier study.
-        pipelines.configure("usn.pipeline_registry")
+        project.pipelines.configure(f"{project.PACKAGE_NAME or 'usn'}.pipeline_registry")
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
-            return dict(self.parameters)
+            return dict(self.parameters) | self._own_parameters
         if key == "catalog":
             global _active
             _active = self

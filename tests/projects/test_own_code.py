@@ -1,0 +1,157 @@
+"""A project from `usn init` is a Kedro project like any other."""
+
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from kedro.framework.project import pipelines, settings
+from kedro.framework.session import KedroSession
+from kedro.framework.startup import bootstrap_project
+from kedro.pipeline import Node, Pipeline
+
+import usn
+from tests.project import Project
+from usn import notebook
+from usn.pipeline_registry import with_study_pipelines
+
+NODES = """
+def rank(results, settings):
+    return results.nlargest(settings["top"], "mean_return")
+
+def count(*curves):
+    return len(curves)
+
+def note(best, stacks):
+    return f"{len(best)} of {stacks}"
+"""
+PIPELINE = """
+from kedro.pipeline import Node, Pipeline
+from usn.pipeline_registry import study_datasets
+from .nodes import count, note, rank
+
+def create_pipeline():
+    return Pipeline([
+        Node(rank, ["results", "params:ranks"], "best", name="rank"),
+        Node(count, study_datasets("curves"), "stacks", name="count"),
+        Node(note, ["best", "stacks"], "remark", name="note"),
+    ])
+"""
+CATALOG = """
+best: {type: usn.datasets.TableDataset, filepath: "${storage_root:}/best.csv", versioned: true}
+remark: {type: text.TextDataset, filepath: data/remark.txt}
+"""
+HOOKS = """
+from kedro.framework.hooks import hook_impl
+
+class Teller:
+    @hook_impl
+    def after_node_run(self, node):
+        print("Told of", node.name)
+
+HOOKS = (Teller(), *HOOKS)
+"""
+
+
+def test_a_created_pipeline_runs_and_is_swept_by_its_own_code(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    package = project.root / "src/finished"
+    project.run("kedro", "pipeline", "create", "ranks")
+    assert "Nothing to run" in project.run("kedro", "run", "--pipelines", "ranks")
+
+    (package / "pipelines/ranks/nodes.py").write_text(NODES)
+    (package / "pipelines/ranks/pipeline.py").write_text(PIPELINE)
+    (package / "settings.py").write_text((package / "settings.py").read_text() + HOOKS)
+    (project.root / "conf/base/parameters_ranks.yml").write_text("ranks: {top: 3}")
+    (project.root / "conf/base/catalog_ranks.yml").write_text(CATALOG)
+    # As the package is run once it is installed.
+    start = "import sys; sys.path.append('src'); from finished.__main__ import main; main()"
+    output = project.run(sys.executable, "-c", start, "--pipelines", "ranks")
+    assert "Told of rank" in output and "remark: data/remark.txt" in output
+    assert (project.root / "data/remark.txt").read_text() == "3 of 2"
+
+    output = project.run("usn", "sweep")
+    assert "Ran 2 of 19" in output and "Told of note" in output and "Told of rank" not in output
+
+    (package / "pipelines/ranks/nodes.py").write_text(NODES.replace('"top"]', '"top"] - 1'))
+    output = project.run("usn", "sweep", "--workers", "1")
+    assert "Ran 3 of 19" in output and "will not call Teller.after_node_run" in output
+    assert len(pd.read_csv(project.files("best.csv/*/best.csv")[-1])) == 2
+    assert (project.root / "data/remark.txt").read_text() == "2 of 2"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("result", "unknown dataset 'result'; did you mean 'results'"),
+        ("pole__state_dependent__a1__bc_uns__policies", "did you mean .*bc_usn__policies"),
+        ("params:ranks", "params:ranks, which is not set"),
+        ("compounding", "`--pipelines compounding_error`.$"),
+    ],
+)
+def test_an_own_node_that_cannot_get_its_input_is_refused(tmp_path, monkeypatch, source, message):
+    bootstrap_project(root := Project.create(tmp_path / "project").root)
+    own = {"mine": Pipeline([Node(len, source, "size")])}
+    registry = f"{pipelines._pipelines_module}.register_pipelines"
+    monkeypatch.setattr(registry, lambda: with_study_pipelines(own))
+    with pytest.raises(usn.UsnError, match=message), KedroSession.create(root) as session:
+        session.run(pipeline_names=["mine"])
+
+
+def test_a_project_may_not_drop_usns_checks_or_take_its_pipelines_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(Project.create(tmp_path / "project").root)
+    notebook.open_catalog()
+    with pytest.raises(usn.UsnError, match="pipeline called evaluation"):
+        with_study_pipelines({"evaluation": Pipeline([])})
+    monkeypatch.setattr(settings, "HOOKS", ())
+    with pytest.raises(usn.UsnError, match="leaves out usn's"):
+        KedroSession.create().load_context()
+
+
+@pytest.mark.parametrize(
+    ("folder", "package"),
+    [
+        ("My Études (2)", "my_etudes_2"),
+        ("2026", "study_2026"),
+        ("usn", "usn_project"),
+        ("json", "json_project"),
+        ("class", "class_project"),
+    ],
+)
+def test_the_package_is_named_after_the_folder_and_hides_nothing(folder, package):
+    Project.create(Path(folder))
+    pyproject = tomllib.loads(Path(folder, "pyproject.toml").read_text())
+    assert pyproject["tool"]["kedro"]["package_name"] == package
+    assert Path(folder, "src", package, "settings.py").is_file()
+
+
+def test_viz_shows_names_that_fit_and_its_commands_run(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    assert "Warning: " not in project.run("kedro", "viz", "build").replace(
+        "DeprecationWarning: ", ""
+    )
+    shown = json.loads((project.root / "build/api/main").read_text())["nodes"]
+    datasets = {node["name"]: node for node in shown if node["type"] == "data"}
+    assert max(map(len, datasets)) <= 26 and datasets["bc_usn-policies"]["layer"] == "models"
+    assert set(datasets["bc_usn-scores"]["tags"]) == {"pole", "state_dependent", "bc_usn"}
+    panel = project.root / "build/api/nodes" / datasets["bc_usn-scores"]["id"]
+    assert "pole/state_dependent/a1/bc_usn" in json.loads(panel.read_text())["filepath"]
+
+    flag = json.loads(panel.read_text())["run_command"].split()[-1]
+    flags = [flag, "--from-nodes", "usn_training.train-bc_usn", "--dry-run", "--force"]
+    assert project.run("usn", "sweep", *flags).splitlines()[:-1] == [
+        "usn_training.train__pole__state_dependent__a1__bc_usn: forced",
+        "evaluation.evaluate__pole__state_dependent__a1__bc_usn: forced",
+    ]
+
+
+def test_a_methods_tag_picks_its_repair_too(tmp_path, monkeypatch):
+    changes = {"study": {"methods": ["bc", "bc_relabel"], "noise": ["symmetric", "delay"]}}
+    monkeypatch.chdir(Project.create(tmp_path / "project", changes).root)
+    notebook.open_catalog()
+    chosen = (
+        pipelines["__default__"].only_nodes_with_tags("bc_relabel").only_nodes_with_tags("delay")
+    )
+    assert [node.func.__name__ for node in chosen.nodes] == ["repair", "train", "evaluate"]
