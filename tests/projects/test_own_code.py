@@ -1,11 +1,11 @@
 """A project from `usn init` is a Kedro project like any other."""
 
 import json
+import re
 import sys
 import tomllib
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from kedro.framework.project import pipelines, settings
 from kedro.framework.session import KedroSession
@@ -13,73 +13,50 @@ from kedro.framework.startup import bootstrap_project
 from kedro.pipeline import Node, Pipeline
 
 import usn
+from scripts.render_docs import ROOT
 from tests.project import Project
 from usn import notebook
 from usn.pipeline_registry import with_study_pipelines
 
-NODES = """
-def rank(results, settings):
-    return results.nlargest(settings["top"], "mean_return")
-
-def count(*curves):
-    return len(curves)
-
-def note(best, stacks):
-    return f"{len(best)} of {stacks}"
-"""
-PIPELINE = """
+PAGE = (ROOT / "docs/projects.md").read_text(encoding="utf-8")
+# One node hands the other a value in memory, and that one saves to an ordinary dataset.
+REMARKS = """
 from kedro.pipeline import Node, Pipeline
 from usn.pipeline_registry import study_datasets
-from .nodes import count, note, rank
 
 def create_pipeline():
     return Pipeline([
-        Node(rank, ["results", "params:ranks"], "best", name="rank"),
-        Node(count, study_datasets("curves"), "stacks", name="count"),
-        Node(note, ["best", "stacks"], "remark", name="note"),
+        Node(lambda *curves: len(curves), study_datasets("curves"), "stacks", name="count"),
+        Node(lambda best, n: f"{len(best)} of {n}", ["best", "stacks"], "remark", name="note"),
     ])
 """
-CATALOG = """
-best: {type: usn.datasets.TableDataset, filepath: "${storage_root:}/best.csv", versioned: true}
-remark: {type: text.TextDataset, filepath: data/remark.txt}
-"""
-HOOKS = """
-from kedro.framework.hooks import hook_impl
-
-class Teller:
-    @hook_impl
-    def after_node_run(self, node):
-        print("Told of", node.name)
-
-HOOKS = (Teller(), *HOOKS)
-"""
 
 
-def test_a_created_pipeline_runs_and_is_swept_by_its_own_code(finished, tmp_path):
+def test_the_pipeline_and_hook_in_the_docs_run_and_are_swept_by_their_own_code(finished, tmp_path):
     project = finished.copy(tmp_path / "project")
-    package = project.root / "src/finished"
     project.run("kedro", "pipeline", "create", "ranks")
     assert "Nothing to run" in project.run("kedro", "run", "--pipelines", "ranks")
 
-    (package / "pipelines/ranks/nodes.py").write_text(NODES)
-    (package / "pipelines/ranks/pipeline.py").write_text(PIPELINE)
-    (package / "settings.py").write_text((package / "settings.py").read_text() + HOOKS)
-    (project.root / "conf/base/parameters_ranks.yml").write_text("ranks: {top: 3}")
-    (project.root / "conf/base/catalog_ranks.yml").write_text(CATALOG)
+    files = dict(re.findall(r'title="(.*?)"\n(.*?)```', PAGE, re.DOTALL)) | {
+        "src/my_lab/pipeline.py": REMARKS,
+        "conf/base/catalog_remark.yml": "remark: {type: text.TextDataset, filepath: remark.txt}",
+    }
+    for name, text in files.items():
+        (project.root / name.replace("my_lab", "finished")).write_text(text)
     # As the package is run once it is installed.
     start = "import sys; sys.path.append('src'); from finished.__main__ import main; main()"
     output = project.run(sys.executable, "-c", start, "--pipelines", "ranks")
-    assert "Told of rank" in output and "remark: data/remark.txt" in output
-    assert (project.root / "data/remark.txt").read_text() == "3 of 2"
+    assert "Finished rank" in output and "best: data/08_reporting/default/best.csv" in output
 
     output = project.run("usn", "sweep")
-    assert "Ran 2 of 19" in output and "Told of note" in output and "Told of rank" not in output
+    assert "Ran 2 of 19" in output and "Finished note" in output and "Finished rank" not in output
+    assert "remark: remark.txt" in output and (project.root / "remark.txt").read_text() == "3 of 2"
 
-    (package / "pipelines/ranks/nodes.py").write_text(NODES.replace('"top"]', '"top"] - 1'))
+    nodes = project.root / "src/finished/pipelines/ranks/nodes.py"
+    nodes.write_text(nodes.read_text().replace('"top"]', '"top"] - 1'))
     output = project.run("usn", "sweep", "--workers", "1")
-    assert "Ran 3 of 19" in output and "will not call Teller.after_node_run" in output
-    assert len(pd.read_csv(project.files("best.csv/*/best.csv")[-1])) == 2
-    assert (project.root / "data/remark.txt").read_text() == "2 of 2"
+    assert "Ran 3 of 19" in output and "will not call Announcer.after_node_run" in output
+    assert len(project.table("best")) == 2 and (project.root / "remark.txt").read_text() == "2 of 2"
 
 
 @pytest.mark.parametrize(
