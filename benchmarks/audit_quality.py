@@ -18,7 +18,7 @@ from cleanlab.count import compute_confident_joint
 from cleanlab.filter import find_label_issues
 
 from usn.audit.auditing import AUDIT_EFFORT
-from usn.audit.features import Encoder
+from usn.audit.features import VectorFeatures
 from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE
 from usn.audit.folds import split_into_folds
 from usn.audit.judging import Extras, Judge
@@ -63,15 +63,16 @@ def run_cleanlab(noisy: Demonstrations, sees_changes: bool, seed: int) -> tuple[
     transitions = Transitions.of(noisy)
     features = transitions.observations
     if sees_changes:
-        following = noisy.next_observations()[0].reshape(features.shape)
-        features = Encoder.fitted_to(transitions).transitions(features, following)
+        features = VectorFeatures(transitions, has_effects=True).recorded()
     n_folds = AUDIT_EFFORT.folds
     folds, _ = split_into_folds(noisy.episodes, n_folds)
     members = [
         Member(seed * n_folds + fold, noisy.actions, np.flatnonzero(folds != fold))
         for fold in range(n_folds)
     ]
-    stack = train_stack(Transitions(features, noisy.n_actions), members, SAME_BUDGET, device="cpu")
+    stack = train_stack(
+        Transitions.of_states(features, noisy.n_actions), members, SAME_BUDGET, device="cpu"
+    )
     chances = np.empty((len(noisy), noisy.n_actions))
     for fold in range(n_folds):
         chances[folds == fold] = stack.policies.member(fold).probabilities(features[folds == fold])

@@ -13,6 +13,19 @@ os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
 # Loaded on first use, so that `usn --help` and Kedro's start-up do not wait for torch.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    submodules=["audit", "demonstrations", "noise", "objectives", "spaces", "uncertainty"],
-    submod_attrs={"errors": ["UsnError"], "policies.saving": ["load_policy"]},
+    submodules=[
+        "audit",
+        "demonstrations",
+        "learners",
+        "noise",
+        "objectives",
+        "spaces",
+        "uncertainty",
+    ],
+    submod_attrs={
+        "api.evaluation": ["evaluate"],
+        "api.loading": ["load_policy"],
+        "api.training": ["train"],
+        "errors": ["UsnError"],
+    },
 )

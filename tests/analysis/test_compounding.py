@@ -10,8 +10,10 @@ from usn.analysis.compounding.examples import solve_examples
 from usn.config.study import CompoundingSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.environments.compounding import EXAMPLES, kaariainen_chain, tagging, three_states
+from usn.environments.factory import describe_task
 from usn.environments.rollouts import Simulator
-from usn.policies.policy import Policy, PolicyDescription
+from usn.policies.description import PolicyDescription
+from usn.policies.policy import Policy
 
 
 @pytest.mark.parametrize("make", [kaariainen_chain, three_states])
@@ -75,7 +77,7 @@ def test_drift_of_a_policy_that_slips_once_and_never_recovers():
             "head.bias": torch.zeros(2),
         }
         return Policy(
-            PolicyDescription(observation_size=1, n_actions=2, hidden=(3,), members=()), tensors
+            PolicyDescription(**vars(describe_task("usn/ThreeStates-v0")), hidden=(3,)), tensors
         )
 
     with Simulator(

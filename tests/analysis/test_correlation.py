@@ -9,6 +9,7 @@ from usn.analysis.correlation.detection import detect_wrong_labels
 from usn.analysis.correlation.trends import Trends
 from usn.config.noise import NoiseSettings
 from usn.config.study import CorrelationSettings
+from usn.noise.recordings import build_noises
 
 DATA = toy_demonstrations()
 SETTINGS = CorrelationSettings(rates=[0, 0.3, 0.6], seeds=2, rows=400, detection_rates=[0.3])
@@ -33,7 +34,7 @@ def test_coefficients_are_taken_within_each_seed():
 
 
 def test_label_free_measures_stand_still_unless_the_action_is_an_input():
-    trends = Trends(DATA, SETTINGS, ["symmetric"], NoiseSettings(), QUIZ)
+    trends = Trends(DATA, SETTINGS, build_noises(["symmetric"], NoiseSettings()), QUIZ)
     measured = trends.measure("gail", method("gail", steps=1024), "cpu").assign(task="toy")
     found = correlate(measured).query("against == 'level'").set_index(["model", "measure"])
     still = found[found["moves"] == 0].index
@@ -45,8 +46,7 @@ def test_the_loss_finds_wrong_labels_and_usn_selects_more_than_its_share_of_them
     aurocs, selection = detect_wrong_labels(
         DATA,
         SETTINGS,
-        ["symmetric"],
-        NoiseSettings(),
+        build_noises(["symmetric"], NoiseSettings()),
         small_method("bc_usn", objective={"threshold": 0.8}),
     )
     assert (aurocs["loss"] > 0.95).all()

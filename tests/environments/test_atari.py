@@ -8,7 +8,7 @@ import usn
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations import read_demonstrations, write_demonstrations
 from usn.environments.factory import describe_task, make_environment
-from usn.environments.fit import check_fit
+from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator, random_actor
 from usn.formats import import_demonstrations
@@ -94,9 +94,9 @@ def test_a_saved_recording_rebuilds_every_state_that_the_actor_saw():
 )
 def test_other_frames_or_actions_are_refused(env_id, kwargs, message):
     task = describe_task("ALE/Qbert-v5")
-    check_fit("it", task, describe_task(SHORT_QBERT.id, SHORT_QBERT.kwargs))
+    fit_task(SHORT_QBERT, task, "it")
     with pytest.raises(usn.UsnError, match=message):
-        check_fit("it", task, describe_task(env_id, kwargs))
+        fit_task(describe_task(env_id, kwargs), task, "it")
 
 
 @pytest.mark.parametrize(

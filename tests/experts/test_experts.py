@@ -9,11 +9,12 @@ from stable_baselines3 import DQN, PPO
 
 import usn
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
-from usn.environments.factory import describe_task, make_environment
+from usn.environments.factory import Task, make_environment
 from usn.experts.dqn import DQNTrainer
 from usn.experts.supplied import load_expert
 from usn.experts.training import choose_rounds, train_expert
-from usn.policies.policy import Policy, PolicyDescription
+from usn.policies.description import PolicyDescription
+from usn.policies.policy import Policy
 from usn.runtime.checkpoints import Checkpoint
 
 POLE = EnvironmentSettings(id="CartPole-v1")
@@ -56,9 +57,9 @@ def test_the_best_round_comes_first_and_weaker_ones_span_the_rest():
 
 @pytest.mark.parametrize("kind", ["dqn", "qr_dqn"])
 def test_a_converted_q_network_has_d3rlpys_values(kind):
-    trainer = DQNTrainer(POLE, DQNSettings(**SMALL, kind=kind), False, torch.device("cpu"))
+    description = PolicyDescription(**vars(task := Task.of(POLE)), hidden=(8,))
+    trainer = DQNTrainer(task, DQNSettings(**SMALL, kind=kind), description, torch.device("cpu"))
     trainer.train_round(0, 64, seed=0)
-    description = PolicyDescription(observation_size=4, n_actions=2, hidden=(8,), members=())
     values = [trainer._algorithm.predict_value(STATES, np.full(300, action)) for action in (0, 1)]
     expected = torch.tensor(np.stack(values, axis=1)).softmax(-1)
     np.testing.assert_allclose(
@@ -111,13 +112,11 @@ FRAMES = np.random.default_rng(0).integers(256, size=(30, 4, 40, 40), dtype=np.u
 
 def test_a_q_network_on_frames_has_d3rlpys_values_and_its_buffer_holds_each_frame_once():
     settings = DQNSettings(**SMALL, kind="qr_dqn", channels=(4, 4))
-    trainer = DQNTrainer(QBERT, settings, True, torch.device("cpu"))
+    description = PolicyDescription(**vars(task := Task.of(QBERT)), hidden=(8,), channels=(4, 4))
+    trainer = DQNTrainer(task, settings, description, torch.device("cpu"))
     for done in (0, 40):
         trainer.train_round(done, 40, seed=done)
     assert trainer.state_dict()["episodes"][-1][0][0].shape[1:] == (1, 40, 40)
-    description = PolicyDescription(
-        **vars(describe_task(QBERT.id, QBERT.kwargs)), hidden=(8,), channels=(4, 4), members=()
-    )
     values = [trainer._algorithm.predict_value(FRAMES, np.full(30, action)) for action in range(6)]
     found = Policy(description, trainer.policy_tensors()).probabilities(FRAMES)
     np.testing.assert_allclose(found, torch.tensor(np.stack(values, 1)).softmax(-1), atol=1e-6)

@@ -116,7 +116,7 @@ def test_a_diverged_member_leaves_its_neighbour_as_it_was(name, monkeypatch):
 
     def build_with_nan(self, *arguments):
         build(self, *arguments)
-        self.head.weight.data[0] = torch.nan
+        self.network.head.weight.data[0] = torch.nan
 
     monkeypatch.setattr(Cloning, "__init__", build_with_nan)
     poisoned = train(members, method)

@@ -50,5 +50,5 @@ def test_an_exported_policy_picks_the_same_actions(tmp_path):
         None, {"observations": states}
     )
     np.testing.assert_array_equal(actions, policy.predict(states))
-    with pytest.raises(usn.UsnError, match=r"uint8 stacks of frames of shape \(2, 40, 40\)"):
+    with pytest.raises(usn.UsnError, match=r"uint8 frames of shape \(2, 40, 40\)"):
         policy.predict(states / 255)

@@ -22,7 +22,7 @@ def test_a_version_1_policy_still_opens_and_acts():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "Upgrade usn"),
+        ({"format_version": 3}, "Upgrade usn"),
         ({"weights_sha256": "0"}, "not the file that policy.json was saved with"),
         ({"hidden": [3]}, "should have shape"),
     ],

@@ -10,8 +10,8 @@ from tests.toy import small_method, toy_demonstrations
 from usn.learners.batches import Batch, BatchSource, Streams, Successors
 from usn.learners.data import Member, Transitions
 from usn.learners.q_learning import uwac_weights
-from usn.learners.training import LEARNERS
-from usn.policies.policy import constrain
+from usn.learners.training import LEARNERS, describe_policies
+from usn.policies.network import constrain
 from usn.policies.stacked import StackedLinear, StackedMLP
 
 CPU = torch.device("cpu")
@@ -20,7 +20,8 @@ SIZE, REWARD = 64, 0.7
 
 def make_learner(name, **changes):
     method = small_method(name, training={"hidden": [16, 8]}, **changes)
-    learner = LEARNERS[method.learner.kind](method, (4,), 3, [0])
+    description = describe_policies(Transitions.of(toy_demonstrations(20)), method)
+    learner = LEARNERS[method.learner.kind](method, description, [0])
     # Large, distinct weights: the mask then binds, and the target differs from the online network.
     generator = torch.Generator().manual_seed(0)
     for parameter in learner.parameters():
@@ -41,7 +42,7 @@ def copy_weights(ours, theirs):
     linears = [module for module in theirs.modules() if isinstance(module, torch.nn.Linear)]
     for source, target in zip(ours, linears, strict=True):
         target.weight.data.copy_(source.weight[0])
-        target.bias.data.copy_(source.bias[0, :, 0])
+        target.bias.data.copy_(source.bias[0])
 
 
 @pytest.mark.parametrize(
@@ -58,10 +59,10 @@ def test_the_loss_and_its_gradient_equal_d3rlpys(name, settings, config):
     theirs = replace(config, encoder_factory=d3rlpy.models.VectorEncoderFactory([16, 8])).create()
     theirs.create_impl((4,), 3)
     modules = theirs.impl.modules
-    copy_weights([*ours.trunk.layers, ours.q_head], modules.q_funcs)
-    copy_weights([*ours.target_trunk.layers, ours.target_head], modules.targ_q_funcs)
+    copy_weights([*ours.network.encoder.trunk, ours.q_head], modules.q_funcs)
+    copy_weights([*ours.target_encoder.trunk, ours.target_head], modules.targ_q_funcs)
     if name == "bcq":
-        copy_weights([*ours.trunk.layers, ours.head], modules.imitator)
+        copy_weights([*ours.network.encoder.trunk, ours.network.head], modules.imitator)
     batch, ones = make_batch(), torch.ones(SIZE, 1)
     their_batch = TorchMiniBatch(
         observations=batch.observations[0].T,
@@ -81,7 +82,7 @@ def test_the_loss_and_its_gradient_equal_d3rlpys(name, settings, config):
     assert loss.total.item() == pytest.approx(expected.loss.item(), rel=1e-5)
     assert loss.terms["td"].item() == pytest.approx(expected.td_loss.item(), rel=1e-5)
     their_gradient = next(modules.q_funcs.parameters()).grad
-    torch.testing.assert_close(ours.trunk.layers[0].weight.grad[0], their_gradient)
+    torch.testing.assert_close(ours.network.encoder.trunk[0].weight.grad[0], their_gradient)
 
 
 def test_the_mask_picks_the_best_value_among_likely_actions():
@@ -92,9 +93,11 @@ def test_the_mask_picks_the_best_value_among_likely_actions():
 
 def test_truncation_bootstraps_termination_does_not_and_an_unknown_end_is_skipped():
     data = replace(toy_demonstrations(8, episode_length=2), final_observations={1: np.ones(4)})
-    source = BatchSource(
-        Transitions.of(data), [Member(0, data.actions, np.array([1, 3, 7]))], True, CPU
+    members, encoder = (
+        [Member(0, data.actions, np.array([1, 3, 7]))],
+        make_learner("bcq").network.encoder,
     )
+    source = BatchSource(Transitions.of(data), members, encoder, True, CPU)
     batch = next(source.block(0, 1, 200))
     rows = (
         batch.observations[0, 0, :, None] == source.observations(np.arange(8)[None])[0, 0]
@@ -159,7 +162,9 @@ def test_the_target_network_follows_only_at_its_interval():
     assert not torch.equal(learner.target_head.weight, learner.q_head.weight)
     learner.after_update(5)
     assert torch.equal(learner.target_head.weight, learner.q_head.weight)
-    assert torch.equal(learner.target_trunk.layers[0].weight, learner.trunk.layers[0].weight)
+    assert torch.equal(
+        learner.target_encoder.trunk[0].weight, learner.network.encoder.trunk[0].weight
+    )
 
 
 def test_stacked_layers_have_the_gradient_that_finite_differences_give():

@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from usn.analysis.accuracy import measure_accuracy
 from usn.analysis.compounding.drift import measure_drift
+from usn.demonstrations.splitting import hold_out
 from usn.demonstrations.value import Demonstrations
 from usn.environments.evaluation import evaluation_returns
-from usn.environments.fit import check_fit
 from usn.environments.rollouts import Simulator
-from usn.policies.policy import PolicyStack
+from usn.policies.policy import Policy, PolicyStack
 from usn.runtime.progress import progress_bar
 
-AGREEMENT_ROWS, AGREEMENT_FRAMES = 10_000, 1000
+# Agreement beside a return is taken on a sample of the rows: fewer, the larger they are.
+AGREEMENT_VALUES, FEWEST_ROWS, MOST_ROWS = 2**24, 1000, 10_000
 DRIFT = ("horizon", "expert_state_error", "own_state_error", "lost_return")
 IDENTITY = ("task", "noise", "method", "rate", "seed")
 
@@ -29,12 +31,10 @@ def score_stack(
     def mean_return(stack: PolicyStack, index: int) -> float:
         if simulator is None or stack.has_diverged(index):
             return np.nan
-        actor, seed = stack.member(index).predict, stack.description.members[index]["seed"]
+        actor, seed = stack.member(index).labels, stack.description.members[index]["seed"]
         return evaluation_returns(simulator, actor, seed, episodes).mean()
 
-    if simulator:
-        check_fit("the policy", policies.description, simulator.task)
-    most_rows = AGREEMENT_FRAMES if demonstrations.frame_shape else AGREEMENT_ROWS
+    most_rows = np.clip(AGREEMENT_VALUES // demonstrations.observation_size, FEWEST_ROWS, MOST_ROWS)
     sample = slice(None, None, max(1, len(demonstrations) // most_rows))
     states, actions = demonstrations.states[sample], demonstrations.actions[sample]
 
@@ -53,8 +53,10 @@ def score_stack(
                     "status": "ok",
                     "episodes": episodes if simulator else 0,
                     "mean_return": drift.mean_return if drift else mean_return(policies, index),
-                    "agreement": (policy.predict(states) == actions).mean(),
+                    "agreement": (policy.labels(states) == actions).mean(),
                 }
+                if member.get("held_out"):
+                    row |= _held_out_scores(policy, demonstrations, member["seed"])
                 if drift:
                     identity = {key: member[key] for key in IDENTITY}
                     drifts += [identity | point for point in drift.by_horizon.to_dict("records")]
@@ -66,3 +68,10 @@ def score_stack(
             rows.append(member | row)
             advance()
     return pd.DataFrame(rows), pd.DataFrame(drifts, columns=[*IDENTITY, *DRIFT])
+
+
+def _held_out_scores(policy: Policy, demonstrations: Demonstrations, seed: int) -> dict[str, float]:
+    unseen = np.flatnonzero(hold_out(demonstrations.episodes, seed))
+    scores = measure_accuracy(policy, demonstrations, unseen)
+    recalls = {f"recall_{name}": recall for name, recall in scores["recall"].items()}
+    return {"agreement": scores["accuracy"]} | recalls

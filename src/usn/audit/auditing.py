@@ -1,6 +1,7 @@
 """An audit for a person to read."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from usn.audit.judging import Effort, Extras, Judge
 from usn.audit.proposals import propose_rows
 from usn.audit.result import Audit
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.value import Demonstrations
+from usn.formats.any_source import as_demonstrations
 from usn.formats.trusted_rows import locate_trusted
 
 AUDIT_EFFORT = Effort(folds=5, updates=1200)
@@ -19,7 +20,7 @@ _NO_ROWS = np.empty(0, np.int64)
 
 
 def audit_labels(
-    demonstrations: Demonstrations,
+    demonstrations: Any,
     *,
     trusted: pd.DataFrame | None = None,
     probe: EnvironmentSettings | None = None,
@@ -32,11 +33,13 @@ def audit_labels(
     Given nothing but the file, each action must be labelled right more often than not.
 
     Args:
+        demonstrations: those, or anything that `import_demonstrations` reads with no options.
         trusted: a table of episode, step and true action, as a number or a name.
         probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
         assume_uniform_rate: in place of those, name the actions by assuming that a label is
             right equally often in every state and for every action.
     """
+    demonstrations = as_demonstrations(demonstrations)
     rows, actions = (
         (_NO_ROWS, _NO_ROWS) if trusted is None else locate_trusted(trusted, demonstrations)
     )
@@ -57,6 +60,10 @@ def audit_labels(
             "flagged": suggested != labels,
         }
     )
+    if demonstrations.source_rows is not None:
+        table["source_row"] = demonstrations.source_rows
+    if demonstrations.source_episodes is not None:
+        table["source_episode"] = demonstrations.source_episodes[demonstrations.episodes]
     size = demonstrations.n_actions
     repair = {
         "changed": int(table["flagged"].sum()),

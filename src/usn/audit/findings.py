@@ -1,9 +1,7 @@
 """What the audit tells the user about a file as a whole."""
 
-from usn.demonstrations.value import Demonstrations
-
 FRAMES = (
-    "On frames an action often leaves no visible trace, so these scores are weaker than those on "
+    "On images an action often leaves no visible trace, so these scores are weaker than those on "
     "vectors, and a label column that is out of step goes unnoticed."
 )
 NO_NEXT_STATES = (
@@ -38,10 +36,6 @@ TAKEN_AT_THEIR_WORD = (
 )
 
 
-def action_names(demonstrations: Demonstrations) -> tuple[str, ...]:
-    return demonstrations.action_names or tuple(map(str, range(demonstrations.n_actions)))
-
-
 def too_few_rows(count: int, fewest: int) -> str:
     return (
         f"The labels hold nothing to learn: an audit needs at least {fewest} rows, and this file "
@@ -66,9 +60,9 @@ def lookalikes(first: str, second: str) -> str:
     )
 
 
-def impostors(names: list[str]) -> str:
+def false_actions(names: list[str]) -> str:
     return (
-        f"These labels were taken for mistakes: {_listed(names)}. Even where the frames point to "
+        f"These labels were taken for mistakes: {_listed(names)}. Even where the images point to "
         "one most, it stands on under half of the rows. If the demonstrator did use it, give "
         "trusted rows."
     )

@@ -8,11 +8,12 @@ import numpy as np
 
 from usn.audit import checks, findings
 from usn.audit.examples import NO_LABEL, Examples
-from usn.audit.features import Encoder
+from usn.audit.features import Features, VectorFeatures
 from usn.audit.fitting import FoldModels, Guidance, fit_folds
 from usn.audit.folds import split_into_folds
-from usn.audit.frame_features import FrameEncoder, find_impostors, without_answers
-from usn.audit.probing import check_probe, probe_effects
+from usn.audit.image_features import ImageFeatures
+from usn.audit.limits import check_size
+from usn.audit.probing import fit_probe, probe_effects
 from usn.audit.uniform_rate import explains_better, guess_under_uniform_rate
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
@@ -82,38 +83,32 @@ class Judge:
     """Scores the rows by their transitions, or by their states where there are none."""
 
     def __init__(self, demonstrations: Demonstrations, effort: Effort, seed: int) -> None:
+        check_size(len(demonstrations), demonstrations.n_actions)
         self._demonstrations, self._effort, self._seed = demonstrations, effort, seed
         self._n_actions = demonstrations.n_actions
         self._labels = demonstrations.actions.astype(np.int64)
         self._previous = np.roll(self._labels, 1)
         self._previous[(demonstrations.steps == 0) | (not demonstrations.sequential)] = NO_LABEL
-        self._sees_frames = demonstrations.frame_shape is not None
 
         self._transitions = transitions = Transitions.of(demonstrations)
         with_next = np.flatnonzero(np.asarray(transitions.has_next))
         self._has_effects = len(with_next) >= FEWEST_ROWS
         self.rows = with_next if self._has_effects else np.arange(len(transitions))
-        if self._sees_frames and len(transitions) < FEWEST_ROWS:
-            raise UsnError(f"an audit of frames needs {FEWEST_ROWS} rows; got {len(transitions)}.")
 
     @cached_property
-    def _encoder(self) -> Encoder | FrameEncoder:
-        """On frames this takes minutes, so it waits until the arguments have been checked."""
-        if not self._sees_frames:
-            return Encoder.fitted_to(self._transitions)
+    def _encoder(self) -> Features:
+        """On images this takes minutes, so it waits until the arguments have been checked."""
+        if not self._transitions.observation_space.is_image:
+            return VectorFeatures(self._transitions, self._has_effects)
+        if (n_rows := len(self._labels)) < FEWEST_ROWS:
+            raise UsnError(f"an audit of images needs {FEWEST_ROWS} rows; got {n_rows}.")
         folds, _ = split_into_folds(self._demonstrations.episodes, self._effort.folds)
-        updates = min(self._effort.updates, len(self._labels) // ROWS_PER_FRAME_UPDATE + 1)
-        return FrameEncoder(self._transitions, self._labels, folds, updates, self._seed)
+        updates = min(self._effort.updates, n_rows // ROWS_PER_FRAME_UPDATE + 1)
+        return ImageFeatures(self._transitions, self._labels, folds, updates, self._seed)
 
     @cached_property
     def features(self) -> np.ndarray:
-        if isinstance(self._encoder, FrameEncoder):
-            return self._encoder.recorded()
-        states, following = self._transitions.observations, self._transitions.next_observations
-        assert isinstance(states, np.ndarray)
-        if isinstance(following, np.ndarray) and self._has_effects:
-            return self._encoder.transitions(states, following)
-        return self._encoder.states(states)
+        return self._encoder.recorded()
 
     @property
     def _state_size(self) -> int:
@@ -123,7 +118,7 @@ class Judge:
         certain = np.eye(self._n_actions, dtype=np.float32)
         verdict = Verdict(certain[self._labels])
         if extras.probe is not None and extras.probe_steps:
-            check_probe(extras.probe, self._demonstrations)
+            self._probed = fit_probe(extras.probe, self._demonstrations)
             if not self._has_effects:
                 raise UsnError("a probe needs next states, and this data has too few. Drop it.")
         if extras.assume_uniform_rate and not self._has_effects:
@@ -146,7 +141,7 @@ class Judge:
         stream = random_stream(self._seed, "audit", "checks")
         if not self._has_effects:
             verdict.findings.append(findings.NO_NEXT_STATES)
-        elif self._sees_frames:
+        elif not self._encoder.are_effects:
             verdict.findings.append(findings.FRAMES)
         elif shift := checks.find_shift(recorded, episodes, *sizes, stream):
             verdict.findings.append(findings.out_of_step(shift))
@@ -156,8 +151,8 @@ class Judge:
         if not by_episode:
             verdict.findings.append(findings.BLOCKS)
         guidance = self._guidance(recorded, extras, verdict)
-        if self._sees_frames and guidance.start is None and not extras.assume_uniform_rate:
-            recorded, guidance = self._silence_impostors(recorded, guidance, verdict)
+        if guidance.start is None and not extras.assume_uniform_rate:
+            recorded, guidance = self._silence_false_actions(recorded, guidance, verdict)
         models = self._fit(recorded, folds, guidance, self._effort.updates)
         if extras.assume_uniform_rate:
             if renamed := self._rename_by_assumption(recorded, models):
@@ -172,8 +167,7 @@ class Judge:
             if checks.holds_nothing_to_learn(choices, recorded.actions, self._n_actions):
                 verdict.findings.append(findings.NOTHING_TO_LEARN)
                 return
-            # The features of frames are answers, not effects that could be compared.
-            if self._has_effects and not self._sees_frames:
+            if self._has_effects and self._encoder.are_effects:
                 pairs = checks.find_lookalikes(recorded, choices, *sizes, stream)
             if pairs and len(pairs) == math.comb(len(np.unique(recorded.actions)), 2):
                 verdict.findings.append(findings.NO_EFFECTS)
@@ -182,10 +176,10 @@ class Judge:
         verdict.is_judged = True
         verdict.chances[self.rows] = models.posterior(recorded)
         if unjudged := len(everything) - len(self.rows):
-            if self._sees_frames:
-                verdict.findings.append(findings.some_left_alone(unjudged))
-            else:
+            if self._encoder.are_effects:
                 self._judge_by_state(verdict)
+            else:
+                verdict.findings.append(findings.some_left_alone(unjudged))
         self._leave_alone(pairs, verdict)
         if (staleness := models.model.stale_chance().mean().item()) > NOTABLE_STALENESS:
             verdict.findings.append(findings.lagging(staleness))
@@ -202,31 +196,32 @@ class Judge:
             verdict.findings.append(findings.trusted_disagree((~is_right).sum(), len(is_right)))
         if extras.probe is not None and extras.probe_steps:
             known += probe_effects(
-                extras.probe,
+                self._probed,
                 extras.probe_steps,
                 recorded,
                 self._encoder,
-                self._n_actions,
                 self._seed,
             )
             return Guidance(known, start=known)
         if not len(known) or is_right.mean() >= RELIABLE_LABELS:
             return Guidance(known)
-        names = findings.action_names(self._demonstrations)
+        names = self._demonstrations.label_names
         if missing := [names[a] for a in np.setdiff1d(self._labels, actions)]:
             verdict.findings.append(findings.unnamed(missing))
         return Guidance(known, start=known)
 
-    def _silence_impostors(
+    def _silence_false_actions(
         self, recorded: Examples, guidance: Guidance, verdict: Verdict
     ) -> tuple[Examples, Guidance]:
         # A trusted row proves that its action is real.
-        impostors = [a for a in find_impostors(recorded) if a not in guidance.known.actions]
-        if impostors:
-            names = findings.action_names(self._demonstrations)
-            verdict.findings.append(findings.impostors([names[label] for label in impostors]))
-        known = without_answers(guidance.known, impostors)
-        return without_answers(recorded, impostors), Guidance(known)
+        false = [
+            a for a in self._encoder.false_actions(recorded) if a not in guidance.known.actions
+        ]
+        if false:
+            names = self._demonstrations.label_names
+            verdict.findings.append(findings.false_actions([names[label] for label in false]))
+        known = self._encoder.without(guidance.known, false)
+        return self._encoder.without(recorded, false), Guidance(known)
 
     def _rename_by_assumption(
         self, recorded: Examples, by_majority: FoldModels
@@ -252,7 +247,7 @@ class Judge:
 
     def _leave_alone(self, pairs: list[tuple[int, int]], verdict: Verdict) -> None:
         """Count a lookalike's chance towards the recorded label."""
-        names = findings.action_names(self._demonstrations)
+        names = self._demonstrations.label_names
         for first, second in pairs:
             verdict.findings.append(findings.lookalikes(names[first], names[second]))
             for label, other in [(first, second), (second, first)]:

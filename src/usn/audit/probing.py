@@ -7,13 +7,12 @@ from functools import partial
 import numpy as np
 
 from usn.audit.examples import Examples
-from usn.audit.features import Encoder
-from usn.audit.frame_features import FrameEncoder
+from usn.audit.features import Features, VectorFeatures
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
-from usn.environments.factory import describe_task, make_environment
-from usn.environments.fit import check_fit
+from usn.environments.factory import Task
+from usn.environments.fit import fit_task
 from usn.environments.rollouts import Actor, random_actor
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
@@ -33,67 +32,62 @@ QUICK_FIT = MethodSettings(
 )
 
 
-def check_probe(environment: EnvironmentSettings, demonstrations: Demonstrations) -> None:
+def fit_probe(environment: EnvironmentSettings, demonstrations: Demonstrations) -> Task:
     try:
-        check_fit(
-            "the recording", demonstrations, describe_task(environment.id, environment.kwargs)
-        )
+        return fit_task(environment, demonstrations, "the recording")
     except UsnError as error:
         raise UsnError(f"{error} Probe the task that was recorded.") from error
 
 
 def probe_effects(
-    environment: EnvironmentSettings,
+    task: Task,
     steps: int,
     recorded: Examples,
-    encoder: Encoder | FrameEncoder,
-    n_actions: int,
+    encoder: Features,
     seed: int,
 ) -> Examples:
     """Exactly `steps` transitions: random ones first, then those of ever better clones.
 
-    On frames all are random, since a clone of each round's guesses would take minutes.
+    On images all are random, since a clone of each round's guesses would take minutes.
     """
-    stream = random_stream(seed, "audit", "probing")
+    stream, n_actions = random_stream(seed, "audit", "probing"), task.n_actions
     seeds = iter(episode_seeds("probing", seed))
     at_random = random_actor(n_actions, stream)
-    if isinstance(encoder, FrameEncoder):
-        return _play(environment, at_random, steps, seeds, encoder)
+    if not isinstance(encoder, VectorFeatures):
+        return _play(task, at_random, steps, seeds, encoder)
 
     def near_the_demonstrator(clone: Policy, observations: np.ndarray) -> np.ndarray:
         explores = stream.random(len(observations)) < EXPLORATION
-        cloned = clone.predict(encoder.states(observations))
+        cloned = clone.labels(encoder.states(observations))
         return np.where(explores, at_random(observations), cloned)
 
     first, *later = (len(share) for share in np.array_split(range(steps), min(ROUNDS, steps)))
-    probed = _play(environment, at_random, first, seeds, encoder)
+    probed = _play(task, at_random, first, seeds, encoder)
     for budget in later:
-        guesses = _train(probed.features, probed.actions, n_actions, seed).predict(
-            recorded.features
-        )
+        guesses = _train(probed.features, probed.actions, n_actions, seed).labels(recorded.features)
         clone = _train(recorded.features[:, : encoder.state_size], guesses, n_actions, seed)
-        probed += _play(environment, partial(near_the_demonstrator, clone), budget, seeds, encoder)
+        probed += _play(task, partial(near_the_demonstrator, clone), budget, seeds, encoder)
     return probed
 
 
 def _train(features: np.ndarray, actions: np.ndarray, n_actions: int, seed: int) -> Policy:
-    transitions, members = Transitions(features, n_actions), [Member(seed, actions)]
+    transitions, members = Transitions.of_states(features, n_actions), [Member(seed, actions)]
     stack = train_stack(transitions, members, QUICK_FIT, device="cpu", title="Probing")
     return stack.policies.member()
 
 
 def _play(
-    environment: EnvironmentSettings,
+    task: Task,
     actor: Actor,
     steps: int,
     seeds: Iterator[int],
-    encoder: Encoder | FrameEncoder,
+    encoder: Features,
 ) -> Examples:
     """`Simulator.play` finishes its episodes, and so cannot keep to a budget of steps."""
     features, actions = [], []
     with ExitStack() as stack:
         envs = [
-            stack.enter_context(make_environment(environment.id, environment.kwargs))
+            stack.enter_context(task.make())
             for _ in range(min(MOST_COPIES, 1 + steps // STEPS_PER_COPY))
         ]
         states = np.array([env.reset(seed=next(seeds))[0] for env in envs])

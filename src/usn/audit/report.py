@@ -3,7 +3,6 @@
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from usn.audit.findings import action_names
 from usn.audit.result import Audit
 
 LISTED_ROWS = 25
@@ -29,7 +28,7 @@ def render_report(audit: Audit) -> str:
     return templates.get_template("report.html.jinja").render(
         summary=audit.summary(),
         source=audit.relabelled.provenance.get("source"),
-        names=action_names(audit.relabelled),
+        names=audit.relabelled.label_names,
         rows=flagged.nlargest(LISTED_ROWS, "suspicion").to_dict("records"),
         episodes=worst.reset_index().to_dict("records"),
         shown=shown.tolist(),

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.findings import action_names
 from usn.demonstrations.value import Demonstrations
 
 
@@ -16,7 +15,8 @@ class Audit:
 
     Attributes:
         table: N rows of episode, step, action, suggested_action, suspicion (the estimated chance
-            that the label is wrong) and flagged (the suggestion differs from the label).
+            that the label is wrong) and flagged (the suggestion differs from the label). Imported
+            data also has the source_row and source_episode of each.
         estimated_noise_rate: the mean suspicion; NaN if a finding says the labels were left alone.
         confusion: (K, K) expected counts. Rows are true actions, columns the recorded labels.
         findings: what holds for the file as a whole, in plain sentences.
@@ -41,7 +41,7 @@ class Audit:
             "episodes": self.relabelled.n_episodes,
             "flagged": int(self.table["flagged"].sum()),
             "estimated_noise_rate": None if np.isnan(rate) else rate,
-            "action_names": list(action_names(self.relabelled)),
+            "action_names": list(self.relabelled.label_names),
             "confusion": self.confusion.round(1).tolist(),
             "findings": list(self.findings),
             "extra_information": self.extra_information,

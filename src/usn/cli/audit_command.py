@@ -2,18 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from usn.cli.options import json_option, seed_option
+from usn.cli.options import force_option, json_option, seed_option
 from usn.errors import UsnError
-
-if TYPE_CHECKING:
-    from usn.audit import Audit
-
-TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
-CHECKLIST = "to_check.csv"
 
 
 @click.command("audit")
@@ -29,7 +22,7 @@ CHECKLIST = "to_check.csv"
     "--trusted",
     metavar="FILE",
     type=click.Path(path_type=Path, dir_okay=False),
-    help=f"A table of episode, step and true action, such as a filled-in {CHECKLIST}.",
+    help="A table of episode, step and true action, such as a filled-in to_check.csv.",
 )
 @click.option("--probe", metavar="ENV", help="A Gymnasium task in which to try the actions.")
 @click.option(
@@ -45,6 +38,7 @@ CHECKLIST = "to_check.csv"
     "that a label is right equally often in every state and for every action.",
 )
 @seed_option
+@force_option
 @json_option
 def audit_command(
     demos: Path,
@@ -54,6 +48,7 @@ def audit_command(
     probe_steps: int | None,
     assume_uniform_rate: bool,
     seed: int,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Find the wrong labels in a demonstration file, and repair them.
@@ -63,14 +58,22 @@ def audit_command(
     """
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
-    _refuse_to_overwrite([demos, trusted], out)
 
+    from usn.api.environments import choose_environment
     from usn.audit import audit_labels, read_trusted
+    from usn.audit.folder import (
+        CHECKLIST,
+        RELABELLED,
+        REPORT,
+        TABLE,
+        check_audit_folder,
+        write_audit,
+    )
     from usn.demonstrations import read_demonstrations
-    from usn.environments.factory import named_environment
 
+    check_audit_folder(out, force, inputs=[demos, trusted])
     demonstrations = read_demonstrations(demos)
-    environment = named_environment(probe, demonstrations.environment) if probe else None
+    environment = choose_environment(probe, demonstrations.environment) if probe else None
     audit = audit_labels(
         demonstrations,
         trusted=None if trusted is None else read_trusted(trusted),
@@ -80,8 +83,7 @@ def audit_command(
         seed=seed,
     )
     try:
-        keeps_checklist = _is_filled_in(out / CHECKLIST)
-        _write(audit, out, keeps_checklist)
+        keeps_checklist = write_audit(audit, out)
     except OSError as error:
         raise UsnError(
             f"cannot write to {out}: {error.strerror}. Choose another folder."
@@ -100,33 +102,3 @@ def audit_command(
         )
     checklist = f"Kept your {CHECKLIST}." if keeps_checklist else f"Rows to check: {CHECKLIST}."
     click.echo(f"Wrote {out / REPORT}, and beside it {TABLE} and {RELABELLED}. {checklist}")
-
-
-def _refuse_to_overwrite(inputs: list[Path | None], out: Path) -> None:
-    outputs = [(out / name).resolve() for name in (TABLE, RELABELLED, REPORT)]
-    for path in inputs:
-        if path is not None and path.resolve() in outputs:
-            raise UsnError(f"{path} would be overwritten. Choose another folder for --out.")
-
-
-def _write(audit: "Audit", out: Path, keeps_checklist: bool) -> None:
-    from usn.audit import render_report
-    from usn.demonstrations import write_demonstrations
-    from usn.runtime.files import atomic_write
-
-    with atomic_write(out / TABLE) as file:
-        audit.table.to_parquet(file, index=False)
-    write_demonstrations(audit.relabelled, out / RELABELLED)
-    with atomic_write(out / REPORT) as file:
-        file.write(render_report(audit).encode())
-    if not keeps_checklist:
-        with atomic_write(out / CHECKLIST) as file:
-            audit.checklist().to_csv(file, index=False)
-
-
-def _is_filled_in(checklist: Path) -> bool:
-    """Whether someone has edited the checklist. Their work must outlive a second audit."""
-    if not checklist.exists():
-        return False
-    lines = checklist.read_bytes().splitlines()
-    return any(not line.endswith(b",") for line in lines[1:])

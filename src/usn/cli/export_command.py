@@ -4,19 +4,33 @@ from pathlib import Path
 
 import click
 
-from usn.cli.options import json_option, member_option, policy_argument, print_result
+from usn.cli.options import (
+    encoder_option,
+    force_option,
+    json_option,
+    member_option,
+    policy_argument,
+    print_result,
+)
 
 
 @click.command("export")
 @policy_argument
 @click.argument("out", metavar="OUT.onnx", type=click.Path(dir_okay=False, path_type=Path))
 @member_option
+@encoder_option
+@force_option
 @json_option
-def export_command(folder: Path, out: Path, member: int | None, as_json: bool) -> None:
+def export_command(
+    folder: Path, out: Path, member: int | None, encoder: str | None, force: bool, as_json: bool
+) -> None:
     """Write a saved policy as an ONNX model."""
-    from usn.policies.export import export_onnx
-    from usn.policies.saving import load_policy
+    from usn.api.loading import load_policy
+    from usn.policies.export import is_export
+    from usn.policies.saving import policy_files
+    from usn.runtime.outputs import check_replaceable
 
-    export_onnx(load_policy(folder, member), out)
+    check_replaceable(out, is_export, force, inputs=policy_files(folder))
+    load_policy(folder, member, encoder=encoder).export(out, force=force)
     text = f"Wrote {out}: `observations` in; `actions` and `probabilities` out."
     print_result(as_json, {"out": str(out)}, text)

@@ -12,6 +12,34 @@ seed_option = click.option(
 )
 policy_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 member_option = click.option("--member", type=int, help="Which policy of a study's stack.")
+encoder_option = click.option(
+    "--encoder",
+    metavar="PATH",
+    help="The import path of the policy's network, if that is your own and the project's "
+    "settings do not name it.",
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Replace a file that this command did not write."
+)
+MOST_ACTIONS_LISTED = 20
+
+
+def describe_accuracy(scores: dict[str, Any]) -> str:
+    support = scores["support"]
+    commonest = set(sorted(support, key=support.get, reverse=True)[:MOST_ACTIONS_LISTED])
+    width = max(map(len, commonest))
+    lines = [
+        f"Accuracy on {scores['steps']:,} steps of {scores['episodes']:,} episode(s): "
+        f"{scores['accuracy']:.3f}. Recall by action:",
+        *(
+            f"  {name:{width}}  {recall:.3f} of {support[name]:,}"
+            for name, recall in scores["recall"].items()
+            if name in commonest
+        ),
+    ]
+    if rarer := len(support) - len(commonest):
+        lines.append(f"  and {rarer} rarer ones, which --json lists")
+    return "\n".join(lines)
 
 
 def print_result(as_json: bool, result: dict[str, Any], text: str) -> None:

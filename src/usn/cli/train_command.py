@@ -1,27 +1,10 @@
 """`usn train`: one policy from one file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from usn.cli.options import json_option, print_result, seed_option
-from usn.errors import UsnError, describe_unknown
-from usn.project.folder import find_project, shipped_conf
-from usn.runtime.progress import console
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from usn.config.methods import MethodSettings, RepairSettings
-    from usn.config.study import Parameters
-    from usn.config.tasks import EnvironmentSettings
-    from usn.demonstrations.value import Demonstrations
-    from usn.learners.data import Member, Transitions
-    from usn.learners.training import TrainedStack
-
-# The methods' own settings are for vectors.
-GAME_TASK = "seaquest"
+from usn.cli.options import describe_accuracy, force_option, json_option, print_result, seed_option
 
 
 @click.command("train")
@@ -39,9 +22,16 @@ GAME_TASK = "seaquest"
     "--task",
     "task_name",
     metavar="NAME",
-    help=f"Take this task's network and budget. For Atari frames the default is {GAME_TASK}.",
+    help="Take this task's network and budget. For images the default is seaquest.",
+)
+@click.option(
+    "--held-out/--no-held-out",
+    default=None,
+    help="Also train a twin without a fifth of the episodes, and report its accuracy on those.  "
+    "[default: when there is no simulator]",
 )
 @seed_option
+@force_option
 @json_option
 def train_command(
     demos: Path,
@@ -51,119 +41,36 @@ def train_command(
     updates: int | None,
     steps: int | None,
     task_name: str | None,
+    held_out: bool | None,
     seed: int,
+    force: bool,
     as_json: bool,
 ) -> None:
-    """Train a policy on a demonstration file."""
-    parameters = _read_parameters(method, task_name)
+    """Train a policy on a demonstration file, or on a table that `usn import` reads as it is."""
+    from usn.api.training import train
+    from usn.formats.any_source import as_demonstrations
+    from usn.policies.saving import check_policy_folder
 
-    from usn.demonstrations.parquet import read_demonstrations
-    from usn.environments.factory import describe_task, named_environment
-    from usn.environments.fit import check_fit
-    from usn.learners.data import Member, Transitions
-    from usn.policies.saving import save_policies
-
-    demonstrations = read_demonstrations(demos)
-    if task_name is None and demonstrations.frame_shape and GAME_TASK in parameters.tasks:
-        task_name = GAME_TASK
-    settings = _method_settings(parameters, method, task_name, updates, steps)
-    transitions, environment = Transitions.of(demonstrations), demonstrations.environment
-    if settings.is_online and env_id is None:
-        if environment is None:
-            raise UsnError(f"{method} acts in a simulator. Name it with --env.")
-        env_id = environment["id"]
-    simulator = named_environment(env_id, environment) if env_id else None
-    if simulator:
-        task = describe_task(simulator.id, simulator.kwargs)
-        check_fit(str(demos), demonstrations, task)
-        environment = task.environment
-    labels = demonstrations.actions
-    if settings.repair:
-        labels = _repair(demonstrations, settings.repair, simulator, seed)
-
-    trained = _train(transitions, Member(seed, labels), settings, simulator, parameters.device)
-    if trained.policies.has_diverged(0):
-        raise UsnError(
-            "training diverged, so nothing was saved. Lower the method's learning rates."
-        )
-    member = trained.policies.description.members[0] | {"method": method}
-    policies = trained.policies.described(
-        members=(member,), action_names=demonstrations.action_names, environment=environment
+    check_policy_folder(out, force, inputs=[demos])
+    demonstrations = as_demonstrations(demos)
+    policy = train(
+        demonstrations,
+        method,
+        seed=seed,
+        held_out=held_out,
+        updates=updates,
+        env=env_id,
+        steps=steps,
+        task=task_name,
     )
-    save_policies(policies, out)
+    policy.save(out, force=force)
 
+    (member,), trained_as = policy.description.members, policy.description.provenance["method"]
+    result = member | {"steps": len(demonstrations), "out": str(out)}
     text = f"Trained {method} on {len(demonstrations):,} rows, and saved it in {out}."
-    if "held_out_loss" in trained.curves:
+    if member["updates"] and len(demonstrations) < trained_as["training"]["early_stopping_below"]:
         text += f" It keeps the weights of update {member['updates']}, the best on held-out rows."
-    print_result(as_json, member | {"steps": len(demonstrations), "out": str(out)}, text)
-
-
-def _train(
-    transitions: "Transitions",
-    member: "Member",
-    method: "MethodSettings",
-    simulator: "EnvironmentSettings | None",
-    device: str,
-) -> "TrainedStack":
-    from usn.learners.training import train_stack
-
-    if not (method.is_online and simulator):
-        return train_stack(transitions, [member], method, device=device)
-    from usn.learners.adversarial.training import train_online
-
-    clone = (
-        train_stack(transitions, [member], method, device=device).policies
-        if method.clones
-        else None
-    )
-    return train_online(transitions, [member], method, simulator, clone, device=device)
-
-
-def _read_parameters(method: str, task: str | None) -> "Parameters":
-    """As this project sets them; outside a project, as usn ships them."""
-    from usn.project.parameters import read_parameters
-
-    project = find_project()
-    parameters = read_parameters(str(project / "conf" if project else shipped_conf()), env=None)
-    if method not in parameters.methods:
-        raise UsnError(describe_unknown("method", method, parameters.methods))
-    if task and task not in parameters.tasks:
-        raise UsnError(describe_unknown("task", task, parameters.tasks))
-    return parameters
-
-
-def _method_settings(
-    parameters: "Parameters", name: str, task: str | None, updates: int | None, steps: int | None
-) -> "MethodSettings":
-    """The method's own settings, under the task's, under the command's."""
-    method = parameters.methods[name]
-    if task:
-        method = method.with_changes(parameters.task_changes(task, name))
-    if updates:
-        method = method.with_changes({"training": {"updates": updates}})
-    if steps and not method.is_online:
-        raise UsnError(f"{name} takes no steps in a simulator. Drop --steps.")
-    return method.with_changes({"learner": {"steps": steps}}) if steps else method
-
-
-def _repair(
-    demonstrations: "Demonstrations",
-    repair: "RepairSettings",
-    simulator: "EnvironmentSettings | None",
-    seed: int,
-) -> "np.ndarray":
-    from usn.audit import repair_labels
-
-    if repair.trusted_rows:
-        raise UsnError(
-            "this method needs trusted rows. Run `usn audit --trusted FILE`, then train bc on the "
-            "relabelled.parquet that it writes."
-        )
-    if repair.probe_steps and simulator is None:
-        raise UsnError("this method probes a simulator. Name it with --env.")
-    labels = repair_labels(demonstrations, probe=simulator, seed=seed, **repair.model_dump())
-    changed = (labels != demonstrations.actions).sum()
-    console.print(
-        f"Changed {changed:,} of {len(labels):,} labels; `usn audit` shows which and why."
-    )
-    return labels
+    if scores := policy.held_out:
+        result |= {"accuracy": scores["accuracy"], "recall": scores["recall"], "held_out": scores}
+        text += f"\nA twin was trained without some episodes. {describe_accuracy(scores)}"
+    print_result(as_json, result, text)

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from usn.config.registry import path_of
 from usn.errors import UsnError, describe_unknown
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -33,6 +34,20 @@ class Settings(BaseModel):
         if isinstance(values, dict):
             for key in values.keys() - cls.model_fields.keys():
                 raise ValueError(describe_unknown("key", key, cls.model_fields))
+        return values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_yes_for_a_number(cls, values: Any) -> Any:
+        """YAML reads yes, no, on and off as booleans, which would pass for 1 and 0."""
+        for key, value in values.items() if isinstance(values, dict) else ():
+            items = value if isinstance(value, list | tuple) else [value]
+            takes_no_flag = key in cls.model_fields and cls.model_fields[key].annotation is not bool
+            if takes_no_flag and any(isinstance(item, bool) for item in items):
+                raise ValueError(
+                    f"{key} is yes, no, on, off, true or false, which is no number or name. Write "
+                    "a number, or put a name in quotes."
+                )
         return values
 
 
@@ -58,7 +73,7 @@ def parse_settings(model: type[SomeSettings], values: Any) -> SomeSettings:
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Lay `changes` over `base`. A section that changes its `kind` starts afresh."""
-    if changes.get("kind", base.get("kind")) != base.get("kind"):
+    if path_of(changes.get("kind", base.get("kind"))) != base.get("kind"):
         return changes
     merged = dict(base)
     for key, value in changes.items():

@@ -20,6 +20,7 @@ from usn.config.objectives import (
     USNSettings,
     share_or,
 )
+from usn.config.registry import PluginSettings, by_kind
 from usn.errors import describe_unknown
 
 
@@ -28,7 +29,8 @@ class TrainingSettings(Settings):
 
     Attributes:
         hidden: the widths of the hidden layers.
-        channels: of the convolutions that come before them, on frames.
+        channels: of the convolutions that come before them, on images.
+        encoder: the user's own `nn.Module`, in place of those layers.
         learning_rate: Adam's, at the first update.
         schedule: `cosine` lowers the learning rate to zero over the run.
         dropout: on the last hidden layer. MC dropout and UWAC need it.
@@ -39,6 +41,7 @@ class TrainingSettings(Settings):
 
     hidden: Widths = (64, 64)
     channels: Channels = (32, 64, 64)
+    encoder: PluginSettings | None = Field(None, exclude_if=lambda encoder: encoder is None)
     updates: PositiveInt = 5000
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 1e-3
@@ -133,7 +136,8 @@ class RepairSettings(Settings):
 
 
 LearnerSettings = Annotated[
-    CloningSettings | BCQSettings | CQLSettings | AdversarialSettings, Field(discriminator="kind")
+    CloningSettings | BCQSettings | CQLSettings | AdversarialSettings | PluginSettings,
+    by_kind("learner", CloningSettings, BCQSettings, CQLSettings, AdversarialSettings),
 ]
 
 
@@ -155,6 +159,12 @@ class MethodSettings(Settings):
     def clones(self) -> bool:
         """False only for an online method that starts from random weights."""
         return not isinstance(self.learner, AdversarialSettings) or self.learner.start == "clone"
+
+    @property
+    def plugins(self) -> list[PluginSettings]:
+        """The user's own classes that it names."""
+        sections = self.learner, self.objective, self.training.encoder
+        return [section for section in sections if isinstance(section, PluginSettings)]
 
     @property
     def uses_mc_dropout(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, NonNegativeFloat, PositiveInt, WrapValidator
 
 from usn.config.base import Settings, Share
+from usn.config.registry import PluginSettings, by_kind
 
 CalibrationKind = Literal["ece", "ace", "tace", "sce", "rmsce", "max_ce"]
 GceExponent = Annotated[float, Field(gt=0, le=1)]
@@ -70,5 +71,6 @@ class USNSettings(Settings):
 
 
 ObjectiveSettings = Annotated[
-    CrossEntropySettings | GCESettings | USNSettings, Field(discriminator="kind")
+    CrossEntropySettings | GCESettings | USNSettings | PluginSettings,
+    by_kind("objective", CrossEntropySettings, GCESettings, USNSettings),
 ]

@@ -1,12 +1,14 @@
 """A study: which policies to train, and everything else in a project's parameters."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
 from math import prod
 from string import ascii_lowercase
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +22,7 @@ from pydantic import (
 from usn.config.base import Location, Name, Seed, Settings, Share
 from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
 from usn.config.noise import NoiseKind, NoiseSettings
+from usn.config.registry import PluginSettings, describe_unknown_kind, is_import_path
 from usn.config.tasks import TaskSettings
 from usn.errors import UsnError, describe_unknown
 
@@ -47,6 +50,11 @@ def _count_as_seeds(value: Any) -> Any:
     return list(range(value)) if isinstance(value, int) else value
 
 
+def _noise_name(kind: str) -> str:
+    """An import path as a name that a dataset and a folder can have."""
+    return re.sub(r"[\W_]+", "_", kind).strip("_") if is_import_path(kind) else kind
+
+
 Axis = Annotated[tuple[Item, ...], BeforeValidator(_as_list), AfterValidator(_distinct)]
 Seeds = Annotated[tuple[Seed, ...], BeforeValidator(_count_as_seeds), AfterValidator(_distinct)]
 
@@ -56,7 +64,7 @@ class Part:
     """Some (rate, seed) cells of one task and noise kind. Each method trains them as one stack."""
 
     task: str
-    noise: NoiseKind
+    noise: str
     label: str
     cells: tuple[tuple[float, int], ...]
     methods: tuple[str, ...]
@@ -70,7 +78,7 @@ class Grid(Settings):
     """One policy for every combination. `seeds` is a list, or a count from 0."""
 
     tasks: Axis[str]
-    noise: Axis[NoiseKind]
+    noise: Axis[Annotated[str, AfterValidator(_noise_name)]]
     rates: Axis[Share]
     methods: Axis[str]
     seeds: Seeds
@@ -214,6 +222,7 @@ class Parameters(Settings):
     training: TrainingSettings = TrainingSettings()
     methods: dict[Name, MethodSettings]
     noise: NoiseSettings = NoiseSettings()
+    noise_kinds: dict[Name, PluginSettings] = Field(default_factory=dict)
     evaluation: EvaluationSettings = EvaluationSettings()
     correlation: CorrelationSettings = CorrelationSettings()
     compounding: CompoundingSettings = CompoundingSettings()
@@ -227,6 +236,27 @@ class Parameters(Settings):
         if not isinstance(values, dict) or not isinstance(values.get("methods"), dict):
             return values
         return values | {"methods": expand_methods(values["methods"], values.get("training", {}))}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_noise_paths(cls, values: Any) -> Any:
+        """An import path in a grid is short for an entry of `noise_kinds` with no keywords."""
+        try:
+            grids = [values["study"], *values["study"].get("also", ())]
+            listed = [kind for grid in grids for kind in _as_list(grid.get("noise", ()))]
+            paths = {_noise_name(kind): {"kind": kind} for kind in listed if is_import_path(kind)}
+            return values | {"noise_kinds": paths | values.get("noise_kinds", {})}
+        except (AttributeError, KeyError, TypeError):
+            return values  # The fields' own checks will say what is wrong.
+
+    @model_validator(mode="after")
+    def _check_noise(self) -> Self:
+        for name in self.noise_kinds.keys() & get_args(NoiseKind):
+            raise ValueError(f"noise_kinds.{name}: that name is a built-in kind's. Choose another.")
+        known = [*get_args(NoiseKind), *self.noise_kinds]
+        for kind in {kind for grid in self.study.grids for kind in grid.noise}.difference(known):
+            raise ValueError(f"study.noise: {describe_unknown_kind('noise kind', kind, known)}")
+        return self
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -257,11 +287,14 @@ class Parameters(Settings):
                 )
         return self
 
+    def own_noise(self, names: Iterable[str]) -> dict[str, Any]:
+        """A node's `own_noise` keyword, if any of these kinds is the user's."""
+        own = {name: self.noise_kinds[name] for name in names if name in self.noise_kinds}
+        return {"own_noise": own} if own else {}
+
     def task_changes(self, task: str, method: str) -> dict[str, Any]:
         """What a task lays over a method's own settings."""
-        own = self.tasks[task]
-        online = {"learner": own.online} if self.methods[method].is_online else {}
-        return {"training": own.training} | online
+        return self.tasks[task].changes_to(self.methods[method])
 
     def _check_pairing(self, task: str, method: str) -> None:
         try:

@@ -15,13 +15,14 @@ from pydantic import (
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
-from usn.config.methods import TrainingSettings
+from usn.config.methods import MethodSettings, TrainingSettings
+from usn.config.registry import path_of
 
 
 class EnvironmentSettings(Settings):
-    """The arguments of `gymnasium.make`."""
+    """The arguments of `gymnasium.make`. The `id` may be the import path of a class or function."""
 
-    id: str
+    id: Annotated[str, BeforeValidator(path_of)]
     kwargs: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -101,10 +102,15 @@ class DQNSettings(ExpertTrainingSettings):
 
 
 class SuppliedExpertSettings(Settings):
-    """An expert trained elsewhere: a saved policy's folder, or a stable-baselines3 zip."""
+    """An expert trained elsewhere: a saved policy's folder, or a stable-baselines3 zip.
+
+    Attributes:
+        raw_observations: the zip was trained under `VecNormalize`, but with `norm_obs=False`.
+    """
 
     kind: Literal["supplied"] = "supplied"
     path: Location
+    raw_observations: bool = False
 
 
 ExpertSettings = Annotated[
@@ -155,6 +161,10 @@ class TaskSettings(Settings):
     recordings_file: ImportSettings | None = None
     training: TrainingKeys = Field(default_factory=dict)
     online: OnlineKeys = Field(default_factory=dict)
+
+    def changes_to(self, method: MethodSettings) -> dict[str, Any]:
+        """What this task lays over a method's own settings."""
+        return {"training": self.training} | ({"learner": self.online} if method.is_online else {})
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

@@ -6,7 +6,7 @@ from d3rlpy.dataset import Episode, InfiniteBuffer, ReplayBuffer
 
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
-from usn.experts.frame_picker import StackingPicker
+from usn.experts.frame_picker import frame_storage
 
 
 def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None) -> ReplayBuffer:
@@ -17,9 +17,12 @@ def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None
     rewards = demonstrations.rewards if reward is None else np.full(len(demonstrations), reward)
     if rewards is None or np.isnan(rewards).any():
         raise UsnError("d3rlpy needs a reward on every step, and some have none. Pass reward=0.0.")
-    observations, frame_shape = demonstrations.observations, demonstrations.frame_shape
-    if frame_shape:
-        observations = observations[:, None]
+    space = demonstrations.observation_space
+    observations = demonstrations.observations
+    if space.is_image:
+        observations = (
+            observations[:, None] if space.stacks_frames else space.oriented(observations)
+        )
     episodes = [
         Episode(
             observations=observations[first : last + 1],
@@ -32,7 +35,7 @@ def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None
     # Given outright: d3rlpy would guess the count from the largest action that occurs.
     return ReplayBuffer(
         InfiniteBuffer(),
-        transition_picker=StackingPicker(frame_shape[0]) if frame_shape else None,
+        transition_picker=frame_storage(space)[0],
         episodes=episodes,
         action_space=ActionSpace.DISCRETE,
         action_size=demonstrations.n_actions,

@@ -70,8 +70,9 @@ class SuppliedExpertDataset(SourceDataset["PolicyStack"]):
 
     def load(self) -> "PolicyStack":
         from usn.experts.supplied import load_expert
+        from usn.project.own_code import is_named_by_project
 
-        return load_expert(self.path)
+        return load_expert(self.path, may_import=is_named_by_project, **self.load_args)
 
     def preview(self) -> JSONPreview:
         return JSONPreview(self.load().description.model_dump_json())

@@ -3,6 +3,7 @@
 import json
 import os
 from math import prod
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -60,6 +61,13 @@ def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
             raise UsnError(f"{name}: {error}") from error
         except (KeyError, TypeError, ValueError, OSError, pa.ArrowException) as error:
             raise UsnError(f"{name} is damaged ({error}). Import or record it again.") from error
+
+
+def is_demonstration_file(path: PathLike) -> bool:
+    try:
+        return Path(path).is_file() and METADATA_KEY in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
 
 
 def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Recorded episodes, held as flat arrays with one row per step."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any, Self
 
 import numpy as np
 
-from usn.demonstrations.frames import FrameStacks, NextFrameStacks
+from usn.demonstrations.splitting import HELD_OUT_SHARE, hold_out
 from usn.errors import UsnError
 from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.frames import NextFrameStacks, StateArray
 
 # Stands for a space until the arrays have said what it is.
 _PLAIN: Any = None
@@ -90,11 +92,9 @@ class Demonstrations:
         return self.observation_space.size
 
     @property
-    def states(self) -> np.ndarray | FrameStacks:
-        """What a policy sees at each row: (N, features) vectors, images or stacks of frames."""
-        if self.frame_shape is None:
-            return self.observations.reshape(len(self), *self.observation_space.stored_shape)
-        return FrameStacks(self.observations, self.steps * self.sequential, self.frame_shape[0])
+    def states(self) -> StateArray:
+        """What a policy sees at each row: (N, features) vectors or (N, channels, H, W) images."""
+        return self.observation_space.states(self.observations, self.steps * self.sequential)
 
     @property
     def action_values(self) -> np.ndarray:
@@ -142,11 +142,11 @@ class Demonstrations:
             known[last_rows[episode]] = True
         return following, known
 
-    def next_states(self) -> tuple[np.ndarray | FrameStacks, np.ndarray]:
+    def next_states(self) -> tuple[StateArray, np.ndarray]:
         """As `next_observations`, in the form of `states`. No frame is copied."""
         if self.frame_shape is None:
             following, known = self.next_observations()
-            return following.reshape(self.states.shape), known
+            return self.observation_space.states(following, self.steps), known
         last_rows, continues = self.last_rows, np.full(len(self), self.sequential)
         continues[last_rows] = False
         finals = {last_rows[episode]: frame for episode, frame in self.final_observations.items()}
@@ -162,6 +162,36 @@ class Demonstrations:
         returns = np.bincount(self.episodes, weights=self.rewards)
         ended = (self.terminated | self.truncated)[self.last_rows]
         return returns[ended & ~np.isnan(returns)]
+
+    def observations_digest(self) -> str:
+        """The same for a recording, its noisy copies and their repairs."""
+        return sha256(np.ascontiguousarray(self.observations).data).hexdigest()[:16]
+
+    def split(self, share: float = HELD_OUT_SHARE, seed: int = 0) -> tuple[Self, Self]:
+        """Episodes to train on, and a `share` of them to hold out.
+
+        A recording that is mostly one episode is cut in two instead.
+        """
+        is_held_out = hold_out(self.episodes, seed, share)
+        return self.take(~is_held_out), self.take(is_held_out)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Some rows, in order. Those of one episode must be consecutive."""
+        rows = np.arange(len(self))[rows]
+        kept, episodes = np.unique(self.episodes[rows], return_inverse=True)
+        has_end = np.isin(self.last_rows[kept], rows)
+        columns = ("observations", "actions", "terminated", "truncated", "rewards", "source_rows")
+        return replace(
+            self,
+            **{c: values[rows] for c in columns if (values := getattr(self, c)) is not None},
+            episodes=episodes,
+            final_observations={
+                new: self.final_observations[old]
+                for new, old in enumerate(kept.tolist())
+                if has_end[new] and old in self.final_observations
+            },
+            source_episodes=None if self.source_episodes is None else self.source_episodes[kept],
+        )
 
     def _settle_descriptions(self) -> None:
         """`dataclasses.replace` hands on descriptions that its new arrays may have outdated."""

@@ -1,8 +1,9 @@
-"""Gymnasium tasks as the rest of the library sees them: vectors or frames in, actions out."""
+"""Gymnasium environments as the rest of the library sees them: states out, labels in."""
 
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -10,9 +11,12 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from usn.config.base import parse_settings
+from usn.config.registry import import_object, is_import_path
 from usn.config.tasks import AtariSettings, EnvironmentSettings
 from usn.environments.atari import ATARI_LIKE_ID, AtariGame, ExpertTrainingRules
 from usn.errors import UsnError
+from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.states import to_states
 
 # A greedy policy can loop for ever in a task that has no time limit of its own.
 DEFAULT_STEP_LIMIT = 1000
@@ -27,14 +31,79 @@ ACTION_NAMES = {
 
 
 @dataclass(frozen=True)
-class TaskDescription:
-    """What travels with the recordings and policies of one environment."""
+class Task:
+    """An environment with the spaces through which it is played.
 
-    observation_size: int
-    n_actions: int
+    All four fields travel with the recordings and policies that are made on it.
+    """
+
+    observation_space: ObservationSpace
+    action_space: ActionSpace
     action_names: tuple[str, ...] | None
     environment: dict[str, Any]
-    frame_shape: tuple[int, ...] | None = None
+
+    @staticmethod
+    def of(environment: "EnvironmentSettings | Task") -> "Task":
+        """Read an environment's own spaces, refusing those that usn cannot learn."""
+        if isinstance(environment, Task):
+            return environment
+        name, saved = environment.id, environment.model_dump()
+        with _make(name, environment.kwargs) as env:
+            if isinstance(game := env.unwrapped, AtariGame):
+                frames = game.settings.model_dump(exclude={"max_episode_steps"})
+                return Task(
+                    ObservationSpace.of_frames(*game.observation_space.shape or ()),
+                    ActionSpace(game.action_space),
+                    game.action_names,
+                    saved | {"preprocessing": frames},
+                )
+            try:
+                own = ObservationSpace(env.observation_space), ActionSpace(env.action_space)
+            except UsnError as error:
+                raise UsnError(f"in '{name}', {error}") from error
+        names = ACTION_NAMES.get(name.partition("-")[0])
+        return Task(*own, names, saved | {"preprocessing": PREPROCESSING})
+
+    @property
+    def id(self) -> str:
+        return self.environment["id"]
+
+    @property
+    def observation_size(self) -> int:
+        return self.observation_space.size
+
+    @property
+    def n_actions(self) -> int:
+        return self.action_space.n
+
+    @property
+    def frame_shape(self) -> tuple[int, ...] | None:
+        """(depth, H, W) for an Atari game."""
+        return self.observation_space.image_shape if self.observation_space.stacks_frames else None
+
+    def make(self, render_mode: str | None = None, *, for_expert: bool = False) -> gym.Env:
+        """A copy of the environment that shows states and takes labels.
+
+        `for_expert` adds the aids that an expert learns an Atari game with. Nothing is scored so.
+        """
+        env = _make(self.id, self.environment["kwargs"], render_mode)
+        if isinstance(env.unwrapped, AtariGame):
+            return ExpertTrainingRules(env) if for_expert else env
+        actions, states = self.action_space, self.observation_space.state_space
+        if not actions.counts_from_zero:
+            values = actions.values.astype(actions.gym.dtype)
+            take = values.__getitem__ if actions.shape else values.tolist().__getitem__
+            env = wrappers.TransformAction(env, take, spaces.Discrete(actions.n))
+        shown = env.observation_space
+        if (shown.shape, shown.dtype) != (states.shape, states.dtype):
+            env = wrappers.TransformObservation(
+                env, partial(_state, self.observation_space), states
+            )
+        return env
+
+
+def describe_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> Task:
+    return Task.of(EnvironmentSettings(id=env_id, kwargs=dict(kwargs or {})))
 
 
 def make_environment(
@@ -44,68 +113,37 @@ def make_environment(
     *,
     for_expert: bool = False,
 ) -> gym.Env:
-    """Make a task whose actions count from 0 and whose states are float32 vectors or frames.
+    """`gymnasium.make`, for Atari games too, with states out and labels in."""
+    return describe_task(env_id, kwargs).make(render_mode, for_expert=for_expert)
 
-    `for_expert` adds the aids that an expert learns an Atari game with. Nothing is scored so.
-    """
+
+def names_code(env_id: str) -> bool:
+    """Whether making this environment imports a module of the id's choosing."""
+    return ":" in env_id or (is_import_path(env_id) and env_id not in gym.registry)
+
+
+def _make(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gym.Env:
     if ATARI_LIKE_ID.fullmatch(env_id):
-        settings = parse_settings(AtariSettings, dict(kwargs or {}))
-        game: gym.Env = wrappers.TimeLimit(AtariGame(env_id, settings), settings.max_episode_steps)
-        return ExpertTrainingRules(game) if for_expert else game
-    options = {**(kwargs or {}), **({"render_mode": render_mode} if render_mode else {})}
+        settings = parse_settings(AtariSettings, dict(kwargs))
+        return wrappers.TimeLimit(AtariGame(env_id, settings), settings.max_episode_steps)
+    options = {**kwargs, **({"render_mode": render_mode} if render_mode else {})}
+    is_factory = names_code(env_id) and ":" not in env_id
+    spec = gym.envs.registration.EnvSpec("Own", import_object(env_id)) if is_factory else env_id
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Box2D and pygame warn on import.
-            env = gym.make(env_id, disable_env_checker=True, **options)
+            env = gym.make(spec, disable_env_checker=True, **options)
     except Exception as error:  # Environments refuse their arguments in every possible way.
         raise UsnError(f"cannot make the environment '{env_id}': {error!r}") from error
-    actions, observations = env.action_space, env.observation_space
-    if not isinstance(actions, spaces.Discrete):
-        raise UsnError(
-            f"'{env_id}' has the action space {actions}, and usn needs discrete actions, not "
-            "continuous or composite ones. Choose another task, or register a discretised one."
-        )
-    if isinstance(observations, spaces.Box) and len(observations.shape) == 3:
-        raise UsnError(
-            f"'{env_id}' shows images of shape {observations.shape}, and the only images that usn "
-            "preprocesses are Atari's. Choose a variant with vector observations."
-        )
-    if env.spec is None or env.spec.max_episode_steps is None:
-        env = wrappers.TimeLimit(env, DEFAULT_STEP_LIMIT)
-    if actions.start != 0:
-        first = int(actions.start)
-        env = wrappers.TransformAction(env, lambda a: a + first, spaces.Discrete(int(actions.n)))
-    flat = spaces.Box(-np.inf, np.inf, (spaces.flatdim(observations),), np.float32)
-    if (observations.shape, observations.dtype) != (flat.shape, flat.dtype):
-        env = wrappers.TransformObservation(
-            env, lambda raw: np.asarray(spaces.flatten(observations, raw), np.float32), flat
-        )
-    return env
+    return env if _has_time_limit(env) else wrappers.TimeLimit(env, DEFAULT_STEP_LIMIT)
 
 
-def describe_task(env_id: str, kwargs: Mapping[str, Any] | None = None) -> TaskDescription:
-    """Read a task's spaces, refusing one that usn cannot learn."""
-    with make_environment(env_id, kwargs) as env:
-        assert isinstance(env.action_space, spaces.Discrete)
-        game = env.unwrapped if isinstance(env.unwrapped, AtariGame) else None
-        preprocessing = (
-            game.settings.model_dump(exclude={"max_episode_steps"}) if game else PREPROCESSING
-        )
-        return TaskDescription(
-            observation_size=spaces.flatdim(env.observation_space),
-            n_actions=int(env.action_space.n),
-            action_names=game.action_names if game else ACTION_NAMES.get(env_id.partition("-")[0]),
-            environment={
-                "id": env_id,
-                "kwargs": dict(kwargs or {}),
-                "preprocessing": preprocessing,
-            },
-            frame_shape=env.observation_space.shape if game else None,
-        )
+def _has_time_limit(env: gym.Env) -> bool:
+    while isinstance(env, gym.Wrapper) and not isinstance(env, wrappers.TimeLimit):
+        env = env.env
+    return isinstance(env, wrappers.TimeLimit)
 
 
-def named_environment(env_id: str, saved: Mapping[str, Any] | None) -> EnvironmentSettings:
-    """The task of that name, with the arguments saved in a file that was made on the same one."""
-    return EnvironmentSettings(
-        id=env_id, kwargs=saved["kwargs"] if saved and saved["id"] == env_id else {}
-    )
+def _state(space: ObservationSpace, observation: Any) -> np.ndarray:
+    is_flat = isinstance(space.gym, spaces.Box) and not space.is_image
+    return to_states(space, np.ravel(observation) if is_flat else observation).values[0]

@@ -7,14 +7,14 @@ import numpy as np
 
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations.value import Demonstrations
-from usn.environments.factory import TaskDescription
+from usn.environments.factory import Task
 from usn.environments.rollouts import Actor, Episode, Simulator
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import episode_seeds
 
 
 def record(
-    actor: Actor, environment: EnvironmentSettings, recording: RecordingSettings
+    actor: Actor, environment: EnvironmentSettings | Task, recording: RecordingSettings
 ) -> Demonstrations:
     """Record whole episodes, or an exact number of steps by truncating the last episode."""
     by_steps = recording.episodes is None
@@ -23,7 +23,7 @@ def record(
     episodes, observations = [], []
     with (
         Simulator(environment, len(seeds)) as simulator,
-        progress_bar(f"Recording {environment.id}", remaining) as advance,
+        progress_bar(f"Recording {simulator.task.id}", remaining) as advance,
     ):
         for played in simulator.play(actor, seeds):
             episode = played.first(remaining) if by_steps else played
@@ -39,7 +39,7 @@ def record(
 
 
 def _join(
-    episodes: Sequence[Episode], observations: list[np.ndarray], task: TaskDescription
+    episodes: Sequence[Episode], observations: list[np.ndarray], task: Task
 ) -> Demonstrations:
     """Empties `observations` as it goes, so that a long recording of frames is held once."""
     lengths = [len(episode) for episode in episodes]
@@ -59,6 +59,5 @@ def _join(
         n_actions=task.n_actions,
         rewards=np.concatenate([episode.rewards for episode in episodes]),
         final_observations=finals,
-        action_names=task.action_names,
-        environment=task.environment,
+        **vars(task),
     )

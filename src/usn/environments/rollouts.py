@@ -9,12 +9,11 @@ from typing import Self
 import numpy as np
 
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.frames import newest_frames
 from usn.environments.atari import announce_actions
-from usn.environments.factory import describe_task, make_environment
+from usn.environments.factory import Task
 from usn.runtime.devices import torch_threads
 
-Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) actions
+Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) labels
 
 BATCH_EPISODES = 32
 BATCH_GAMES = 16  # Each holds an emulator, and up to 190 MB of frames when it is recorded.
@@ -44,16 +43,19 @@ class Episode:
 class Simulator(ExitStack):
     """Copies of one environment, kept for as long as its `with` block."""
 
-    def __init__(self, environment: EnvironmentSettings, width: int = BATCH_EPISODES) -> None:
+    def __init__(
+        self, environment: EnvironmentSettings | Task, width: int = BATCH_EPISODES
+    ) -> None:
         super().__init__()
-        self.task = describe_task(environment.id, environment.kwargs)
+        self.task = Task.of(environment)
+        self._shows_images = self.task.observation_space.is_image
         self._envs = [
-            self.enter_context(make_environment(environment.id, environment.kwargs))
-            for _ in range(min(width, BATCH_GAMES if self.task.frame_shape else BATCH_EPISODES))
+            self.enter_context(self.task.make())
+            for _ in range(min(width, BATCH_GAMES if self._shows_images else BATCH_EPISODES))
         ]
 
     def __enter__(self) -> Self:
-        if not self.task.frame_shape:
+        if not self._shows_images:
             # At each step threads would wait for one another, and on a busy machine for long.
             self.enter_context(torch_threads(1))
         return self
@@ -76,7 +78,8 @@ class Simulator(ExitStack):
         states = np.array([env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=False)])
         while True:
             if keep:
-                for (_, episode), observation in zip(running, newest_frames(states), strict=True):
+                stored = self.task.observation_space.stored(states)
+                for (_, episode), observation in zip(running, stored, strict=True):
                     episode.observations.append(observation.copy())
             goes_on = [not (episode.terminated or episode.truncated) for _, episode in running]
             if not any(goes_on):
@@ -90,9 +93,14 @@ class Simulator(ExitStack):
                 episode.actions.append(action)
                 episode.rewards.append(float(reward))
 
-    def returns(self, actor: Actor, seeds: Sequence[int]) -> np.ndarray:
-        episodes = self.play(actor, seeds, keep_observations=False)
-        return np.array([sum(episode.rewards) for episode in episodes])
+    def returns(
+        self, actor: Actor, seeds: Sequence[int], on_episode: Callable[[], None] = lambda: None
+    ) -> np.ndarray:
+        returns = []
+        for episode in self.play(actor, seeds, keep_observations=False):
+            returns.append(sum(episode.rewards))
+            on_episode()
+        return np.array(returns)
 
 
 def random_actor(n_actions: int, stream: np.random.Generator) -> Actor:

@@ -1,42 +1,43 @@
 """DQN and QR-DQN experts, through d3rlpy."""
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from usn.config.tasks import DQNSettings, EnvironmentSettings
-from usn.environments.factory import make_environment
+from usn.config.tasks import DQNSettings
+from usn.environments.factory import Task
 from usn.errors import UsnError
 from usn.experts.weights import policy_tensors
-from usn.policies.convolutions import dqn_convolutions
+from usn.policies.convolutions import sized_for
+from usn.policies.description import PolicyDescription
 from usn.runtime.libraries import silence_d3rlpy
 
 EPISODE_ARRAYS = ("observations", "actions", "rewards")
 
 
 class DQNTrainer:
-    activation: Literal["relu", "tanh"] = "relu"
-
     def __init__(
         self,
-        environment: EnvironmentSettings,
+        task: Task,
         settings: DQNSettings,
-        sees_frames: bool,
+        description: PolicyDescription,
         device: torch.device,
     ) -> None:
         silence_d3rlpy()
         import d3rlpy
 
-        self._settings, self._sees_frames = settings, sees_frames
-        self._env = make_environment(environment.id, environment.kwargs, for_expert=True)
+        self._settings, self._space = settings, task.observation_space
+        self._env = task.make(for_expert=True)
         self._episodes: list[Any] = []
         encoder: Any = d3rlpy.models.VectorEncoderFactory(list(settings.hidden))
-        if sees_frames:
+        scaler = None
+        if shape := self._space.image_shape:
             if len(settings.hidden) > 1:
-                raise UsnError("d3rlpy has one hidden layer on frames. Set, say, `hidden: [512]`.")
-            filters = [list(layer) for layer in dqn_convolutions(settings.channels)]
+                raise UsnError("d3rlpy has one hidden layer on images. Set, say, `hidden: [512]`.")
+            filters = [list(layer) for layer in sized_for(shape, description.layers.convolutions)]
             encoder = d3rlpy.models.PixelEncoderFactory(filters, settings.hidden[0])
+            scaler = d3rlpy.preprocessing.PixelObservationScaler()
         d3rlpy.seed(settings.seed)
         self._algorithm: Any = d3rlpy.algos.DoubleDQNConfig(
             batch_size=settings.batch_size,
@@ -44,9 +45,7 @@ class DQNTrainer:
             gamma=settings.gamma,
             target_update_interval=settings.target_interval,
             encoder_factory=encoder,
-            observation_scaler=d3rlpy.preprocessing.PixelObservationScaler()
-            if sees_frames
-            else None,
+            observation_scaler=scaler,
             q_func_factory=d3rlpy.models.QRQFunctionFactory(n_quantiles=settings.quantiles)
             if settings.kind == "qr_dqn"
             else d3rlpy.models.MeanQFunctionFactory(),
@@ -112,16 +111,15 @@ class DQNTrainer:
         """Rebuilt for each round, so that a resumed run samples what an unbroken one would."""
         from d3rlpy import dataset
 
-        from usn.experts.frame_picker import StackingPicker
+        from usn.experts.frame_picker import frame_storage
 
-        returns = self._settings.return_steps, self._settings.gamma
-        shape = self._env.observation_space.shape or ()
+        picker, writer = frame_storage(
+            self._space, self._settings.return_steps, self._settings.gamma
+        )
         return dataset.ReplayBuffer(
             dataset.FIFOBuffer(self._settings.buffer_size),
-            StackingPicker(shape[0], *returns)
-            if self._sees_frames
-            else dataset.MultiStepTransitionPicker(*returns),
-            writer_preprocessor=dataset.LastFrameWriterPreprocess() if self._sees_frames else None,
+            picker,
+            writer_preprocessor=writer,
             episodes=self._episodes,
             env=self._env,
             cache_size=steps + 1,  # The longest that an episode can be.

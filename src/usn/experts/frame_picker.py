@@ -3,7 +3,27 @@
 from dataclasses import replace
 
 import numpy as np
-from d3rlpy.dataset import EpisodeBase, MultiStepTransitionPicker, Transition
+from d3rlpy.dataset import (
+    BasicTransitionPicker,
+    BasicWriterPreprocess,
+    EpisodeBase,
+    LastFrameWriterPreprocess,
+    MultiStepTransitionPicker,
+    Transition,
+    TransitionPickerProtocol,
+)
+
+from usn.spaces import ObservationSpace
+
+
+def frame_storage(
+    space: ObservationSpace, n_steps: int = 1, gamma: float = 1.0
+) -> tuple[TransitionPickerProtocol, BasicWriterPreprocess]:
+    """How a buffer reads states of this space, and how it writes them."""
+    if space.stacks_frames:
+        return StackingPicker(space.input_shape[0], n_steps, gamma), LastFrameWriterPreprocess()
+    picker = MultiStepTransitionPicker(n_steps, gamma) if n_steps > 1 else BasicTransitionPicker()
+    return picker, BasicWriterPreprocess()
 
 
 class StackingPicker(MultiStepTransitionPicker):

@@ -1,14 +1,15 @@
 """PPO experts, through stable-baselines3."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from usn.config.tasks import EnvironmentSettings, PPOSettings
-from usn.environments.factory import make_environment
+from usn.config.tasks import PPOSettings
+from usn.environments.factory import Task
 from usn.experts.weights import ACTOR_LAYERS, policy_tensors
+from usn.policies.description import PolicyDescription
 
 SAME_NAMES = {
     *("learning_rate", "gamma", "n_steps", "batch_size", "n_epochs"),
@@ -19,23 +20,18 @@ SAME_NAMES = {
 class PPOTrainer:
     def __init__(
         self,
-        environment: EnvironmentSettings,
+        task: Task,
         settings: PPOSettings,
-        sees_frames: bool,
+        description: PolicyDescription,
         device: torch.device,
     ) -> None:
-        from usn.learners.stable_baselines import SideBySide, frame_network, make_ppo
+        from usn.experts.ppo_networks import ppo_network
+        from usn.learners.stable_baselines import SideBySide, make_ppo
 
-        make = partial(make_environment, environment.id, environment.kwargs, for_expert=True)
-        self.activation: Literal["relu", "tanh"] = "relu" if sees_frames else "tanh"
-        self._model = make_ppo(
-            SideBySide([make] * settings.n_envs),
-            frame_network(settings.channels, settings.hidden)
-            if sees_frames
-            else {"net_arch": list(settings.hidden)},
-            device=device,
-            **settings.model_dump(include=SAME_NAMES),
-        )
+        policy, network = ppo_network(description)
+        envs = SideBySide([partial(task.make, for_expert=True)] * settings.n_envs)
+        options = settings.model_dump(include=SAME_NAMES)
+        self._model = make_ppo(policy, envs, network, device=device, **options)
 
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
         self._model.set_random_seed(seed)

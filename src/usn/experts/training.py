@@ -1,16 +1,19 @@
 """Training an expert in rounds, and choosing which rounds to keep."""
 
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
+from usn.environments.factory import Task
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
-from usn.policies.policy import Policy, PolicyDescription, PolicyStack
+from usn.policies.description import PolicyDescription
+from usn.policies.encoders import encoder_for
+from usn.policies.policy import Policy, PolicyStack
 from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import library_turn
 from usn.runtime.progress import progress_bar
@@ -18,8 +21,6 @@ from usn.runtime.seeds import episode_seeds, random_stream
 
 
 class Trainer(Protocol):
-    activation: Literal["relu", "tanh"]
-
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
         """Train from fresh episodes and freshly seeded streams; return the steps taken.
 
@@ -40,30 +41,35 @@ def train_expert(
     device: str = "auto",
 ) -> PolicyStack:
     """Train to the target return or the budget. Member 0 is the best round; weaker ones follow."""
-    with Simulator(environment, settings.choice_episodes) as simulator:
-        sees_frames = simulator.task.frame_shape is not None
-        with library_turn(sees_frames, device) as place:
-            trainer: Trainer = (
-                PPOTrainer(environment, settings, sees_frames, place)
-                if isinstance(settings, PPOSettings)
-                else DQNTrainer(environment, settings, sees_frames, place)
-            )
-            return _train_in_rounds(trainer, simulator, settings, checkpoint or Checkpoint())
+    task = Task.of(environment)
+    encoder, is_ppo = encoder_for(task.observation_space), isinstance(settings, PPOSettings)
+    description = PolicyDescription(
+        **vars(task),
+        hidden=settings.hidden,
+        channels=settings.channels,
+        activation=encoder.activation_at_random if is_ppo else "relu",
+    )
+    with (
+        Simulator(task, settings.choice_episodes) as simulator,
+        library_turn(encoder.is_costly, device) as place,
+    ):
+        trainer: Trainer = (
+            PPOTrainer(task, settings, description, place)
+            if isinstance(settings, PPOSettings)
+            else DQNTrainer(task, settings, description, place)
+        )
+        return _train_in_rounds(
+            trainer, description, simulator, settings, checkpoint or Checkpoint()
+        )
 
 
 def _train_in_rounds(
     trainer: Trainer,
+    description: PolicyDescription,
     simulator: Simulator,
     settings: PPOSettings | DQNSettings,
     checkpoint: Checkpoint,
 ) -> PolicyStack:
-    description = PolicyDescription(
-        **vars(simulator.task),
-        hidden=settings.hidden,
-        channels=settings.channels if simulator.task.frame_shape else (),
-        activation=trainer.activation,
-        members=(),
-    )
     choice_seeds = episode_seeds("checkpoint_choice", settings.seed, settings.choice_episodes)
     history: list[dict[str, Any]] = []
     weights: list[dict[str, Tensor]] = []
@@ -72,7 +78,7 @@ def _train_in_rounds(
         history, weights = saved["history"], saved["weights"]
 
     steps = history[-1]["steps"] if history else 0
-    title = f"Training {settings.kind} on {simulator.task.environment['id']}"
+    title = f"Training {settings.kind} on {simulator.task.id}"
     with progress_bar(title, settings.max_steps, steps) as advance:
         while steps < settings.max_steps and _best_return(history) < settings.target_return:
             seed = int(random_stream(settings.seed, "expert", len(history)).integers(2**31))
@@ -80,7 +86,7 @@ def _train_in_rounds(
             taken = trainer.train_round(steps, budget, seed)
             steps += taken
             weights.append(trainer.policy_tensors())
-            returns = simulator.returns(Policy(description, weights[-1]).predict, choice_seeds)
+            returns = simulator.returns(Policy(description, weights[-1]).labels, choice_seeds)
             history.append({"steps": steps, "mean_return": float(returns.mean())})
             advance(taken)
             if checkpoint.is_due():

@@ -36,11 +36,7 @@ def tensor_names(weights: Mapping[str, Tensor], prefixes: tuple[str, ...]) -> di
 
 def policy_tensors(weights: Mapping[str, Tensor], prefixes: tuple[str, ...]) -> dict[str, Tensor]:
     """Copies of those layers, for a network that takes its observations as they come."""
-    tensors = {
+    return {
         ours: weights[theirs].detach().cpu().float().clone(memory_format=torch.contiguous_format)
         for ours, theirs in tensor_names(weights, prefixes).items()
     }
-    if "conv.0.weight" in tensors:
-        return tensors
-    size = next(iter(tensors.values())).shape[1]
-    return {"mean": torch.zeros(size), "scale": torch.ones(size)} | tensors

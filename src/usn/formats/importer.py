@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 
 from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
 from usn.demonstrations.value import Demonstrations
-from usn.environments.factory import TaskDescription, describe_task
-from usn.environments.fit import check_fit
+from usn.environments.factory import Task, describe_task
+from usn.environments.fit import fit_task
 from usn.errors import UsnError
 from usn.formats.actions import BLANK, ActionSpace, read_actions
 from usn.formats.arrow_tables import unpacked_size
@@ -124,7 +124,7 @@ def _is_native(path: Path) -> bool:
 
 
 def _read_native(
-    path: Path, task: TaskDescription | None, space: ActionSpace, sequential: bool
+    path: Path, task: Task | None, space: ActionSpace, sequential: bool
 ) -> tuple[Demonstrations, list[str]]:
     footer = pq.read_metadata(path)
     check_rows(footer.num_rows)
@@ -134,7 +134,7 @@ def _read_native(
     with path.open("rb") as file:
         demonstrations = read_demonstrations(file)
     if task and demonstrations.frame_shape:
-        check_fit("it", demonstrations, task)
+        fit_task(task, demonstrations, "it")
     notes = ["It is already in usn's format."]
     if space.size is not None and (space.size != demonstrations.n_actions or space.names_are_given):
         demonstrations = replace(demonstrations, n_actions=space.size, action_names=space.names)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from usn.demonstrations.value import Demonstrations
-from usn.environments.factory import TaskDescription, make_environment
+from usn.environments.factory import Task, make_environment
 from usn.errors import UsnError
 from usn.formats.actions import ActionSpace, name_key
 from usn.formats.limits import MAX_ACTIONS, SizeBudget
@@ -16,7 +16,7 @@ from usn.formats.source import count
 
 
 def declared_actions(
-    task: TaskDescription | None, n_actions: int | None, names: Sequence[str] | None
+    task: Task | None, n_actions: int | None, names: Sequence[str] | None
 ) -> ActionSpace:
     """Combine the options that give the action count; they must agree."""
     sizes = {
@@ -45,7 +45,7 @@ def declared_actions(
 
 
 def attach_environment(
-    demonstrations: Demonstrations, task: TaskDescription, notes: list[str]
+    demonstrations: Demonstrations, task: Task, notes: list[str]
 ) -> Demonstrations:
     """Record the environment, with observations in the form that its rollouts show a policy."""
     env_id = task.environment["id"]

@@ -10,6 +10,7 @@ from torch import Tensor
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
 from usn.policies.convolutions import as_pixels
+from usn.policies.encoders import Encoder, ImageEncoder, VectorEncoder
 from usn.runtime.seeds import random_stream
 
 
@@ -49,7 +50,7 @@ class Successors:
 class Batch:
     """(members, B) actions and uniform draws, with their states.
 
-    Those are standardised (members, features, B) vectors, or (members, B, depth, H, W) frames.
+    Those are standardised (members, features, B) vectors, or (members, B, C, H, W) images.
     """
 
     observations: Tensor
@@ -59,25 +60,17 @@ class Batch:
     successors: Successors | None = None
 
 
-def input_scaling(data: Transitions) -> dict[str, Tensor]:
-    """The `mean` and `scale` that standardise vectors; nothing for frames."""
-    if data.frame_shape:
-        return {}
-    mean, scale = map(torch.from_numpy, data.standardisation())
-    return {"mean": mean, "scale": scale}
-
-
 class _VectorTable:
     """All the columns as one table on the device, so that a batch is one gather."""
 
-    def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
-        self.scaling = input_scaling(data)
-        mean, scale = self.scaling["mean"].numpy(), self.scaling["scale"].numpy()
-        columns = [(data.observations - mean) / scale]
-        if with_successors:
-            columns += [(data.next_observations - mean) / scale, data.has_next, data.terminated]
-        self._table = torch.from_numpy(np.column_stack(columns)).to(device, torch.float32)
-        self._size = len(mean)
+    def __init__(
+        self, data: Transitions, encoder: Encoder, with_successors: bool, device: torch.device
+    ) -> None:
+        states = [data.observations, *[data.next_observations] * with_successors]
+        columns = [encoder.prepare(torch.tensor(own, device=device)).float() for own in states]
+        flags = [data.has_next, data.terminated] * with_successors
+        columns += [torch.tensor(own, device=device).float() for own in flags]
+        self._table, self._size = torch.column_stack(columns), data.observations.shape[1]
 
     def states(self, rows: np.ndarray) -> Tensor:
         return self.gather(rows)[0]
@@ -95,11 +88,12 @@ class _VectorTable:
         return columns[:, :size], successors
 
 
-class _FrameTable:
-    """Frames stay where they are, and only a batch's stacks go to the device."""
+class _ImageTable:
+    """Images stay where they are, and only a batch's go to the device."""
 
-    def __init__(self, data: Transitions, with_successors: bool, device: torch.device) -> None:
-        self.scaling = input_scaling(data)
+    def __init__(
+        self, data: Transitions, encoder: Encoder, with_successors: bool, device: torch.device
+    ) -> None:
         self._columns: list = [data.observations]
         if with_successors:
             self._columns += [data.next_observations, data.has_next, data.terminated]
@@ -112,11 +106,17 @@ class _FrameTable:
         states, *rest = (torch.from_numpy(c[rows]).to(self._device) for c in self._columns)
         if not rest:
             return states, None
-        # Converted here, once: a Q-learner's networks read these stacks five times between them.
+        # Converted here, once: a Q-learner's networks read these images five times between them.
         following, known, terminated = rest
         return as_pixels(states), Successors(
             as_pixels(following), known.float(), terminated.float()
         )
+
+
+TABLES: dict[type[Encoder], type[_VectorTable | _ImageTable]] = {
+    VectorEncoder: _VectorTable,
+    ImageEncoder: _ImageTable,
+}
 
 
 class BatchSource:
@@ -126,6 +126,7 @@ class BatchSource:
         self,
         transitions: Transitions,
         members: Sequence[Member],
+        encoder: Encoder,
         with_successors: bool,
         device: torch.device,
     ) -> None:
@@ -136,9 +137,7 @@ class BatchSource:
                 raise UsnError(
                     f"there are {len(member.actions)} labels for {len(transitions)} rows."
                 )
-        layout = _FrameTable if transitions.frame_shape else _VectorTable
-        self._table = layout(transitions, with_successors, device)
-        self.scaling = self._table.scaling
+        self._table = TABLES[type(encoder)](transitions, encoder, with_successors, device)
         self._members, self._device = members, device
 
     def observations(self, rows: np.ndarray) -> Tensor:

@@ -8,69 +8,48 @@ from torch import Tensor, nn
 
 from usn.config.methods import MethodSettings
 from usn.learners.batches import Batch
+from usn.learners.own_objective import stack_objective
 from usn.objectives.base import Loss
-from usn.objectives.registry import build_objective
-from usn.policies.convolutions import StackedConvNet, dqn_convolutions
-from usn.policies.stacked import StackedLinear, StackedMLP
+from usn.policies.description import PolicyDescription
+from usn.policies.network import PolicyNetwork
+from usn.policies.stacked import StackedLinear
 from usn.uncertainty.scores import dropout_variance
 
 LARGEST_VARIANCE = 0.25
 
 
 class Cloning(nn.Module):
-    """A trunk and a head whose logits are trained with the method's objective.
-
-    `shape` is that of one state: (features,), or (depth, H, W).
-    """
+    """Trains the policy network's logits with the method's objective. There is a member a seed."""
 
     needs_successors: ClassVar[bool] = False
     rule: ClassVar[Literal["greedy", "constrained"]] = "greedy"
 
     def __init__(
-        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, description: PolicyDescription, seeds: Sequence[int]
     ) -> None:
         super().__init__()
         self.method = method
-        self.objective = build_objective(method.objective)
-        hidden, convolutions = method.training.hidden, dqn_convolutions(method.training.channels)
-        self.trunk = (
-            StackedMLP((*shape, *hidden), seeds, "trunk", rectify_output=True)
-            if len(shape) == 1
-            else StackedConvNet(shape, convolutions, hidden, seeds, "trunk", rectify_output=True)
-        )
-        self.head = StackedLinear(hidden[-1], n_actions, seeds, "head")
+        self.objective = stack_objective(method.objective, seeds)
+        self.network = PolicyNetwork(description, seeds)
 
     def loss(self, batch: Batch) -> Loss:
-        features = self.trunk(batch.observations)
-        return self.imitation_loss(self.head(self.drop_out(features, batch)), features, batch)
+        """What to minimise, with a value for each member."""
+        features = self.network.encoder(batch.observations)
+        logits = self.network.head(self.drop_out(features, batch))
+        return self.imitation_loss(logits, features, batch)
 
     def after_update(self, updates_done: int) -> None:
         """Called after each optimiser step."""
 
     def logits(self, observations: Tensor) -> Tensor:
         """(members, B, K), without dropout."""
-        return self.head(self.trunk(observations)).mT
-
-    def policy_layers(self) -> dict[str, nn.Module]:
-        layers = {f"trunk.{i}": layer for i, layer in enumerate(self.trunk.layers)}
-        if isinstance(self.trunk, StackedConvNet):
-            layers |= {f"conv.{i}": layer for i, layer in enumerate(self.trunk.convolutions)}
-        return layers | {"head": self.head}
-
-    def policy_tensors(self) -> dict[str, Tensor]:
-        """Copies of the weights, named as the policy format names them."""
-        tensors = {}
-        for name, layer in self.policy_layers().items():
-            weights = layer.state_dict()
-            tensors[f"{name}.weight"] = weights["weight"].clone()
-            tensors[f"{name}.bias"] = weights["bias"].flatten(1).clone()
-        return tensors
+        return self.network.head(self.network.encoder(observations)).mT
 
     def imitation_loss(self, logits: Tensor, features: Tensor, batch: Batch) -> Loss:
         """The objective on the head's (members, K, B) logits."""
         uncertainty = None
         if self.method.uses_mc_dropout:
-            probabilities = self.dropout_passes(self.head, features, batch).softmax(-2)
+            probabilities = self.dropout_passes(self.network.head, features, batch).softmax(-2)
             uncertainty = dropout_variance(probabilities.mT).mean(-1) / LARGEST_VARIANCE
         return self.objective(
             logits.mT, batch.actions, draws=batch.draws, dropout_uncertainty=uncertainty

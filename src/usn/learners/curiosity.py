@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from usn.config.methods import RewardSettings
 from usn.learners.batches import Successors
 from usn.objectives.base import at_action
-from usn.policies.convolutions import Convolution, StackedConvNet
+from usn.policies.convolutions import Convolution
+from usn.policies.description import PolicyDescription
+from usn.policies.encoders import Layers, encoder_for
 from usn.policies.stacked import StackedMLP
 
 # Lighter than the learner's own, since the module reads two states for each one that it does.
@@ -19,16 +21,14 @@ class Curiosity(nn.Module):
     """State features from which the action can be told, and a model that predicts the next ones."""
 
     def __init__(
-        self, settings: RewardSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
+        self, settings: RewardSettings, description: PolicyDescription, seeds: Sequence[int]
     ) -> None:
         super().__init__()
         self.settings = settings
         size, hidden = settings.features, settings.hidden
-        self.encoder = (
-            StackedMLP((*shape, hidden, size), seeds, "curiosity.encoder")
-            if len(shape) == 1
-            else StackedConvNet(shape, CONVOLUTIONS, (hidden, size), seeds, "curiosity.encoder")
-        )
+        space, n_actions = description.observation_space, description.n_actions
+        layers = Layers((hidden, size), CONVOLUTIONS, activate_output=False)
+        self.encoder = encoder_for(space)(space, layers, seeds, "curiosity.encoder")
         self.inverse_model = StackedMLP((2 * size, hidden, n_actions), seeds, "curiosity.inverse")
         self.forward_model = StackedMLP(
             (size + n_actions, hidden, size), seeds, "curiosity.forward"

@@ -58,14 +58,17 @@ class EarlyStopping:
     def check(self, learner: Cloning, source: BatchSource, updates_done: int) -> Tensor:
         """Measure the held-out loss, and keep the weights of members that reached a new best."""
         pieces = np.array_split(self._rows, 1 + self._rows.shape[1] // SCORING_ROWS, axis=1)
-        logits = torch.cat([learner.logits(source.observations(rows)).cpu() for rows in pieces], 1)
-        losses = (learner.objective.sample_losses(logits, self._actions) * self._weights).sum(-1)
+        learner.eval()
+        logits = torch.cat([learner.logits(source.observations(rows)) for rows in pieces], 1)
+        by_row = learner.objective.sample_losses(logits, self._actions.to(logits.device))
+        learner.train()
+        losses = (by_row.cpu() * self._weights).sum(-1)
         state = self.state
         # A stopped member stays stopped, so its result does not depend on who else is training.
         improved = (losses < state["best_loss"]) & (state["checks_since_best"] < PATIENCE)
         state["best_loss"][improved] = losses[improved]
         state["best_update"][improved] = updates_done
         state["checks_since_best"] = torch.where(improved, 0, state["checks_since_best"] + 1)
-        for name, tensor in learner.policy_tensors().items():
-            state["best_tensors"].setdefault(name, tensor.cpu())[improved] = tensor.cpu()[improved]
+        for name, tensor in learner.network.tensors().items():
+            state["best_tensors"].setdefault(name, tensor)[improved] = tensor[improved]
         return losses.float()

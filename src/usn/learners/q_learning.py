@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from usn.config.methods import BCQSettings, CQLSettings, MethodSettings, QLearningSettings
@@ -15,7 +15,8 @@ from usn.learners.cloning import Cloning
 from usn.learners.curiosity import Curiosity
 from usn.objectives.base import Loss, at_action
 from usn.objectives.positive import CrossEntropy
-from usn.policies.policy import constrain
+from usn.policies.description import PolicyDescription
+from usn.policies.network import constrain
 from usn.policies.stacked import StackedLinear
 from usn.uncertainty.calibration import calibration_error
 
@@ -29,21 +30,21 @@ class QLearning(Cloning):
     settings: QLearningSettings
 
     def __init__(
-        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, description: PolicyDescription, seeds: Sequence[int]
     ) -> None:
-        super().__init__(method, shape, n_actions, seeds)
+        super().__init__(method, description, seeds)
         assert isinstance(method.learner, QLearningSettings)
         self.settings = method.learner
-        self.q_head = self.make_q_head(n_actions, seeds)
-        self.target_trunk = deepcopy(self.trunk).requires_grad_(False)
+        self.target_encoder = deepcopy(self.network.encoder).requires_grad_(False)
         self.target_head = deepcopy(self.q_head).requires_grad_(False)
         reward = self.settings.reward
         self.curiosity = (
-            Curiosity(reward, shape, n_actions, seeds) if reward.source == "curiosity" else None
+            Curiosity(reward, description, seeds) if reward.source == "curiosity" else None
         )
 
-    @abstractmethod
-    def make_q_head(self, n_actions: int, seeds: Sequence[int]) -> StackedLinear: ...
+    @property
+    def q_head(self) -> StackedLinear:
+        return self.network.q_head if self.network.is_constrained else self.network.head
 
     @abstractmethod
     def q_loss(self, batch: Batch, successors: Successors, rewards: Tensor) -> Loss: ...
@@ -60,7 +61,7 @@ class QLearning(Cloning):
 
     def after_update(self, updates_done: int) -> None:
         if updates_done % self.settings.target_interval == 0:
-            self.target_trunk.load_state_dict(self.trunk.state_dict())
+            self.target_encoder.load_state_dict(self.network.encoder.state_dict())
             self.target_head.load_state_dict(self.q_head.state_dict())
 
     def td_losses(
@@ -77,37 +78,34 @@ class BCQ(QLearning):
 
     rule = "constrained"
     settings: BCQSettings
-    threshold: Tensor
 
     def __init__(
-        self, method: MethodSettings, shape: Sequence[int], n_actions: int, seeds: Sequence[int]
+        self, method: MethodSettings, description: PolicyDescription, seeds: Sequence[int]
     ) -> None:
-        super().__init__(method, shape, n_actions, seeds)
-        setting = self.settings.threshold
-        start = torch.full((len(seeds),), 1.0 if isinstance(setting, str) else setting)
-        self.register_buffer("threshold", start)
-
-    def make_q_head(self, n_actions: int, seeds: Sequence[int]) -> StackedLinear:
-        return StackedLinear(self.method.training.hidden[-1], n_actions, seeds, "q_head")
+        super().__init__(method, description, seeds)
+        if not isinstance(self.settings.threshold, str):
+            self.network.threshold.fill_(self.settings.threshold)
 
     def q_loss(self, batch: Batch, successors: Successors, rewards: Tensor) -> Loss:
-        features = self.trunk(batch.observations)
+        features = self.network.encoder(batch.observations)
         thinned = self.drop_out(features, batch)
-        logits, values = self.head(thinned), at_action(self.q_head(thinned), batch.actions)
+        logits, values = self.network.head(thinned), at_action(self.q_head(thinned), batch.actions)
         terms = {}
 
         with torch.no_grad():
-            tau = self.threshold
+            tau = self.network.threshold
             if isinstance(self.settings.threshold, str):
                 probabilities = logits.softmax(-2).mT
                 tau = calibration_error(probabilities, batch.actions, self.settings.threshold)
                 # The saved policy sees no labels, so it acts with the running mean.
-                self.threshold.lerp_(tau, 1 - THRESHOLD_MOMENTUM)
+                self.network.threshold.lerp_(tau, 1 - THRESHOLD_MOMENTUM)
                 terms["tau"] = tau
-            following = self.trunk(successors.observations)
-            allowed = constrain(self.q_head(following), self.head(following), tau[:, None, None], 1)
+            following = self.network.encoder(successors.observations)
+            allowed = constrain(
+                self.q_head(following), self.network.head(following), tau[:, None, None], 1
+            )
             next_actions = allowed.max(1).indices
-            target_features = self.target_trunk(successors.observations)
+            target_features = self.target_encoder(successors.observations)
             next_values = at_action(self.target_head(target_features), next_actions)
 
         td_losses = self.td_losses(values, rewards, next_values, successors)
@@ -126,12 +124,6 @@ class BCQ(QLearning):
             terms=imitation.terms | terms | {"td": td, "logit_penalty": penalty},
         )
 
-    def policy_layers(self) -> dict[str, nn.Module]:
-        return super().policy_layers() | {"q_head": self.q_head}
-
-    def policy_tensors(self) -> dict[str, Tensor]:
-        return super().policy_tensors() | {"threshold": self.threshold.clone()}
-
 
 def uwac_weights(samples: Tensor, beta: float) -> Tensor:
     """min(1, beta / variance) over the T dropout passes of (members, T, B) target values."""
@@ -146,15 +138,14 @@ class CQL(QLearning):
     # logsumexp Q(s, .) - Q(s, a) in Eq. 11 is exactly this.
     conservative = CrossEntropy()
 
-    def make_q_head(self, n_actions: int, seeds: Sequence[int]) -> StackedLinear:
-        return self.head
-
     def q_loss(self, batch: Batch, successors: Successors, rewards: Tensor) -> Loss:
-        features = self.trunk(batch.observations)
-        q_values = self.head(self.drop_out(features, batch))
+        features = self.network.encoder(batch.observations)
+        q_values = self.network.head(self.drop_out(features, batch))
         with torch.no_grad():
-            next_actions = self.head(self.trunk(successors.observations)).max(1).indices
-            target_q_values = self.target_head(self.target_trunk(successors.observations))
+            next_actions = (
+                self.network.head(self.network.encoder(successors.observations)).max(1).indices
+            )
+            target_q_values = self.target_head(self.target_encoder(successors.observations))
             next_values = at_action(target_q_values, next_actions)
         values = at_action(q_values, batch.actions)
         td = self.td_losses(values, rewards, next_values, successors).mean(-1)

@@ -3,20 +3,22 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
 from usn.config.methods import MethodSettings, TrainingSettings
+from usn.config.registry import PluginSettings
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
 from usn.learners.kernels import fast_batched_products
 from usn.learners.q_learning import BCQ, CQL
-from usn.policies.policy import PolicyDescription, PolicyStack
+from usn.policies.description import PolicyDescription
+from usn.policies.encoders import Encoder, InputScaling, encoder_for
+from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import resolve_device
 from usn.runtime.progress import progress_bar
@@ -50,16 +52,16 @@ def train_stack(
     What `watch` measures after each block goes into the curves, and nowhere else.
     """
     settings, checkpoint = method.training, checkpoint or Checkpoint()
-    seeds, shape = [member.seed for member in members], transitions.observations.shape[1:]
-    place = resolve_device(device)
-    learner = LEARNERS[method.learner.kind](method, shape, transitions.n_actions, seeds)
-    learner.to(place)
+    seeds, place = [member.seed for member in members], resolve_device(device)
+    description = describe_policies(transitions, method)
+    learner = _build_learner(method, description, seeds, measure_scaling(transitions)).to(place)
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
     is_small = len(transitions) < settings.early_stopping_below
     stopping = EarlyStopping(members, len(transitions)) if is_small else None
     source = BatchSource(
         transitions,
         stopping.training_members if stopping else members,
+        learner.network.encoder,
         learner.needs_successors,
         place,
     )
@@ -76,10 +78,15 @@ def train_stack(
         if stopping:
             stopping.state = saved["stopping"]
 
-    with fast_batched_products(), progress_bar(title, settings.updates, done) as advance:
+    with (
+        fast_batched_products(),
+        torch.random.fork_rng(devices=[]),
+        progress_bar(title, settings.updates, done) as advance,
+    ):
         while done < settings.updates and not (stopping and stopping.all_stopped):
             updates = min(BLOCK_UPDATES, settings.updates - done)
             logged = []
+            torch.default_generator.manual_seed(seeds[0] + len(history))  # For a user's learner.
             for batch in source.block(len(history), updates, settings.batch_size):
                 optimiser.param_groups[0]["lr"] = _learning_rate(settings, done)
                 loss = learner.loss(batch)
@@ -109,32 +116,52 @@ def train_stack(
                     }
                 )
 
-    weights = stopping.state["best_tensors"] if stopping else learner.policy_tensors()
+    weights = stopping.state["best_tensors"] if stopping else learner.network.tensors()
     kept_updates = stopping.state["best_update"].tolist() if stopping else [done] * len(seeds)
     kept = [{"seed": s, "updates": n} for s, n in zip(seeds, kept_updates, strict=True)]
-    tensors = {name: tensor.cpu() for name, tensor in weights.items()} | {
-        name: tensor.repeat(len(seeds), 1) for name, tensor in source.scaling.items()
-    }
-    policies = PolicyStack(describe_policies(transitions, method, kept), tensors)
+    policies = PolicyStack(description.model_copy(update={"members": tuple(kept)}), weights)
     return TrainedStack(policies, _curves(history))
 
 
-def describe_policies(
-    transitions: Transitions, method: MethodSettings, members: Sequence[dict[str, Any]]
-) -> PolicyDescription:
+def learner_class(method: MethodSettings) -> type[Cloning]:
+    if isinstance(method.learner, PluginSettings):
+        return method.learner.load(method, "description", "seeds", base=Cloning)
+    return LEARNERS[method.learner.kind]
+
+
+def describe_policies(transitions: Transitions, method: MethodSettings) -> PolicyDescription:
+    encoder = encoder_for(transitions.observation_space)
     return PolicyDescription(
-        observation_size=math.prod(transitions.observations.shape[1:]),
-        n_actions=transitions.n_actions,
+        observation_space=transitions.observation_space,
+        action_space=transitions.action_space,
         hidden=method.training.hidden,
-        frame_shape=transitions.frame_shape,
-        channels=method.training.channels if transitions.frame_shape else (),
-        # From random weights, states far from the demonstrations would make a ReLU network sure
-        # of one action before it had tried the others.
-        activation="relu" if method.clones or transitions.frame_shape else "tanh",
-        rule=LEARNERS[method.learner.kind].rule,
-        members=tuple(members),
+        channels=method.training.channels,
+        encoder=method.training.encoder,
+        activation="relu" if method.clones else encoder.activation_at_random,
+        rule=learner_class(method).rule,
         provenance={"method": method.model_dump(mode="json")},
     )
+
+
+def measure_scaling(transitions: Transitions) -> InputScaling:
+    space = transitions.observation_space
+    return encoder_for(space).measure(space, transitions.observations)
+
+
+def _build_learner(
+    method: MethodSettings,
+    description: PolicyDescription,
+    seeds: Sequence[int],
+    scaling: InputScaling,
+) -> Cloning:
+    keywords = method.learner.keywords if isinstance(method.learner, PluginSettings) else {}
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seeds[0])
+        learner = learner_class(method)(method, description, seeds, **keywords)
+    for module in learner.modules():
+        if isinstance(module, Encoder):
+            module.set_scaling(scaling)
+    return learner
 
 
 def _learning_rate(settings: TrainingSettings, updates_done: int) -> float:

@@ -1,4 +1,4 @@
-"""Corrupting action labels. Pure functions of NumPy arrays."""
+"""Corrupting action labels: a noise takes demonstrations, and gives them back with faults."""
 
 from usn.noise.corruption import corrupt_actions
 from usn.noise.measures import confusion_matrix

@@ -1,14 +1,13 @@
-"""The noise kinds."""
+"""The built-in noise kinds, on plain arrays."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from usn.config.noise import NoiseKind
+from usn.config.noise import NoiseKind, NoiseSettings
 from usn.errors import UsnError, describe_unknown
-from usn.noise.state_dependent import Destinations, flip_rate_distribution
-from usn.runtime.seeds import random_stream
+from usn.noise.kinds import NOISES, Recording
 
 
 def corrupt_actions(
@@ -38,37 +37,15 @@ def corrupt_actions(
     """
     states, true = np.asarray(observations), np.asarray(actions)
     _check(states, true, n_actions, rate)
-    if kind not in get_args(NoiseKind):
-        raise UsnError(describe_unknown("noise kind", kind, get_args(NoiseKind)))
+    if kind not in NOISES:
+        raise UsnError(describe_unknown("noise kind", kind, NOISES))
     if matrices not in ("one", "per_action"):
         raise UsnError(describe_unknown("matrices setting", matrices, ["one", "per_action"]))
-    true = true.astype(np.int64)
-    if rate == 0 or len(true) == 0:
-        return true
-
-    stream = random_stream(seed, "noise")
-    chance = stream.random(len(true))
-    if kind == "delay":
-        return _lag(true, chance < rate, episodes)
-    if kind == "symmetric":
-        wrong = (true + stream.integers(1, n_actions, len(true))) % n_actions
-        return np.where(chance < rate, wrong, true)
-    if kind == "pairflip":
-        return np.where(chance < rate, (true + 1) % n_actions, true)
-
-    destinations = Destinations(states, n_actions, matrices == "per_action", standardise, seed)
-    flip_rates = flip_rate_distribution(rate).rvs(len(true), random_state=stream)
-    return np.where(chance < flip_rates, destinations.draw(states, true), true)
-
-
-def _lag(actions: np.ndarray, stale: np.ndarray, episodes: ArrayLike | None) -> np.ndarray:
-    """Give each stale row the action of the last row that was not stale."""
-    if episodes is not None:
-        ids = np.asarray(episodes)
-        if ids.shape != actions.shape:
-            raise UsnError(f"there are {len(ids)} episode ids for {len(actions)} actions.")
-        stale = stale & np.concatenate([[False], ids[1:] == ids[:-1]])
-    return actions[np.maximum.accumulate(np.where(stale, 0, np.arange(len(actions))))]
+    ids = None if episodes is None else np.asarray(episodes)
+    if kind == "delay" and ids is not None and ids.shape != true.shape:
+        raise UsnError(f"there are {len(ids)} episode ids for {len(true)} actions.")
+    noise = NOISES[kind](NoiseSettings(matrices=matrices, standardise=standardise))
+    return noise.labels(Recording(states, true, n_actions, ids), rate, seed)
 
 
 def _check(observations: np.ndarray, actions: np.ndarray, n_actions: int, rate: float) -> None:

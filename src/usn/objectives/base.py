@@ -1,6 +1,6 @@
 """What an objective is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from torch import Tensor
@@ -18,10 +18,15 @@ class Loss:
     """
 
     total: Tensor
-    terms: dict[str, Tensor]
+    terms: dict[str, Tensor] = field(default_factory=dict)
 
 
 class Objective(Protocol):
+    """One's own needs only `__call__(logits, actions, **_)`, for (B, K) logits and (B,) labels.
+
+    With `sample_losses` and `stacks = True`, it gets a stack's (members, B, K) logits at once.
+    """
+
     def __call__(
         self,
         logits: Tensor,

@@ -1,6 +1,7 @@
 """Losses that pull probability towards the recorded action."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -15,6 +16,8 @@ def generalised_cross_entropy(log_probability: Tensor, q: float) -> Tensor:
 
 class PositiveObjective:
     """The mean of a per-sample loss."""
+
+    stacks: ClassVar[bool] = True
 
     @abstractmethod
     def sample_losses(self, logits: Tensor, actions: Tensor) -> Tensor: ...

@@ -1,6 +1,7 @@
 """From settings to an objective."""
 
 from usn.config.objectives import ObjectiveSettings
+from usn.config.registry import build
 from usn.objectives.base import Objective
 from usn.objectives.positive import GCE, CrossEntropy
 from usn.objectives.usn import USN
@@ -9,4 +10,4 @@ OBJECTIVES: dict[str, type[CrossEntropy | GCE | USN]] = {"ce": CrossEntropy, "gc
 
 
 def build_objective(settings: ObjectiveSettings) -> Objective:
-    return OBJECTIVES[settings.kind](**settings.model_dump())
+    return build(settings, OBJECTIVES)

@@ -1,5 +1,7 @@
 """Uncertainty-aware sample selection with negative learning."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor
 
@@ -13,6 +15,8 @@ from usn.uncertainty.calibration import calibration_error
 
 class USN(USNSettings):
     """Algorithm 1. `USN()(logits, actions).total` is a loss; `USNSettings` lists the keywords."""
+
+    stacks: ClassVar[bool] = True
 
     def __call__(
         self,

@@ -1,17 +1,23 @@
 """A saved policy: safetensors weights with JSON beside them, described in docs/formats.md."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
+from safetensors import SafetensorError
 
+from usn.config.registry import PluginSettings
 from usn.errors import UsnError
-from usn.policies.policy import Policy, PolicyDescription, PolicyStack
+from usn.policies.description import PolicyDescription
+from usn.policies.policy import PolicyStack
 from usn.runtime.files import PathLike, atomic_write
+from usn.runtime.outputs import check_replaceable
+from usn.spaces import ActionSpace, ObservationSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION_FILE = "policy.json"
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -30,7 +36,10 @@ def encode_policies(stack: PolicyStack) -> dict[str, bytes]:
 
 
 def decode_policies(read: Callable[[str], bytes]) -> PolicyStack:
-    """Rebuild a stack, given a function that reads one of its files by name."""
+    """Rebuild a stack, given a function that reads one of its files by name.
+
+    Its members are built with whatever encoder it names, so this is for a project's own data.
+    """
     stored = json.loads(read(DESCRIPTION_FILE))
     if stored["format_version"] > FORMAT_VERSION:
         raise UsnError(
@@ -40,7 +49,40 @@ def decode_policies(read: Callable[[str], bytes]) -> PolicyStack:
     weights = read(WEIGHTS_FILE)
     if sha256(weights).hexdigest() != stored["weights_sha256"]:
         raise UsnError(f"{WEIGHTS_FILE} is not the file that {DESCRIPTION_FILE} was saved with.")
-    return PolicyStack(PolicyDescription.model_validate(stored), safetensors.torch.load(weights))
+    description = PolicyDescription.model_validate(_upgraded(stored))
+    return PolicyStack(description, safetensors.torch.load(weights))
+
+
+def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 knew only sizes. Its weights need no change."""
+    if stored["format_version"] > 1:
+        return stored
+    shape = stored.get("frame_shape") or [stored["observation_size"]]
+    return stored | {
+        "observation_space": ObservationSpace.of_states(shape),
+        "action_space": ActionSpace.of_size(stored["n_actions"]),
+    }
+
+
+def check_policy_folder(
+    folder: PathLike, force: bool = False, inputs: Iterable[PathLike] = ()
+) -> None:
+    """Refuse a folder in which saving would replace anything but one policy saved earlier."""
+
+    def is_own(_: Path) -> bool:
+        stored = json.loads(Path(folder, DESCRIPTION_FILE).read_bytes())
+        is_a_studys = Path(folder).parent.name == DESCRIPTION_FILE
+        return "weights_sha256" in stored and len(stored["members"]) == 1 and not is_a_studys
+
+    for path in policy_files(folder):
+        check_replaceable(path, is_own, force, inputs)
+
+
+def policy_files(path: PathLike) -> tuple[Path, Path]:
+    """The description and the weights, given a policy's folder or its policy.json."""
+    given = Path(path)
+    folder = given.parent if given.name == DESCRIPTION_FILE and given.is_file() else given
+    return folder / DESCRIPTION_FILE, folder / WEIGHTS_FILE
 
 
 def save_policies(stack: PolicyStack, folder: PathLike) -> None:
@@ -49,23 +91,32 @@ def save_policies(stack: PolicyStack, folder: PathLike) -> None:
             file.write(content)
 
 
-def load_policies(path: PathLike) -> PolicyStack:
-    """Read a folder of saved policies. The path of its policy.json does as well."""
-    given = Path(path)
-    folder = given.parent if given.name == DESCRIPTION_FILE and given.is_file() else given
-    if not (folder / DESCRIPTION_FILE).is_file():
+def load_policies(
+    path: PathLike,
+    encoder: str | None = None,
+    may_import: Callable[[str], bool] = lambda kind: False,
+) -> PolicyStack:
+    """Read a folder of saved policies. The path of its policy.json does as well.
+
+    A file must not choose code to run, so a network of the user's own is built from
+    `encoder`, and without that is refused unless `may_import` allows the one that it names.
+    """
+    described, _ = policy_files(path)
+    if not described.is_file():
         raise UsnError(
             f"{path} is not a saved policy: a folder with {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
         )
     try:
-        return decode_policies(lambda name: (folder / name).read_bytes())
-    except (ValueError, KeyError, TypeError, OSError, safetensors.SafetensorError) as error:
+        stack = decode_policies(lambda name: described.with_name(name).read_bytes())
+        own = stack.description.encoder
+        if own and encoder:
+            stack = stack.described(encoder=PluginSettings(kind=encoder, **own.keywords))
+        elif own and not may_import(own.kind):
+            raise UsnError(
+                f"its network is {own.kind}, and a file may not choose code to run. If you trust "
+                f"it, say so with `--encoder {own.kind}` (in Python, encoder=...)."
+            )
+        stack.member(0)  # Building it checks the weights against the description.
+    except (ValueError, KeyError, TypeError, OSError, RuntimeError, SafetensorError) as error:
         raise UsnError(f"cannot load the policy in {path}: {error}") from error
-
-
-def load_policy(path: PathLike, member: int | None = None) -> Policy:
-    """Load a saved policy. `member` picks one from a study's stack."""
-    policy = load_policies(path).member(member)
-    if not all(tensor.isfinite().all() for tensor in policy.tensors.values()):
-        raise UsnError(f"this policy in {path} diverged in training: its weights are not finite.")
-    return policy
+    return stack

@@ -1,14 +1,31 @@
-"""Many small networks as one. Activations are (members, features, batch)."""
+"""Many small networks as one, whose activations are (members, features, batch).
 
-from collections.abc import Sequence
+Without seeds a layer is a single one, blank until it is loaded, and takes (batch, features).
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from usn.runtime.seeds import random_stream
+
+Seeds = Sequence[int] | None
+Activation = Literal["relu", "tanh"]
+
+
+def first_weights(
+    shape: tuple[int, ...], seeds: Seeds, name: str, draw: Callable[[np.random.Generator], Any]
+) -> Tensor:
+    """Each member's `draw` from its seed's own stream."""
+    if seeds is None:
+        return torch.empty(shape)
+    draws = [draw(random_stream(seed, "weights", name)) for seed in seeds]
+    return torch.from_numpy(np.stack(draws)).float()
 
 
 class _Affine(torch.autograd.Function):
@@ -16,7 +33,7 @@ class _Affine(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, rectify: bool) -> Tensor:
-        outputs = torch.bmm(weight, inputs).add_(bias)
+        outputs = torch.bmm(weight, inputs).add_(bias.unsqueeze(-1))
         ctx.save_for_backward(inputs, weight, outputs.relu_() if rectify else None)
         return outputs
 
@@ -26,24 +43,27 @@ class _Affine(torch.autograd.Function):
         if rectified is not None:
             gradient = torch.ops.aten.threshold_backward(gradient, rectified, 0)
         to_inputs = torch.bmm(weight.mT, gradient) if ctx.needs_input_grad[0] else None
-        return to_inputs, torch.bmm(gradient, inputs.mT), gradient.sum(-1, keepdim=True), None
+        return to_inputs, torch.bmm(gradient, inputs.mT), gradient.sum(-1), None
 
 
 class StackedLinear(nn.Module):
-    """One linear layer for each seed, started as `nn.Linear` is, from that seed's own stream."""
+    """One linear layer for each seed, started as `nn.Linear` is."""
 
-    def __init__(self, n_inputs: int, n_outputs: int, seeds: Sequence[int], name: str) -> None:
+    def __init__(self, n_inputs: int, n_outputs: int, seeds: Seeds, name: str) -> None:
         super().__init__()
+        self.is_stacked = seeds is not None
         shape, bound = (n_outputs, n_inputs + 1), n_inputs**-0.5
-        draws = [
-            random_stream(seed, "weights", name).uniform(-bound, bound, shape) for seed in seeds
-        ]
-        initial = torch.from_numpy(np.stack(draws)).float()
-        self.weight = nn.Parameter(initial[..., :-1].clone())
-        self.bias = nn.Parameter(initial[..., -1:].clone())
+        both = first_weights(shape, seeds, name, lambda own: own.uniform(-bound, bound, shape))
+        weight, bias = both[..., :-1], both[..., -1]
+        # Copying blank weights would touch memory that a file's word alone has asked for.
+        own = torch.clone if self.is_stacked else torch.empty_like
+        self.weight, self.bias = nn.Parameter(own(weight)), nn.Parameter(own(bias))
 
     def forward(self, inputs: Tensor, rectify: bool = False) -> Tensor:
-        return _Affine.apply(inputs, self.weight, self.bias, rectify)
+        if self.is_stacked:
+            return _Affine.apply(inputs, self.weight, self.bias, rectify)
+        outputs = functional.linear(inputs, self.weight, self.bias)
+        return outputs.relu_() if rectify else outputs
 
     def dropout_passes(self, inputs: Tensor, masks: Tensor) -> Tensor:
         """(members, T, outputs, batch): the layer under each of (members, T, inputs) masks.
@@ -52,23 +72,29 @@ class StackedLinear(nn.Module):
         """
         thinned = self.weight.unsqueeze(1) * masks.unsqueeze(2)
         outputs = torch.bmm(thinned.flatten(1, 2), inputs).unflatten(1, thinned.shape[1:3])
-        return outputs.add_(self.bias.unsqueeze(1))
+        return outputs.add_(self.bias[:, None, :, None])
 
 
-class StackedMLP(nn.Module):
-    """Linear layers of the given widths with ReLU between them, and after them if asked."""
+class StackedMLP(nn.ModuleList):
+    """Linear layers of the given widths with an activation between them, and after if asked."""
 
     def __init__(
-        self, widths: Sequence[int], seeds: Sequence[int], name: str, rectify_output: bool = False
+        self,
+        widths: Sequence[int],
+        seeds: Seeds,
+        name: str,
+        activation: Activation = "relu",
+        activate_output: bool = False,
     ) -> None:
-        super().__init__()
-        self.rectify_output = rectify_output
-        self.layers = nn.ModuleList(
+        super().__init__(
             StackedLinear(n_inputs, n_outputs, seeds, f"{name}.{depth}")
             for depth, (n_inputs, n_outputs) in enumerate(pairwise(widths))
         )
+        self._activations = [*[activation] * (len(self) - 1), activate_output and activation]
 
     def forward(self, inputs: Tensor) -> Tensor:
-        for depth, layer in enumerate(self.layers, start=1):
-            inputs = layer(inputs, rectify=self.rectify_output or depth < len(self.layers))
+        for layer, activation in zip(self, self._activations, strict=False):
+            inputs = layer(inputs, activation == "relu")
+            if activation == "tanh":
+                inputs = inputs.tanh()
         return inputs

@@ -61,6 +61,7 @@ class StudyConfigLoader(ConfLoader):
                 entries[named(name, "supplied_expert")] = raw_layer | {
                     "type": "usn.datasets.SuppliedExpertDataset",
                     "filepath": task.expert.path,
+                    "load_args": {"raw_observations": task.expert.raw_observations},
                 }
             if file := task.recordings_file:
                 entries[named(name, "recordings_file")] = raw_layer | {

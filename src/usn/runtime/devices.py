@@ -32,11 +32,11 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def library_turn(sees_frames: bool, device: str) -> Iterator[torch.device]:
+def library_turn(is_costly: bool, device: str) -> Iterator[torch.device]:
     """A turn with stable-baselines3 or d3rlpy, which draw from the process's global generators.
 
-    Networks on vectors train fastest on one CPU thread, and the result then does not depend on how
-    many workers share the machine. Those on frames get the device and all the threads.
+    Small networks train fastest on one CPU thread, and the result then does not depend on how
+    many workers share the machine. Costly ones get the device and all the threads.
     """
-    with _global_generators, torch_threads(torch.get_num_threads() if sees_frames else 1):
-        yield resolve_device(device if sees_frames else "cpu")
+    with _global_generators, torch_threads(torch.get_num_threads() if is_costly else 1):
+        yield resolve_device(device if is_costly else "cpu")

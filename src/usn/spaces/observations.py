@@ -1,20 +1,24 @@
 """The user's observations, and the states that a network reads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from usn.errors import UsnError
 from usn.spaces import structure
+from usn.spaces.frames import FrameStacks, ImageChanges, StateArray
 
 SMALLEST_GREY_IMAGE = 36  # A smaller grid with no channels, such as a game board, is a vector.
 SMALLEST_SIDE = 3
+
+Array = TypeVar("Array", bound=Any)  # NumPy's or torch's
 
 
 class Choices(NamedTuple):
@@ -22,13 +26,13 @@ class Choices(NamedTuple):
     where in the state it starts."""
 
     first: np.ndarray
-    count: np.ndarray
+    number: np.ndarray
     place: np.ndarray
 
 
 @dataclass(frozen=True)
 class ObservationSpace:
-    """A state is a uint8 image as it comes, or else a float32 vector.
+    """A state is a (channels, H, W) uint8 image, or else a float32 vector.
 
     The vector is Gymnasium's `flatten`: the parts in the space's own order, with each discrete
     choice one-hot. A *row* is the same but with one number for each choice, as a table has it.
@@ -66,6 +70,11 @@ class ObservationSpace:
         return cls(spaces.Box(-np.inf, np.inf, tuple(shape), np.float32))
 
     @classmethod
+    def of_states(cls, shape: Sequence[int]) -> Self:
+        """Of (features,) vectors or (channels, H, W) images."""
+        return cls.of_array(shape) if len(shape) == 1 else cls.of_frames(*shape)
+
+    @classmethod
     def of_frames(cls, depth: int, *sides: int) -> Self:
         return cls(spaces.Box(0, 255, (depth, *sides), np.uint8), stacks_frames=True)
 
@@ -92,14 +101,18 @@ class ObservationSpace:
         shape = self.gym.shape or ()
         if not isinstance(self.gym, spaces.Box) or self.gym.dtype != np.uint8 or len(shape) < 2:
             return None
-        height, width = shape[-3:-1] if self.has_channels_last else shape[-2:]
+        height, width = shape[-3:-1] if self._ends_in_channels else shape[-2:]
         smallest = SMALLEST_GREY_IMAGE if len(shape) == 2 else SMALLEST_SIDE
         if min(height, width) < smallest:
             return None
         return prod(shape) // (height * width), height, width
 
-    @property
+    @cached_property
     def has_channels_last(self) -> bool:
+        return self.is_image and self._ends_in_channels
+
+    @property
+    def _ends_in_channels(self) -> bool:
         """Two equal sides settle it, and failing that, channels are the shorter end."""
         shape = self.gym.shape or ()
         if self.stacks_frames or len(shape) < 3:
@@ -123,18 +136,46 @@ class ObservationSpace:
     @cached_property
     def state_space(self) -> spaces.Box:
         """What a network reads."""
-        space = self.gym if self.is_image else self.of_array([self.size]).gym
-        assert isinstance(space, spaces.Box)
-        return space
+        if self.image_shape:
+            return spaces.Box(0, 255, self.image_shape, np.uint8)
+        return spaces.Box(-np.inf, np.inf, (self.size,), np.float32)
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Of an image as it comes, or of a flat vector."""
+        return (self.is_image and self.gym.shape) or (self.size,)
 
     @property
     def stored_shape(self) -> tuple[int, ...]:
         """Of what a recording keeps for each step."""
-        return self.state_space.shape[self.stacks_frames :]
+        return self.input_shape[self.stacks_frames :]
+
+    def oriented(self, inputs: Array) -> Array:
+        """(N, *input_shape) as states."""
+        if self.has_channels_last:
+            inputs = inputs.swapaxes(-1, -2).swapaxes(-2, -3)
+        return inputs.reshape(-1, *self.image_shape) if self.image_shape else inputs
 
     def stored(self, states: np.ndarray) -> np.ndarray:
         """What a recording keeps of (N, ...) states."""
-        return states[:, -1] if self.stacks_frames else states
+        if self.stacks_frames:
+            return states[:, -1]
+        if self.has_channels_last:
+            *stack, height, width, channels = self.input_shape
+            return np.moveaxis(states.reshape(-1, *stack, channels, height, width), -3, -1)
+        return states.reshape(-1, *self.input_shape)
+
+    def states(self, stored: np.ndarray, steps: np.ndarray) -> StateArray:
+        """The states of a recording. `steps` says how many rows before each are its past."""
+        if self.stacks_frames:
+            return FrameStacks(stored, steps, self.input_shape[0])
+        return self.oriented(stored.reshape(-1, *self.input_shape))
+
+    def around_step(self, before: StateArray, after: StateArray) -> StateArray:
+        """Images that show what a step did. A stack of several frames does so by itself."""
+        return (
+            after if self.stacks_frames and self.input_shape[0] > 1 else ImageChanges(before, after)
+        )
 
     def __str__(self) -> str:
         if not self.is_image:
@@ -150,9 +191,20 @@ class ObservationSpace:
             for index in range(prod(leaf.shape or ()))
         )
 
+    @property
+    def has_names(self) -> bool:
+        return self.columns is not None or isinstance(self.gym, spaces.Dict)
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """The columns as a table heads them, where one may hold a vector."""
+        return tuple(dict.fromkeys(re.sub(r"\[\d+\]$", "", name) for name in self.row_names))
+
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """A name for each number of a vector state, such as `speed` or `gear=reverse`."""
+        if self.is_image:
+            return ()
         names = []
         for name, first, count in zip(self.row_names, *self._choices[:2], strict=True):
             options = self.categories.get(name) or range(first, first + count)
@@ -173,6 +225,16 @@ class ObservationSpace:
         states[:, place[~is_choice]] = rows[:, ~is_choice]
         np.put_along_axis(states, place[is_choice] + chosen.astype(np.int64), 1, axis=1)
         return states
+
+    def as_table(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        """(N, size) vector states as named columns, with each choice as its word or number."""
+        table = {}
+        for name, first, count, place in zip(self.row_names, *self._choices, strict=True):
+            table[name] = states[:, place]
+            if count:
+                options = np.array(self.categories.get(name) or range(first, first + count))
+                table[name] = options[states[:, place : place + count].argmax(axis=1)]
+        return table
 
     def to_json(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("columns", "categories", "stacks_frames")}

@@ -13,6 +13,7 @@ import pandas as pd
 from gymnasium import spaces
 
 from usn.errors import UsnError
+from usn.spaces.frames import LazyImages
 from usn.spaces.observations import ObservationSpace
 from usn.spaces.structure import dotted
 
@@ -48,16 +49,13 @@ def to_states(space: ObservationSpace, observations: Any) -> States:
 
 
 def _images(space: ObservationSpace, observations: Any) -> States:
-    # Stacks that are built on demand stay so.
-    images = observations if hasattr(observations, "depth") else np.asarray(observations)
-    shape = space.state_space.shape
-    if len(shape) == 3 and images.shape[-3:] != shape and isinstance(images, np.ndarray):
-        channels = (-3, -1) if space.has_channels_last else (-1, -3)
-        if images.ndim >= 3 and (moved := np.moveaxis(images, *channels)).shape[-3:] == shape:
-            images = moved
-    if images.dtype != np.uint8 or shape not in (images.shape, images.shape[1:]):
-        raise UsnError(f"expected uint8 {space}; got {images.dtype} of shape {images.shape}.")
-    return States(images[None], True) if images.shape == shape else States(images, False)
+    images = observations if isinstance(observations, LazyImages) else np.asarray(observations)
+    if images.dtype == np.uint8:
+        if isinstance(images, np.ndarray) and space.input_shape in (images.shape, images.shape[1:]):
+            return States(space.oriented(images), images.shape == space.input_shape)
+        if images.shape[1:] == space.image_shape:
+            return States(images, False)
+    raise UsnError(f"expected uint8 {space}; got {images.dtype} of shape {images.shape}.")
 
 
 def _vectors(space: ObservationSpace, observations: Any) -> States:
@@ -78,7 +76,8 @@ def _vectors(space: ObservationSpace, observations: Any) -> States:
 
 def _is_composite(space: ObservationSpace, observations: Any) -> bool:
     if isinstance(space.gym, spaces.Dict) and isinstance(observations, Mapping):
-        return space.columns is None or observations.keys() >= space.gym.spaces.keys()
+        is_flat = observations.keys() >= set(space.row_names)
+        return observations.keys() >= space.gym.spaces.keys() or not (space.columns or is_flat)
     if isinstance(space.gym, spaces.Tuple) and isinstance(observations, tuple):
         return len(observations) == len(space.gym) and not space.categories
     return False
@@ -102,7 +101,7 @@ def _is_named(space: ObservationSpace, observations: Any) -> bool:
     """A table is read by position only if it or the space has no names to go by."""
     if not isinstance(observations, Mapping | pd.DataFrame | pd.Series):
         return False
-    if space.columns is None and not isinstance(space.gym, spaces.Dict):
+    if not space.has_names:
         return False
     titles = list(observations.keys())
     if isinstance(observations, Mapping) or any(_find(n, _by_key(titles)) for n in space.row_names):

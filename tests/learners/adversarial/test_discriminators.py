@@ -25,8 +25,7 @@ class Lookup(torch.nn.Module):
 def source(rows):
     """Each state is its row's number. The last one belongs to the agent."""
     states = np.arange(N_ROWS + 1, dtype=np.float32)[:, None]
-    scaling = {"mean": torch.zeros(1), "scale": torch.ones(1)}
-    return PairSource(states, np.zeros(N_ROWS + 1, int), np.array(rows), 2, scaling, "cpu")
+    return PairSource(states, np.zeros(N_ROWS + 1, int), np.array(rows), 2, torch.asinh, "cpu")
 
 
 def discriminator(loss):

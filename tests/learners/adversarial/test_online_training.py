@@ -18,8 +18,9 @@ from tests.toy import (
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import merge
 from usn.config.tasks import EnvironmentSettings
+from usn.environments.factory import Task
+from usn.learners.adversarial.environments import RewardlessEnvironments
 from usn.learners.adversarial.training import train_online
-from usn.learners.adversarial.world import World
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.policies.saving import save_policies
@@ -71,7 +72,7 @@ def method(name, **learner):
 
 
 def train(settings, environment=QUIZ, members=(MEMBER,), clones=None, **options):
-    return train_online(DATA, members, settings, environment, clones, **options)
+    return train_online(DATA, members, settings, Task.of(environment), clones, **options)
 
 
 def accuracy(policy):
@@ -133,12 +134,14 @@ def test_the_environments_reward_reaches_the_monitor_alone():
 )
 def test_noise_changes_the_recorded_action_and_perhaps_the_executed_one(mode, recorded, executed):
     settings = AdversarialSettings(agent_noise=mode, generator={"n_envs": 1})
-    with closing(World(QUIZ, settings, lambda states, actions, *_: actions + 1)) as world:
-        world.seed(0)
-        world.reset()
-        _, rewards, _, infos = world.step(np.array([0]))
-        assert world.take_recorded_actions().tolist() == [[recorded]]
-        assert world.envs[0].unwrapped.executed == [executed]
+    with closing(
+        RewardlessEnvironments(Task.of(QUIZ), settings, lambda states, actions, *_: actions + 1)
+    ) as environments:
+        environments.seed(0)
+        environments.reset()
+        _, rewards, _, infos = environments.step(np.array([0]))
+        assert environments.take_recorded_actions().tolist() == [[recorded]]
+        assert environments.envs[0].unwrapped.executed == [executed]
         assert rewards.tolist() == [0] and "score" not in infos[0]
 
 

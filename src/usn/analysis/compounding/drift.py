@@ -13,8 +13,8 @@ from usn.policies.policy import Policy
 from usn.runtime.seeds import episode_seeds
 
 FIRST_HORIZON = 8
-# About this many steps are kept each time an episode's length doubles.
-KEPT_VECTORS, KEPT_FRAMES = 128, 16
+# Each time an episode's length doubles, about this many of its steps are kept: fewer, the larger.
+KEPT_VALUES, FEWEST_KEPT, MOST_KEPT = 2**18, 16, 128
 REMEMBERED_PLAYS = 10  # One for each seed; on frames, about 4 MB an episode.
 
 
@@ -34,7 +34,7 @@ class Play:
 
     def __init__(self, simulator: Simulator, policy: Policy, seeds: range) -> None:
         self._policy = policy
-        self._kept = KEPT_FRAMES if simulator.task.frame_shape else KEPT_VECTORS
+        self._kept = np.clip(KEPT_VALUES // simulator.task.observation_size, FEWEST_KEPT, MOST_KEPT)
         self._samples: list[tuple[np.ndarray, ...]] = []
         self.rewards: list[list[float]] = []
         for start in range(0, len(seeds), simulator.width):
@@ -44,7 +44,7 @@ class Play:
             self.rewards += [episode.rewards for episode in episodes]
 
     def _act(self, states: np.ndarray) -> np.ndarray:
-        actions = self._policy.predict(states)
+        actions = self._policy.labels(states)
         if self._step == self._next_sample:
             # Odd, so that it cannot fall in step with two actions that alternate.
             stride = self._step // self._kept | 1
@@ -56,7 +56,7 @@ class Play:
     def disagreement(self, other: Policy, horizons: list[int]) -> list[float]:
         """The share of the steps before each horizon at which `other` would have done otherwise."""
         states, actions, places = map(np.concatenate, zip(*self._samples, strict=True))
-        differs, (steps, strides) = other.predict(states) != actions, places.T
+        differs, (steps, strides) = other.labels(states) != actions, places.T
         return [np.average(differs, weights=strides * (steps < horizon)) for horizon in horizons]
 
     def return_until(self, horizons: list[int]) -> np.ndarray:

@@ -60,7 +60,7 @@ def _clone(
     visits = mdp.state_distributions(mdp.expert_policy).mean(0)
     states = stream.choice(len(visits), CLONING_ROWS, p=visits)
     labels = stream.multinomial(1, labeller[states]).argmax(1)
-    data = Transitions(mdp.observations[states], labeller.shape[1])
+    data = Transitions.of_states(mdp.observations[states], labeller.shape[1])
     trained = train_stack(data, [Member(seed, labels)], CLONING, device="cpu", title="Cloning")
     table = trained.policies.member().probabilities(mdp.observations).astype(float)
     return table / table.sum(1, keepdims=True)

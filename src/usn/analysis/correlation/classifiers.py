@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from usn.config.objectives import CalibrationKind
-from usn.demonstrations.frames import FrameStacks, map_states
 from usn.policies.policy import Policy
 from usn.runtime.seeds import random_stream
+from usn.spaces.frames import StateArray, map_states
 from usn.uncertainty import NUQ, bald, calibration_error, dropout_variance, entropy, max_prob
 
 DROPOUT = 0.1
@@ -23,7 +23,7 @@ DROPOUT_PASSES = 16
 class Rows:
     """Some `rows` of (N, ...) states and (N,) labels."""
 
-    states: np.ndarray | FrameStacks
+    states: StateArray
     actions: np.ndarray
     rows: np.ndarray
 
@@ -80,8 +80,8 @@ def actor_classifier(policy: Policy, references: Rows, seed: int) -> Classifier:
     """A policy's `head`, which for BCQ is the imitator."""
 
     def embed(states: np.ndarray) -> np.ndarray:
-        kind = torch.uint8 if policy.description.frame_shape else torch.float32
-        return policy.features(torch.tensor(states, dtype=kind)).numpy()
+        kind = policy.description.observation_space.state_space.dtype
+        return policy.features(torch.from_numpy(states.astype(kind))).numpy()
 
     def read(own: Rows) -> tuple[Tensor, Tensor]:
         features = map_states(embed, own.states, own.rows)

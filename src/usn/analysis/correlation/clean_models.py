@@ -16,10 +16,10 @@ from usn.analysis.correlation.classifiers import (
 )
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
-from usn.config.tasks import EnvironmentSettings
+from usn.environments.factory import Task
 from usn.errors import UsnError
-from usn.learners.adversarial.contest import Contest
-from usn.learners.adversarial.training import open_contest
+from usn.learners.adversarial.loop import AdversarialLoop
+from usn.learners.adversarial.training import open_loop
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.policies.policy import PolicyStack
@@ -46,7 +46,7 @@ def clean_classifiers(
     members: Sequence[Member],
     references: Rows,
     method: MethodSettings,
-    environment: EnvironmentSettings | None,
+    task: Task | None,
     device: str,
     checkpoint: Checkpoint | None,
 ) -> Iterator[dict[str, Classifier]]:
@@ -60,26 +60,26 @@ def clean_classifiers(
             assert clones is not None
             yield {"": actor_classifier(clones.member(index), references, member.seed)}
             continue
-        assert environment is not None
+        assert task is not None
         with (
-            open_contest(transitions, member, method, environment, device=device) as contest,
+            open_loop(transitions, member, method, task, device=device) as loop,
             progress_bar("Training online on clean labels", method.learner.steps) as advance,
         ):
             if clones:
-                contest.generator.start_from(clones.member(index).tensors)
-            for _ in contest.rounds(advance):
-                if contest.generator.has_diverged:
+                loop.generator.start_from(clones.member(index))
+            for _ in loop.rounds(advance):
+                if loop.generator.has_diverged:
                     raise UsnError(DIVERGED)
         yield {
-            " actor": actor_classifier(contest.generator.policy(), references, member.seed),
-            " discriminator": _discriminator_classifier(contest, references, member.seed),
+            " actor": actor_classifier(loop.generator.policy(), references, member.seed),
+            " discriminator": _discriminator_classifier(loop, references, member.seed),
         }
 
 
 @torch.no_grad()
-def _discriminator_classifier(contest: Contest, references: Rows, seed: int) -> Classifier:
+def _discriminator_classifier(loop: AdversarialLoop, references: Rows, seed: int) -> Classifier:
     """Class 1 is `demonstrated`, which every row claims, so the loss is the adversarial one."""
-    scorer, agent = contest.discriminator.scorer, contest.last_rollout
+    scorer, agent = loop.discriminator.scorer, loop.last_rollout
 
     def read(own: Rows) -> tuple[Tensor, Tensor]:
         features = replace(agent, **vars(own)).map(scorer.features).cpu()

@@ -1,6 +1,6 @@
 """What the paper assumes: that a model trained on noisy labels can point at the wrong ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -12,13 +12,13 @@ from torch import Tensor
 from usn.analysis.correlation.classifiers import Rows, actor_classifier
 from usn.analysis.correlation.clean_models import train_with_dropout
 from usn.config.methods import MethodSettings
-from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.objectives import USNSettings
 from usn.config.study import CorrelationSettings
 from usn.demonstrations.value import Demonstrations
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
+from usn.noise.kinds import Noise
 from usn.noise.recordings import corrupt_recording
 from usn.objectives.usn import largest_share
 from usn.runtime.checkpoints import Checkpoint
@@ -30,8 +30,7 @@ WATCHED_BATCHES = 8
 def detect_wrong_labels(
     demonstrations: Demonstrations,
     settings: CorrelationSettings,
-    kinds: Sequence[NoiseKind],
-    noise: NoiseSettings,
+    noises: Mapping[str, Noise],
     method: MethodSettings,
     device: str = "auto",
     checkpoint: Checkpoint | None = None,
@@ -39,10 +38,10 @@ def detect_wrong_labels(
     """Each score's AUROC after training, and what USN selected on the way, for each cell."""
     data, truth = demonstrations, demonstrations.actions
     cells = pd.DataFrame(
-        product(kinds, settings.detection_rates, settings.seeds), columns=["noise", "rate", "seed"]
+        product(noises, settings.detection_rates, settings.seeds), columns=["noise", "rate", "seed"]
     )
     members = [
-        Member(seed, corrupt_recording(data, kind, rate, seed, noise))
+        Member(seed, corrupt_recording(data, noises[kind], rate, seed))
         for kind, rate, seed in cells.itertuples(index=False)
     ]
     watch = SelectionWatch(members, truth, method.training.batch_size)

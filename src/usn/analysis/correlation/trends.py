@@ -1,6 +1,6 @@
 """How the measures of a clean-label model move as its data gets worse."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,13 +10,14 @@ import pandas as pd
 from usn.analysis.correlation.classifiers import Rows, spread_over
 from usn.analysis.correlation.clean_models import clean_classifiers
 from usn.config.methods import MethodSettings
-from usn.config.noise import NoiseKind, NoiseSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.demonstrations.value import Demonstrations
+from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
+from usn.noise.kinds import Noise
 from usn.noise.recordings import corrupt_recording
 from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint
@@ -34,8 +35,7 @@ class Trends:
 
     demonstrations: Demonstrations
     settings: CorrelationSettings
-    kinds: Sequence[NoiseKind]
-    noise: NoiseSettings
+    noises: Mapping[str, Noise]
     environment: EnvironmentSettings | None = None
     expert: PolicyStack | None = None
 
@@ -54,8 +54,9 @@ class Trends:
         references = Rows(data.states, data.actions, spread_over(training, self.settings.rows))
         weaker = list(self._by_optimality())
         table = []
+        task = fit_task(self.environment, data, "the recording") if self.environment else None
         trained = clean_classifiers(
-            Transitions.of(data), members, references, method, self.environment, device, checkpoint
+            Transitions.of(data), members, references, method, task, device, checkpoint
         )
         for seed, classifiers in zip(self.settings.seeds, trained, strict=True):
             worse = [*self._by_noise(held_out, seed), *weaker]
@@ -65,10 +66,11 @@ class Trends:
         return pd.DataFrame(table)
 
     def _by_noise(self, held_out: np.ndarray, seed: int) -> Iterator[tuple[str, float, Rows]]:
-        data = self.demonstrations
+        data, later = self.demonstrations, self.demonstrations.take(held_out)
         states, measured = data.states, spread_over(held_out, self.settings.rows)
-        for kind, rate in product(self.kinds, self.settings.rates):
-            labels = corrupt_recording(data, kind, rate, seed, self.noise, start=held_out[0])
+        for (kind, noise), rate in product(self.noises.items(), self.settings.rates):
+            labels = data.actions.copy()
+            labels[held_out] = corrupt_recording(later, noise, rate, seed)
             yield kind, rate, Rows(states, labels, measured)
 
     def _by_optimality(self) -> Iterator[tuple[str, float, Rows]]:
@@ -85,8 +87,9 @@ class Trends:
             return
         seed = int(random_stream(0, "optimality").integers(2**32))
         recording = RecordingSettings(steps=RECORDED_PER_ROW * self.settings.rows, seed=seed)
+        task = fit_task(self.environment, self.expert.description, "the expert")
         shortfalls = np.max(np.array(returns)) - np.array(returns)
         for index, shortfall in enumerate(shortfalls):
-            data = record(self.expert.member(index).predict, self.environment, recording)
+            data = record(self.expert.member(index).labels, task, recording)
             rows = spread_over(np.arange(len(data)), self.settings.rows)
             yield "optimality", shortfall, Rows(data.states, data.actions, rows)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from usn.demonstrations.frames import FrameStacks
-from usn.policies.convolutions import BRIGHTEST, Convolution, as_pixels, output_size
+from usn.policies.convolutions import Convolution, output_size, sized_for
+from usn.spaces.frames import StateArray
 
 # The discriminator of the gail_atari code that the paper builds on.
 CONVOLUTIONS = [Convolution(16, *layer) for layer in [(7, 3), (5, 2), (3, 1), (3, 1)]]
@@ -41,23 +41,18 @@ class PairSource:
 
     Attributes:
         rows: those that may be sampled.
-        scaling: the demonstrations' `mean` and `scale`; empty for frames.
+        bounded: scales states. A poor agent strays far enough to saturate a network.
     """
 
-    states: np.ndarray | FrameStacks
+    states: StateArray
     actions: np.ndarray
     rows: np.ndarray
     n_actions: int
-    scaling: dict[str, Tensor]
+    bounded: Callable[[Tensor], Tensor]
     device: torch.device
 
     def at(self, rows: np.ndarray) -> Pairs:
-        states = torch.from_numpy(self.states[rows]).to(self.device)
-        if self.scaling:
-            # A poor agent strays by hundreds of spreads, which would saturate the network.
-            states = ((states.float() - self.scaling["mean"]) / self.scaling["scale"]).asinh()
-        else:
-            states = as_pixels(states).div_(BRIGHTEST)
+        states = self.bounded(torch.from_numpy(self.states[rows]).to(self.device))
         actions = torch.from_numpy(self.actions[rows]).to(self.device, torch.int64)
         return Pairs(states, functional.one_hot(actions, self.n_actions).float())
 
@@ -89,8 +84,7 @@ class PairScorer(nn.Module):
         self.encoder, self.layers = nn.Sequential(), nn.Sequential()
         width = shape[0]
         if len(shape) > 1:
-            # Small frames have no room for the last one.
-            layers = CONVOLUTIONS if output_size(shape, CONVOLUTIONS) else CONVOLUTIONS[:-1]
+            layers = sized_for(shape, CONVOLUTIONS)
             for layer in layers:
                 self.encoder.extend([nn.Conv2d(width, *layer), nn.LeakyReLU()])
                 width = layer.channels

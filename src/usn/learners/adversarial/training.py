@@ -10,13 +10,15 @@ import torch
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
-from usn.config.tasks import EnvironmentSettings
-from usn.learners.adversarial.contest import Contest
+from usn.environments.factory import Task
+from usn.learners.adversarial.environments import RewardlessEnvironments
+from usn.learners.adversarial.generator import Generator
+from usn.learners.adversarial.loop import AdversarialLoop
 from usn.learners.adversarial.pairs import PairSource
-from usn.learners.adversarial.world import ActionNoise, World
-from usn.learners.batches import input_scaling
 from usn.learners.data import Member, Transitions
-from usn.learners.training import TrainedStack, describe_policies
+from usn.learners.training import TrainedStack, describe_policies, measure_scaling
+from usn.noise.kinds import LiveNoise
+from usn.policies.encoders import encoder_for
 from usn.policies.policy import Policy, PolicyStack
 from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import library_turn
@@ -29,10 +31,10 @@ def train_online(
     transitions: Transitions,
     members: Sequence[Member],
     method: MethodSettings,
-    environment: EnvironmentSettings,
+    task: Task,
     clones: PolicyStack | None,
     *,
-    noise: Sequence[ActionNoise] | None = None,
+    noise: Sequence[LiveNoise] | None = None,
     monitor: Monitor | None = None,
     device: str = "auto",
     checkpoint: Checkpoint | None = None,
@@ -41,13 +43,13 @@ def train_online(
     """Take each member on from its clone, or from random weights. The last weights are kept.
 
     Args:
-        noise: what each member's world does to its actions, if the method has `agent_noise`.
+        noise: what each member's environment does to its actions, if the method has `agent_noise`.
         monitor: its answers go into the curves, and nowhere else.
     """
     settings, checkpoint = method.learner, checkpoint or Checkpoint()
     assert isinstance(settings, AdversarialSettings)
     _warn_of_short_rounds(transitions, settings)
-    state: dict[str, Any] = checkpoint.load() or {"finished": [], "curves": [], "contest": None}
+    state: dict[str, Any] = checkpoint.load() or {"finished": [], "curves": [], "loop": None}
     finished, curves = state["finished"], state["curves"]
 
     with progress_bar(
@@ -55,55 +57,61 @@ def train_online(
     ) as advance:
         for index, member in list(enumerate(members))[len(finished) :]:
             own_noise = noise[index] if noise else None
-            with open_contest(
-                transitions, member, method, environment, own_noise, device
-            ) as contest:
-                if resumed := state.pop("contest", None):
-                    contest.load_state_dict(resumed)
-                    advance(contest.steps)
+            with open_loop(transitions, member, method, task, own_noise, device) as loop:
+                if resumed := state.pop("loop", None):
+                    loop.load_state_dict(resumed)
+                    advance(loop.steps)
                 elif clones:
-                    contest.generator.start_from(clones.member(index).tensors)
-                for point in contest.rounds(advance):
-                    curves.append({"member": index, "update": contest.steps} | point)
-                    if contest.generator.has_diverged:
+                    loop.generator.start_from(clones.member(index))
+                for point in loop.rounds(advance):
+                    curves.append({"member": index, "update": loop.steps} | point)
+                    if loop.generator.has_diverged:
                         break
                     if monitor:
-                        curves[-1]["return"] = monitor(contest.generator.policy(), member.seed)
+                        curves[-1]["return"] = monitor(loop.generator.policy(), member.seed)
                     if checkpoint.is_due():
-                        checkpoint.save(state | {"contest": contest.state_dict()})
-                finished.append(contest.generator.policy().tensors)
+                        checkpoint.save(state | {"loop": loop.state_dict()})
+                finished.append(loop.generator.policy().tensors)
 
     stacked = {name: torch.stack([own[name] for own in finished]) for name in finished[0]}
     started = (
         clones.description.members if clones else [{"seed": m.seed, "updates": 0} for m in members]
     )
-    policies = PolicyStack(describe_policies(transitions, method, started), stacked)
+    description = describe_policies(transitions, method)
+    policies = PolicyStack(description.model_copy(update={"members": tuple(started)}), stacked)
     return TrainedStack(policies, pd.DataFrame(curves))
 
 
 @contextmanager
-def open_contest(
+def open_loop(
     transitions: Transitions,
     member: Member,
     method: MethodSettings,
-    environment: EnvironmentSettings,
-    noise: ActionNoise | None = None,
+    task: Task,
+    noise: LiveNoise | None = None,
     device: str = "auto",
-) -> Iterator[Contest]:
-    """One member's contest, from random weights."""
-    settings, sees_frames = method.learner, transitions.frame_shape is not None
+) -> Iterator[AdversarialLoop]:
+    """One member's loop, from random weights."""
+    settings, encoder = method.learner, encoder_for(transitions.observation_space)
     assert isinstance(settings, AdversarialSettings)
-    scaling = input_scaling(transitions)
-    rows = np.arange(len(transitions)) if member.rows is None else member.rows
     with (
-        library_turn(sees_frames, device) as place,
-        closing(World(environment, settings, noise)) as world,
+        library_turn(encoder.is_costly, device) as place,
+        closing(RewardlessEnvironments(task, settings, noise)) as environments,
     ):
-        demonstrations = PairSource(
-            transitions.observations, member.actions, rows, transitions.n_actions, scaling, place
+        description, scaling = describe_policies(transitions, method), measure_scaling(transitions)
+        # This seeds torch as well, and so the discriminator's first weights.
+        generator = Generator(
+            environments, settings.generator, description, scaling, member.seed, place
         )
-        description = describe_policies(transitions, method, ())
-        yield Contest(settings, description, demonstrations, world, member.seed)
+        demonstrations = PairSource(
+            transitions.observations,
+            member.actions,
+            np.arange(len(transitions)) if member.rows is None else member.rows,
+            transitions.n_actions,
+            generator.actor.encoder.bounded,
+            place,
+        )
+        yield AdversarialLoop(settings, generator, demonstrations, environments, member.seed)
 
 
 def _warn_of_short_rounds(transitions: Transitions, settings: AdversarialSettings) -> None:

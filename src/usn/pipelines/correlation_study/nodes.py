@@ -1,8 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.config.noise import NoiseKind, NoiseSettings
+from usn.config.noise import NoiseSettings
+from usn.config.registry import PluginSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.runtime.checkpoints import current_checkpoint
@@ -25,13 +26,17 @@ def measure_clean_models(
     *,
     task: str,
     name: str,
-    kinds: Sequence[NoiseKind],
+    kinds: Sequence[str],
     task_changes: dict[str, Any],
+    own_noise: Mapping[str, PluginSettings] | None = None,
 ) -> "pd.DataFrame":
     from usn.analysis.correlation.trends import Trends
+    from usn.noise.recordings import build_noises
 
     method = method.with_changes(task_changes)
-    trends = Trends(demonstrations, settings, kinds, noise, environment, expert)
+    trends = Trends(
+        demonstrations, settings, build_noises(kinds, noise, own_noise), environment, expert
+    )
     return _of_task(task, trends.measure(name, method, device, current_checkpoint()))
 
 
@@ -43,14 +48,21 @@ def detect_wrong_labels(
     method: MethodSettings,
     *,
     task: str,
-    kinds: Sequence[NoiseKind],
+    kinds: Sequence[str],
     task_changes: dict[str, Any],
+    own_noise: Mapping[str, PluginSettings] | None = None,
 ) -> list["pd.DataFrame"]:
     from usn.analysis.correlation import detection
+    from usn.noise.recordings import build_noises
 
     method = method.with_changes(task_changes)
     tables = detection.detect_wrong_labels(
-        demonstrations, settings, kinds, noise, method, device, current_checkpoint()
+        demonstrations,
+        settings,
+        build_noises(kinds, noise, own_noise),
+        method,
+        device,
+        current_checkpoint(),
     )
     return [_of_task(task, table) for table in tables]
 

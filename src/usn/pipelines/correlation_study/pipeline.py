@@ -46,6 +46,7 @@ def _model_inputs(
     """The inputs and keywords with which both kinds of node begin."""
     kinds = list(dict.fromkeys(part.noise for part in parameters.study.parts if part.task == task))
     fixed = {"task": task, "kinds": kinds, "task_changes": parameters.task_changes(task, method)}
+    fixed |= parameters.own_noise(kinds)
     return [named(task, "demonstrations"), *SETTINGS, f"params:methods.{method}"], fixed
 
 

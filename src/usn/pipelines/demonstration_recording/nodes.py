@@ -11,12 +11,11 @@ if TYPE_CHECKING:
 def record_expert(
     expert: "PolicyStack", environment: EnvironmentSettings, recording: RecordingSettings
 ) -> "Demonstrations":
-    from usn.environments.factory import describe_task
-    from usn.environments.fit import check_fit
+    from usn.environments.fit import fit_task
     from usn.environments.recording import record
 
-    check_fit("the expert", expert.description, describe_task(environment.id, environment.kwargs))
-    demonstrations = record(expert.member().predict, environment, recording)
+    task = fit_task(environment, expert.description, "the expert")
+    demonstrations = record(expert.member().labels, task, recording)
     origin = {
         key: value for key, value in expert.description.provenance.items() if key != "history"
     }

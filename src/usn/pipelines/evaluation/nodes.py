@@ -26,9 +26,11 @@ def evaluate(
     The `clones` that an online method started from play the same episodes.
     """
     from usn.analysis.scoring import score_stack
+    from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator
 
-    with Simulator(environment, settings.episodes) if environment else nullcontext() as simulator:
+    task = environment and fit_task(environment, policies.description, "the policy")
+    with Simulator(task, settings.episodes) if task else nullcontext() as simulator:
         scores, drift = score_stack(
             policies, demonstrations, simulator, settings.episodes, expert, clones
         )
@@ -52,6 +54,7 @@ def measure_references(
     import pandas as pd
 
     from usn.environments.evaluation import evaluation_returns
+    from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator, random_actor
     from usn.runtime.seeds import random_stream
 
@@ -64,14 +67,16 @@ def measure_references(
     if environment is None:
         return table
     with (
-        Simulator(environment, settings.episodes) as simulator,
+        Simulator(
+            fit_task(environment, demonstrations, "the recording"), settings.episodes
+        ) as simulator,
         progress_bar(f"Playing the expert and a random policy on {task}", len(seeds)) as advance,
     ):
         for row, seed in enumerate(seeds):
             stream = random_stream(seed, "random_policy")
             actors = {"random_return": random_actor(demonstrations.n_actions, stream)}
             if expert is not None:
-                actors["expert_return"] = expert.member().predict
+                actors["expert_return"] = expert.member().labels
             for column, actor in actors.items():
                 returns = evaluation_returns(simulator, actor, seed, settings.episodes)
                 table.loc[row, column] = returns.mean()

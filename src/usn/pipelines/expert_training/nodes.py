@@ -31,9 +31,6 @@ def train_expert(
 
 
 def adopt_expert(expert: "PolicyStack", environment: EnvironmentSettings) -> "PolicyStack":
-    from usn.environments.factory import describe_task
-    from usn.environments.fit import check_fit
+    from usn.experts import adoption
 
-    task = describe_task(environment.id, environment.kwargs)
-    check_fit("the supplied expert", expert.member().description, task)
-    return expert.described(**vars(task))
+    return adoption.adopt_expert(expert, environment)

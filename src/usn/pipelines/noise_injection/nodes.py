@@ -1,7 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from usn.config.noise import NoiseKind, NoiseSettings
+from usn.config.noise import NoiseSettings
+from usn.config.registry import PluginSettings
 from usn.pipelines.labels import recordings_digest
 
 if TYPE_CHECKING:
@@ -14,20 +15,22 @@ def inject_noise(
     demonstrations: "Demonstrations",
     settings: NoiseSettings,
     *,
-    kind: NoiseKind,
+    kind: str,
     cells: Sequence[tuple[float, int]],
+    own_noise: Mapping[str, PluginSettings] | None = None,
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """A row of labels for each (rate, seed), and the confusion matrices in long form."""
     import numpy as np
     import pandas as pd
 
     from usn.noise import confusion_matrix
-    from usn.noise.recordings import corrupt_recording
+    from usn.noise.recordings import build_noises, corrupt_recording
 
     actions, n_actions = demonstrations.actions, demonstrations.n_actions
+    noise = build_noises([kind], settings, own_noise)[kind]
     label_sets, confusions = [], []
     for rate, seed in cells:
-        labels = corrupt_recording(demonstrations, kind, rate, seed, settings)
+        labels = corrupt_recording(demonstrations, noise, rate, seed)
         cell = {
             "noise": kind,
             "rate": rate,

@@ -14,6 +14,7 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
             [named(part.name, "labels"), named(part.name, "confusion")],
             kind=part.noise,
             cells=part.cells,
+            **parameters.own_noise([part.noise]),
         )
         for part in parameters.study.parts
     ]

@@ -20,36 +20,34 @@ def train(
     task: str,
     method: str,
     task_changes: dict[str, Any],
+    held_out: bool = False,
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
-    """Train one policy for each row of labels."""
-    from usn.learners.data import Member, Transitions
-    from usn.learners.training import train_stack
+    """Train one policy for each row of labels; with `held_out`, not on all the episodes."""
+    from usn.api.offline import holding_out, train_on_recordings
+    from usn.learners.data import Member
 
     check_labels_belong(labels, demonstrations)
     settings = settings.with_changes(task_changes)
-    trained = train_stack(
-        Transitions.of(demonstrations),
-        [Member(int(row.seed), row.labels) for row in labels.itertuples()],
+    members = [Member(int(row.seed), row.labels) for row in labels.itertuples()]
+    trained = train_on_recordings(
+        demonstrations,
+        [holding_out(member, demonstrations) for member in members] if held_out else members,
         settings,
         device=device,
         checkpoint=current_checkpoint(),
         title=f"Training {len(labels)} x {method} on {task}",
     )
     identity = {"task": task, "method": method, "extra_information": settings.extra_information}
-    return place_in_study(trained.policies, demonstrations, labels, identity), trained.curves
+    scoring = {"held_out": True} if held_out else {}
+    return place_in_study(trained.policies, labels, identity | scoring), trained.curves
 
 
 def place_in_study(
-    policies: "PolicyStack",
-    demonstrations: "Demonstrations",
-    labels: "pd.DataFrame",
-    identity: dict[str, str],
+    policies: "PolicyStack", labels: "pd.DataFrame", identity: dict[str, Any]
 ) -> "PolicyStack":
     """Only now, with training over, do the policies learn which noise they faced."""
     conditions = labels.drop(columns=["labels", "recordings"]).to_dict("records")
     members = zip(conditions, policies.description.members, strict=True)
     return policies.described(
-        members=tuple(identity | condition | member for condition, member in members),
-        action_names=demonstrations.action_names,
-        environment=demonstrations.environment,
+        members=tuple(identity | condition | member for condition, member in members)
     )

@@ -1,8 +1,10 @@
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.config.noise import NoiseSettings
+from usn.config.registry import PluginSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.pipelines.labels import check_labels_belong
 from usn.pipelines.usn_training.nodes import place_in_study
@@ -27,37 +29,40 @@ def train_online(
     task: str,
     method: str,
     task_changes: dict[str, Any],
+    own_noise: Mapping[str, PluginSettings] | None = None,
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """The adversarial phase. The noise and the true returns stay here, outside the learner."""
+    from usn.api.online import train_in_simulator
     from usn.environments.evaluation import evaluation_returns
-    from usn.environments.fit import check_fit
+    from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator
-    from usn.learners.adversarial import training as adversarial
-    from usn.learners.data import Member, Transitions
-    from usn.noise.live import LiveNoise
+    from usn.learners.data import Member
+    from usn.noise.recordings import build_noises, live_noise
 
     check_labels_belong(labels, demonstrations)
     settings = settings.with_changes(task_changes)
     assert isinstance(settings.learner, AdversarialSettings)
     episodes, cells = settings.learner.curve_episodes, list(labels.itertuples())
-    recorded = demonstrations.observations, demonstrations.n_actions
-    with Simulator(environment, episodes) as simulator:
-        check_fit("the recording", demonstrations, simulator.task)
+    live = None
+    if settings.learner.agent_noise != "none":
+        noises = build_noises(set(labels["noise"]), noise, own_noise)
+        live = [live_noise(demonstrations, noises[c.noise], c.rate, int(c.seed)) for c in cells]
+    with Simulator(fit_task(environment, demonstrations, "the recording"), episodes) as simulator:
 
         def monitor(policy: "Policy", seed: int) -> float:
-            return float(evaluation_returns(simulator, policy.predict, seed, episodes).mean())
+            return float(evaluation_returns(simulator, policy.labels, seed, episodes).mean())
 
-        trained = adversarial.train_online(
-            Transitions.of(demonstrations),
+        trained = train_in_simulator(
+            demonstrations,
             [Member(int(cell.seed), cell.labels) for cell in cells],
             settings,
-            environment,
+            simulator.task,
             clones,
-            noise=[LiveNoise(*recorded, c.noise, c.rate, int(c.seed), noise) for c in cells],
+            noise=live,
             monitor=monitor,
             device=device,
             checkpoint=current_checkpoint(),
             title=f"Training {len(labels)} x {method} online on {task}",
         )
     identity = {"task": task, "method": method, "extra_information": settings.extra_information}
-    return place_in_study(trained.policies, demonstrations, labels, identity), trained.curves
+    return place_in_study(trained.policies, labels, identity), trained.curves

@@ -1,3 +1,5 @@
+from typing import Any
+
 from kedro.pipeline import Node
 
 from usn.config.methods import RepairSettings
@@ -25,7 +27,7 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
 def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str) -> list[Node]:
     stack, settings = named(part.name, method), parameters.methods[method]
     changes = parameters.task_changes(part.task, method)
-    fixed = {"task": part.task, "method": method, "task_changes": changes}
+    fixed: dict[str, Any] = {"task": part.task, "method": method, "task_changes": changes}
     inputs = [
         named(part.task, "demonstrations"),
         labels,
@@ -33,11 +35,14 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
         "params:device",
     ]
     outputs = [named(stack, "policies"), named(stack, "curves")]
+    if parameters.tasks[part.task].environment is None:
+        fixed["held_out"] = True
     if not settings.is_online:
         return [stage_node(train, stack, inputs, outputs, **fixed)]
     cloned = [named(stack, "clones"), named(stack, "cloning_curves")]
     cloning = [stage_node(train, stack, inputs, cloned, **fixed)] if settings.clones else []
     world = [f"params:tasks.{part.task}.environment", "params:noise"]
+    fixed |= parameters.own_noise([part.noise])
     starts = [node.outputs[0] for node in cloning]
     return [*cloning, stage_node(train_online, stack, [*inputs, *world, *starts], outputs, **fixed)]
 

@@ -5,7 +5,7 @@ import numpy as np
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
 from usn.audit.examples import Examples
-from usn.audit.frame_features import find_impostors, without_answers
+from usn.audit.image_features import find_false_actions, without_answers
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
@@ -30,10 +30,10 @@ def test_a_mistake_that_follows_the_state_is_not_taken_for_an_action():
     chances = np.full((4000, 3), 0.45)
     chances[:, :2] = 0.55 * np.where(np.eye(2)[truth], sureness[:, None], 1 - sureness[:, None])
     recorded = Examples.unordered(np.pad(chances, [(0, 0), (1, 0)]), labels)
-    assert find_impostors(recorded) == [2]
+    assert find_false_actions(recorded) == [2]
     answers = without_answers(recorded, [2]).features[:, 1:]
     np.testing.assert_array_equal(answers.argmax(axis=1), truth)
-    assert find_impostors(replace(recorded, actions=chances.argmax(axis=1))) == []
+    assert find_false_actions(replace(recorded, actions=chances.argmax(axis=1))) == []
 
 
 def test_a_game_can_be_probed_and_its_last_rows_are_left_alone():

@@ -10,29 +10,25 @@ import torch
 
 from usn.config.adversarial import AdversarialSettings
 from usn.learners.adversarial.discriminators import DISCRIMINATORS
+from usn.learners.adversarial.environments import RewardlessEnvironments
 from usn.learners.adversarial.generator import Generator
 from usn.learners.adversarial.pairs import PairSource
 from usn.learners.adversarial.rewards import shape_rewards
-from usn.learners.adversarial.world import World
-from usn.policies.policy import PolicyDescription
 from usn.runtime.seeds import random_stream
 
 
-class Contest:
+class AdversarialLoop:
     def __init__(
         self,
         settings: AdversarialSettings,
-        description: PolicyDescription,
+        generator: Generator,
         demonstrations: PairSource,
-        world: World,
+        environments: RewardlessEnvironments,
         seed: int,
     ) -> None:
-        self._settings, self._world, self._seed = settings, world, seed
+        self._settings, self._environments, self._seed = settings, environments, seed
         self._demonstrations, place = demonstrations, demonstrations.device
-        # This seeds torch as well, and so the discriminator's first weights.
-        self.generator = Generator(
-            world, settings.generator, description, demonstrations.scaling, seed, place
-        )
+        self.generator = generator
         own = settings.discriminator
         self.discriminator = DISCRIMINATORS[own.loss](own, demonstrations, seed).to(place)
         self._optimiser = torch.optim.Adam(
@@ -47,7 +43,7 @@ class Contest:
             try:
                 measured = self._play_round()
             except ValueError:
-                # torch refuses to sample from NaN. That is this contest's result, not a fault.
+                # torch refuses to sample from NaN. That is this member's result, not a fault.
                 if not self.generator.has_diverged:
                     raise
                 measured = {}
@@ -66,7 +62,7 @@ class Contest:
         _, callback = ppo._setup_learn(end - self.steps)
         measured = []
         while self.steps < end:
-            ppo.collect_rollouts(self._world, callback, ppo.rollout_buffer, ppo.n_steps)
+            ppo.collect_rollouts(self._environments, callback, ppo.rollout_buffer, ppo.n_steps)
             self.steps += ppo.n_steps * ppo.n_envs
             rollout = self.last_rollout = self._rollout_pairs()
             terms = self._train_discriminator(rollout)
@@ -77,7 +73,7 @@ class Contest:
         return {str(name): float(mean) for name, mean in pd.DataFrame(measured).mean().items()}
 
     def _rollout_pairs(self) -> PairSource:
-        actions = self._world.take_recorded_actions().ravel()
+        actions = self._environments.take_recorded_actions().ravel()
         states = self.generator.ppo.rollout_buffer.observations
         return replace(
             self._demonstrations,

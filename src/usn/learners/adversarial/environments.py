@@ -1,35 +1,30 @@
 """The environment as an online learner meets it: with no reward, and perhaps with noise."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from usn.config.adversarial import AdversarialSettings
-from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.frames import newest_frames
-from usn.environments.factory import make_environment
+from usn.environments.factory import Task
 from usn.learners.stable_baselines import SideBySide
+from usn.noise.kinds import LiveNoise
 from usn.runtime.seeds import random_stream
-
-# (observations, actions, the previous answers or -1, a stream) to corrupted actions
-ActionNoise = Callable[[np.ndarray, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 # All that PPO needs from a step's info. The rest may hold the score.
 KEPT_INFO = ("terminal_observation", "TimeLimit.truncated")
 
 
-class World(SideBySide):
+class RewardlessEnvironments(SideBySide):
     """Every reward is 0. Keeps the actions as recorded, as the discriminator will see them."""
 
     def __init__(
         self,
-        environment: EnvironmentSettings,
+        task: Task,
         settings: AdversarialSettings,
-        noise: ActionNoise | None,
+        noise: LiveNoise | None,
     ) -> None:
-        make = partial(make_environment, environment.id, environment.kwargs)
-        super().__init__([make] * settings.generator.n_envs)
+        super().__init__([task.make] * settings.generator.n_envs)
+        self._stored = task.observation_space.stored
         self._noise = None if settings.agent_noise == "none" else noise
         self._executes_noise = settings.agent_noise == "executed"
         self._recorded: list[np.ndarray] = []
@@ -47,7 +42,7 @@ class World(SideBySide):
         recorded = actions
         if self._noise:
             recorded = self._noise(
-                newest_frames(self._states), actions, self._previous, self._stream
+                self._stored(self._states), actions, self._previous, self._stream
             )
         self._recorded.append(recorded)
         super().step_async(recorded if self._executes_noise else actions)

@@ -1,17 +1,39 @@
-"""States that are stacks of frames, built when they are asked for."""
+"""Image states that are built when they are asked for, so that each image is held once."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-STACKS_AT_ONCE = 256
+VALUES_AT_ONCE = 2**23
+
+
+class LazyImages:
+    """Indexed like an (N, channels, H, W) uint8 array."""
+
+    dtype = np.dtype(np.uint8)
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray: ...
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
+StateArray = np.ndarray | LazyImages
 
 
 @dataclass(frozen=True, eq=False)
-class FrameStacks:
-    """Indexed like an (N, depth, H, W) array, but holds each frame once. The oldest comes first.
+class FrameStacks(LazyImages):
+    """Each row's frame after those of the rows before it.
 
     Attributes:
         frames: (N, H, W) uint8.
@@ -24,14 +46,7 @@ class FrameStacks:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self), self.depth, *self.frames.shape[1:])
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self.frames.dtype
-
-    def __len__(self) -> int:
-        return len(self.frames)
+        return (len(self.frames), self.depth, *self.frames.shape[1:])
 
     def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray:
         return self.frames[self._frame_rows(self._as_array(rows))]
@@ -68,16 +83,32 @@ class NextFrameStacks(FrameStacks):
         return stacks
 
 
-def newest_frames(states: np.ndarray) -> np.ndarray:
-    """What a recording keeps of (N, ...) states: a stack's last frame, or all of a vector."""
-    return states[:, -1] if states.ndim == 4 else states
+@dataclass(frozen=True, eq=False)
+class ImageChanges(LazyImages):
+    """Each image's channels, then how much each grew brighter, then how much darker."""
+
+    before: StateArray
+    after: StateArray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        rows, channels, *sides = self.before.shape
+        return (rows, 3 * channels, *sides)
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        before, after = self.before[rows], self.after[rows]
+        shared = np.minimum(before, after)
+        return np.concatenate([before, after - shared, before - shared], axis=-3)
+
+
+def rows_at_once(shape: tuple[int, ...]) -> int:
+    """How many of (N, ...) states to turn into floats at a time."""
+    return max(1, VALUES_AT_ONCE // prod(shape[1:]))
 
 
 def map_states(
-    function: Callable[[np.ndarray], np.ndarray], states: np.ndarray | FrameStacks, rows: np.ndarray
+    function: Callable[[np.ndarray], np.ndarray], states: StateArray, rows: np.ndarray
 ) -> np.ndarray:
-    """`function(states[rows])`, without holding all those stacks at once."""
-    pieces = (
-        np.array_split(rows, 1 + len(rows) // STACKS_AT_ONCE) if len(states.shape) > 2 else [rows]
-    )
+    """`function(states[rows])`, without holding all those states at once."""
+    pieces = np.array_split(rows, 1 + len(rows) // rows_at_once(states.shape))
     return np.concatenate([function(states[piece]) for piece in pieces])

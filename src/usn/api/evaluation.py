@@ -1,0 +1,92 @@
+"""Scoring one policy: by its return in a simulator, or on recordings that it has not seen."""
+
+from pathlib import Path
+from typing import Any
+
+from usn.analysis.accuracy import measure_accuracy
+from usn.analysis.statistics import estimate
+from usn.api.environments import EnvironmentLike, choose_environment
+from usn.api.loading import load_policy
+from usn.environments.evaluation import evaluation_returns
+from usn.environments.fit import fit_task
+from usn.environments.rollouts import Simulator
+from usn.errors import UsnError
+from usn.formats.any_source import as_demonstrations
+from usn.policies.policy import Policy
+from usn.runtime.files import PathLike
+from usn.runtime.progress import console, progress_bar
+from usn.runtime.seeds import MAX_EPISODES, episode_seeds
+
+
+def evaluate(
+    policy: Policy | PathLike,
+    env: EnvironmentLike | None = None,
+    *,
+    demonstrations: Any = None,
+    episodes: int = 20,
+    seed: int = 0,
+    video: PathLike | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Score a policy, or the one saved in a folder.
+
+    Args:
+        env: play greedy episodes there, for `mean_return`, its 95% `interval` and the `returns`.
+            With neither this nor demonstrations, it is the one saved with the policy.
+        demonstrations: compare with their actions, for `accuracy`, and `recall` and `support` by
+            action. `in_sample` says that they are the very ones that the policy was trained on.
+        video: write an MP4 of the first episode here. Only an earlier one is replaced, unless
+            `force` is set.
+    """
+    policy = policy if isinstance(policy, Policy) else load_policy(policy)
+    if demonstrations is None:
+        return _play(policy, env, episodes, seed, video, force)
+    if env is not None or video is not None:
+        raise UsnError("score a policy on demonstrations or in an environment, one at a time.")
+    data = as_demonstrations(demonstrations, _own_columns(policy))
+    in_sample = data.observations_digest() == policy.description.provenance.get("trained_on")
+    if in_sample:
+        console.print(
+            "The policy was trained on these very steps, so this score flatters it.", style="yellow"
+        )
+    return measure_accuracy(policy, data) | {"in_sample": in_sample}
+
+
+def _own_columns(policy: Policy) -> dict[str, tuple[str, ...]] | None:
+    observed, acted = policy.description.observation_space, policy.description.action_space
+    if observed.columns and acted.columns:
+        return {"observation": observed.titles, "action": acted.columns}
+    return None
+
+
+def _play(
+    policy: Policy,
+    env: EnvironmentLike | None,
+    episodes: int,
+    seed: int,
+    video: PathLike | None,
+    force: bool,
+) -> dict[str, Any]:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UsnError(f"play from 1 to {MAX_EPISODES:,} episodes; got {episodes}.")
+    environment = choose_environment(env, policy.description.environment)
+    if environment is None:
+        raise UsnError(
+            "the policy was saved with no environment. Name one with --env, or score it on "
+            "recordings with --demos."
+        )
+    task = fit_task(environment, policy.description, "the policy")
+    if video:
+        from usn.environments.video import write_video
+
+        write_video(policy.labels, task, episode_seeds("evaluation", seed)[0], Path(video), force)
+    with Simulator(task, episodes) as simulator, progress_bar("Playing", episodes) as advance:
+        returns = evaluation_returns(simulator, policy.labels, seed, episodes, advance).tolist()
+    mean, low, high = map(float, estimate(returns))
+    return {
+        "mean_return": mean,
+        "interval": [low, high] if episodes > 1 else None,
+        "episodes": episodes,
+        "returns": returns,
+        "environment": task.id,
+    }

@@ -1,0 +1,36 @@
+"""Training a stack of policies on recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from usn.config.methods import MethodSettings
+from usn.demonstrations.splitting import hold_out
+from usn.demonstrations.value import Demonstrations
+from usn.learners.data import Member, Transitions
+from usn.learners.training import TrainedStack, learner_class, train_stack
+
+
+def train_on_recordings(
+    demonstrations: Demonstrations,
+    members: Sequence[Member],
+    method: MethodSettings,
+    **options: Any,
+) -> TrainedStack:
+    """`options` are `train_stack`'s."""
+    transitions = Transitions.of(demonstrations, learner_class(method).needs_successors)
+    return named_after(demonstrations, train_stack(transitions, members, method, **options))
+
+
+def named_after(demonstrations: Demonstrations, trained: TrainedStack) -> TrainedStack:
+    policies = trained.policies.described(
+        action_names=demonstrations.action_names, environment=demonstrations.environment
+    )
+    return replace(trained, policies=policies)
+
+
+def holding_out(member: Member, demonstrations: Demonstrations) -> Member:
+    """The member without the episodes that its seed holds out."""
+    return replace(member, rows=np.flatnonzero(~hold_out(demonstrations.episodes, member.seed)))

@@ -1,0 +1,47 @@
+"""An audit's folder of results, in which a person's own files are safe."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from usn.audit.report import render_report
+from usn.audit.result import Audit
+from usn.demonstrations.parquet import METADATA_KEY, write_demonstrations
+from usn.runtime.files import atomic_write
+from usn.runtime.outputs import check_replaceable
+
+TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
+CHECKLIST = "to_check.csv"
+
+_BLANK_CHECKLIST = re.compile(rb"episode,step,action\r?\n(\d+,\d+,\r?\n)*")
+_TABLE_COLUMNS = {"episode", "step", "action", "suggested_action", "suspicion", "flagged"}
+_IS_OWN: dict[str, Callable[[Path], bool]] = {
+    # A column of a person's own would be lost.
+    TABLE: lambda path: (
+        set(pq.read_schema(path).names) - {"source_row", "source_episode"} == _TABLE_COLUMNS
+    ),
+    RELABELLED: lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
+    REPORT: lambda path: b"<title>Label audit" in path.read_bytes(),
+}
+
+
+def check_audit_folder(folder: Path, force: bool, inputs: Sequence[Path | None]) -> None:
+    for name, is_own in _IS_OWN.items():
+        check_replaceable(folder / name, is_own, force, inputs)
+
+
+def write_audit(audit: Audit, folder: Path) -> bool:
+    """Returns whether the checklist was kept. One that was edited in any way always is."""
+    with atomic_write(folder / TABLE) as file:
+        audit.table.to_parquet(file, index=False)
+    write_demonstrations(audit.relabelled, folder / RELABELLED)
+    with atomic_write(folder / REPORT) as file:
+        file.write(render_report(audit).encode())
+    checklist = folder / CHECKLIST
+    if checklist.exists() and not _BLANK_CHECKLIST.fullmatch(checklist.read_bytes()):
+        return True
+    with atomic_write(checklist) as file:
+        audit.checklist().to_csv(file, index=False)
+    return False
