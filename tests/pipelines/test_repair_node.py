@@ -16,7 +16,7 @@ def test_a_repair_resumes_is_scored_against_the_truth_and_never_sees_it(tmp_path
         seen.append((seed, ask, noisy.rewards, (noisy.actions == labels["labels"][seed]).all()))
         return np.concatenate([data.actions[:100], noisy.actions[100:]])
 
-    monkeypatch.setattr("usn.audit.repair_labels", mend_the_first_half)
+    monkeypatch.setattr("usn.audit.repair.repair_labels", mend_the_first_half)
     with lend_checkpoint(Checkpoint(str(tmp_path / "state"), interval_seconds=0)):
         repair(data, labels[:1], settings=RepairSettings(), simulator=None)
         repaired = repair(data, labels, settings=RepairSettings(), simulator=None)
