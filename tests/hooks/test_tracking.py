@@ -79,8 +79,10 @@ def test_a_moved_project_of_the_release_keeps_its_runs_and_artifacts(finished, t
 
 def test_a_project_may_have_any_folder_name(finished, tmp_path):
     project = finished.copy(tmp_path / "a [1] 50%41 why? #2")
-    open_run(project.root, finished).attach("report", "report.html", b"new", "1")
-    assert project.files("mlflow/**/report.html")[0].read_bytes() == b"new"
+    (project.root / "data/mlflow.db").unlink()
+    shutil.rmtree(project.root / "data/mlflow")
+    assert "Ran 0 of" in project.run("usn", "sweep")
+    assert len(project.mlflow_runs()) == 9 and project.files("mlflow/**/report.html")
     assert list(tmp_path.iterdir()) == [project.root]
 
 

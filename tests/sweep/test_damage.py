@@ -18,6 +18,8 @@ def test_damaged_outputs_stop_a_partial_run_and_are_made_again_by_a_sweep(finish
 
     output = project.run("kedro", "run", "--from-inputs", "results", succeeds=False)
     assert f"{project.files('08_reporting/**/results.csv')[0]} is damaged" in output
+    output = project.run("kedro", "run", "--only-missing-outputs", succeeds=False)
+    assert "demonstrations.parquet is damaged" in output
 
     assert "Ran 4 of" in project.run("usn", "sweep")
     assert [len(project.files(pattern)) for pattern in damaged] == [2] * 4

@@ -38,6 +38,9 @@ def check_kept_outputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
         for node in pipeline.nodes
     }
     kept = [node for node, names in stored.items() if names and all(map(catalog.exists, names))]
+    for name in (name for node in kept for name in stored[node]):
+        if isinstance(dataset := catalog[name], AtomicDataset):
+            dataset.verify()
     remade = {name for node in stored.keys() - set(kept) for name in stored[node]}
     checked, code = set(), []
     for node, now, then in _now_and_then(kept, catalog):
