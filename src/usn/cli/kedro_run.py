@@ -11,15 +11,22 @@ from kedro.framework.project import configure_logging, pipelines, settings
 from kedro.utils import find_kedro_project
 
 from usn.cli import PlainErrors
-from usn.project.folder import logging_settings
+from usn.project.folder import find_project, logging_settings, shipped_conf
 from usn.project.short_names import ShortNames
 
 DATASET_FLAGS = ("from_inputs", "to_outputs")
 NODE_FLAGS = ("node_names", "from_nodes", "to_nodes")
 
-# Kedro has looked for the log's settings in the working directory only.
-if (_path := logging_settings()) and "KEDRO_LOGGING_CONFIG" not in os.environ:
-    configure_logging(yaml.safe_load(_path.read_bytes()))
+
+def _configure_logging() -> None:
+    """Kedro has looked in the working directory only, and a packaged project has no folder."""
+    if "KEDRO_LOGGING_CONFIG" in os.environ or Path("conf/logging.yml").is_file():
+        return
+    if path := logging_settings() if find_project() else shipped_conf() / "logging.yml":
+        configure_logging(yaml.safe_load(path.read_bytes()))
+
+
+_configure_logging()
 
 
 @click.command("run", cls=PlainErrors, params=kedros_run.params, help=kedros_run.help)

@@ -2,6 +2,7 @@
 
 import warnings
 from difflib import get_close_matches
+from functools import cache
 from typing import Any
 
 from usn.config.base import merge, parse_settings
@@ -65,8 +66,13 @@ def _read(folder: ConfFolder) -> dict[str, Any]:
         )
         if not values:
             raise UsnError(message)
-        console.print(message, style="yellow")
+        _warn_once(message)
     return values
+
+
+@cache
+def _warn_once(message: str) -> None:
+    console.print(message, style="yellow")
 
 
 def _own_keys(folder: ConfFolder) -> set[str]:
