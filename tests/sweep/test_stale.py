@@ -9,7 +9,7 @@ import pytest
 
 import usn
 from tests.project import TINY_STUDY, Project
-from tests.sweep.test_skipping import planned
+from tests.sweep.test_skipping import REPORTING, planned
 
 MAZE = """
 import gymnasium as gym
@@ -22,6 +22,16 @@ class Maze(CartPoleEnv):
         self.gravity = physics.GRAVITY
 
 gym.register("Maze-v0", Maze, max_episode_steps=20)
+"""
+LOSS = """
+from usn.objectives import CrossEntropy, Loss
+
+class Scaled:
+    def __init__(self, factor):
+        self.factor = factor
+
+    def __call__(self, logits, actions, **_):
+        return Loss(CrossEntropy()(logits, actions).total * self.factor, {})
 """
 EXPERTS = ["--pipelines", "expert_training"]
 
@@ -49,6 +59,19 @@ def test_editing_what_ones_own_environment_imports_retrains_its_expert_alone(exp
     project = experts.copy(tmp_path / "project")
     (source_folder(project) / "physics.py").write_text("GRAVITY = 1.6")
     assert planned(project, *EXPERTS) == {"train_expert__maze": "changed code: physics"}
+
+
+def test_editing_a_loss_reruns_its_method_alone(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    mine = {"extends": "bc", "objective": {"kind": "losses.Scaled", "factor": 2}}
+    project.configure({"methods": {"mine": mine}, "study": {"methods": ["bc", "bc_usn", "mine"]}})
+    (source_folder(project) / "losses.py").write_text(LOSS)
+    assert "Ran 8 of 18" in project.run("usn", "sweep")
+
+    (source_folder(project) / "losses.py").write_text(LOSS.replace("* self", "/ self"))
+    reasons, stack = planned(project), "pole__state_dependent__a1__mine"
+    assert reasons.keys() == {f"train__{stack}", f"evaluate__{stack}", *REPORTING}
+    assert reasons[f"train__{stack}"] == "changed code: losses"
 
 
 @pytest.mark.parametrize(

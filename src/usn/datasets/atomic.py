@@ -4,7 +4,6 @@ import json
 from abc import abstractmethod
 from contextlib import suppress
 from copy import copy
-from functools import cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, ClassVar, Self, TypeVar
@@ -16,7 +15,7 @@ from kedro.io.core import AbstractVersionedDataset, DatasetError, Version, Versi
 from usn.datasets.storage import open_storage, ready, without_password
 from usn.errors import UsnError
 from usn.runtime.files import atomic_write
-from usn.runtime.progress import console
+from usn.runtime.progress import warn_once
 
 Data = TypeVar("Data")
 
@@ -145,7 +144,7 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
         try:
             return self._read_json(f"{name}.json")
         except DamagedFileError:
-            _warn_once(f"{self._location(f'{name}.json')} is damaged, and is ignored.")
+            warn_once(f"{self._location(f'{name}.json')} is damaged, and is ignored.")
             return None
 
     def write_note(self, name: str, note: dict[str, Any], version: str) -> None:
@@ -217,8 +216,3 @@ class AtomicDataset(AbstractVersionedDataset[Data, Data]):
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": self._filepath, "protocol": self.protocol, "version": self._version}
-
-
-@cache
-def _warn_once(message: str) -> None:
-    console.print(message, style="yellow")

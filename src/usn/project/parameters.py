@@ -2,14 +2,13 @@
 
 import warnings
 from difflib import get_close_matches
-from functools import cache
 from typing import Any
 
 from usn.config.base import merge, parse_settings
 from usn.config.study import Parameters
 from usn.errors import UsnError, describe_unknown
 from usn.project.conf_folder import ConfFolder
-from usn.runtime.progress import console
+from usn.runtime.progress import warn_once
 
 DEFAULT_STUDY_ENVS = (None, "local", "base")
 # These hold usn's keys alone. Any other parameters file may add keys for the project's own nodes.
@@ -66,13 +65,8 @@ def _read(folder: ConfFolder) -> dict[str, Any]:
         )
         if not values:
             raise UsnError(message)
-        _warn_once(message)
+        warn_once(message)
     return values
-
-
-@cache
-def _warn_once(message: str) -> None:
-    console.print(message, style="yellow")
 
 
 def _own_keys(folder: ConfFolder) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from rich.console import Console
 from rich.progress import (
@@ -25,6 +26,11 @@ _display = Progress(
     redirect_stdout=False,
     refresh_per_second=4,
 )
+
+
+@cache
+def warn_once(message: str) -> None:
+    console.print(message, style="yellow")
 
 
 def hide_progress() -> None:
