@@ -1,5 +1,6 @@
 """One small recording, which the tests save in every layout and expect back."""
 
+import h5py
 import numpy as np
 
 LENGTHS = [3, 2]
@@ -27,3 +28,10 @@ def assert_is_the_recording(imported, *, has_finals=False):
 
 def says(imported, words):
     return any(words in note for note in imported.notes)
+
+
+def write_hdf5(path, arrays):
+    with h5py.File(path, "w") as file:
+        for name, values in arrays.items():
+            file[name] = values
+    return path

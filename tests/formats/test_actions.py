@@ -77,3 +77,42 @@ def test_discrete_states_are_encoded_as_the_environment_shows_them(import_arrays
 def test_actions_that_do_not_fit_are_refused(import_arrays, options, actions, message):
     with pytest.raises(UsnError, match=message):
         import_arrays(options, actions=actions)
+
+
+def test_columns_of_buttons_are_one_action(import_text):
+    text = "obs,action_left,action_jump,action_prob\n1,1,1,0.5\n2,0,0,0.5\n3,0,1,0.5\n"
+    found = import_text(text).demonstrations
+    assert found.action_values.tolist() == [[1, 1], [0, 0], [0, 1]]
+    assert found.label_names[found.actions[0]] == "action_left+action_jump"
+
+
+def test_a_rare_row_that_is_not_one_hot_does_not_make_them_buttons(import_arrays):
+    arrays = {"obs": np.ones(200), "actions": np.eye(3)[np.arange(200) % 3], "episode": None}
+    arrays["actions"][150] = 0
+    with pytest.raises(UsnError, match=r"row 150 is \[0, 0, 0\], not one-hot"):
+        import_arrays(**arrays)
+    assert import_arrays({"actions": "discrete"}, **arrays).demonstrations.n_actions == 8
+
+
+def test_small_whole_numbers_are_choices_and_a_flag_settles_larger_ones(import_arrays):
+    choices = np.column_stack([ACTIONS - 1, ACTIONS[::-1]])
+    assert import_arrays(actions=choices).demonstrations.action_values.tolist() == choices.tolist()
+    targets = choices * 5.0 + 8
+    with pytest.raises(UsnError, match=r"2 channels.*--actions discrete or --actions continuous"):
+        import_arrays(actions=targets)
+    found = import_arrays({"actions": "discrete"}, actions=targets).demonstrations
+    assert (found.n_actions, found.action_values.tolist()) == (4, targets.tolist())
+    with pytest.raises(UsnError, match="not continuous"):
+        import_arrays({"actions": "continuous"}, actions=targets)
+
+
+@pytest.mark.parametrize("stray", [33, 9999])
+def test_a_stray_label_is_named_unless_the_count_is_declared(import_text, stray):
+    text = "obs,action\n" + "".join(f"1,{stray if n == 70 else n % 4}\n" for n in range(100))
+    with pytest.raises(UsnError, match=rf"line 72 \(row 70, .*\) is {stray}, .* from 0 to 3"):
+        import_text(text)
+    assert import_text(text, n_actions=stray + 1).demonstrations.actions[70] == stray
+
+
+def test_labels_that_are_far_apart_but_common_are_not_stray(import_arrays):
+    assert import_arrays(actions=[0, 65, 0, 68, 65]).demonstrations.n_actions == 69

@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -139,3 +140,40 @@ def test_text_in_another_encoding_is_refused_with_the_cure(tmp_path):
     (tmp_path / "demos.csv").write_text(CLEAN, encoding="utf-16")
     with pytest.raises(UsnError, match="Save it as UTF-8"):
         import_demonstrations(tmp_path / "demos.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_text_is_read_in_the_encoding_that_is_given(tmp_path, encoding):
+    (tmp_path / "demos.csv").write_text("obs,action\n1,arrêt\n2,marche\n", encoding=encoding)
+    found = import_demonstrations(tmp_path / "demos.csv", encoding=encoding).demonstrations
+    assert found.action_names == ("arrêt", "marche")
+    with pytest.raises(UsnError, match="no encoding"):
+        import_demonstrations(tmp_path / "demos.csv", encoding="hex")
+
+
+def test_lines_are_counted_past_empty_short_and_broken_ones(import_text):
+    text = 'obs,action,note\n1,0,"two\nlines"\n\n2,1\n3,0, "a, b"\nx,1,\n'
+    with pytest.raises(UsnError, match="line 7 is 'x'"):
+        import_text(text)
+    imported = import_text(text.replace("x", "4"))
+    assert imported.demonstrations.observations.ravel().tolist() == [1, 2, 3, 4]
+    assert says(imported, "shorter than the header; the first is line 5")
+
+
+def test_a_quotation_mark_that_is_never_closed_swallows_no_rows(import_text):
+    with pytest.raises(UsnError, match="line 302 cannot be split"):
+        import_text("obs,action,note\n" + "1,0,\n" * 300 + '1,0,"oops\n' + "1,1,\n" * 3)
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_table(tmp_path):
+    table = pd.read_csv(io.StringIO(CLEAN))
+    with pd.ExcelWriter(tmp_path / "demos.xlsx") as book:
+        pd.DataFrame({"About": ["Flights"]}).to_excel(book, sheet_name="Notes")
+        table.to_excel(book, sheet_name="Log", startrow=2, startcol=1)
+    imported = import_demonstrations(tmp_path / "demos.xlsx")
+    assert_is_the_recording(imported)
+    assert says(imported, "other sheets: 'Notes'")
+
+    table.assign(obs_1=[1, 2, "x", 4, 5]).to_excel(tmp_path / "demos.xlsx", startrow=2)
+    with pytest.raises(UsnError, match="'obs_1' at row 6 is 'x'"):
+        import_demonstrations(tmp_path / "demos.xlsx")

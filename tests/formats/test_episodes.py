@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.formats.recording import (
@@ -13,6 +14,7 @@ from tests.formats.recording import (
     assert_is_the_recording,
     says,
 )
+from usn.demonstrations import import_demonstrations
 from usn.errors import UsnError
 
 MARKS = {
@@ -143,3 +145,51 @@ def test_padding_is_left_out_of_stacked_episodes(import_arrays):
 def test_fields_that_do_not_fit_together_are_refused(import_arrays, change, message):
     with pytest.raises(UsnError, match=message):
         import_arrays(**change)
+
+
+TIMES = pd.Timestamp("2026-03-01 09:59:59") + pd.to_timedelta(STEPS * 0.7, "s")
+CLOCKS = {
+    "dates": {"t": [time.isoformat() for time in TIMES]},
+    "datetime64": {"t": TIMES.to_numpy()},
+    "times of day": {"t": TIMES.strftime("%H:%M:%S.%f").tolist()},
+    "frame names": {"step": [f"cam2/frame_{step + 9}.png" for step in STEPS]},
+    "a timestamp column": {"timestamp": 1.7e9 + STEPS / 30},
+    "a frame id column": {"frame_id": [f"f{step + 9}" for step in STEPS]},
+}
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_times_and_frame_names_put_the_steps_in_order(import_arrays, clock):
+    order = [2, 4, 0, 3, 1]
+    arrays = {"obs": OBSERVATIONS, "actions": ACTIONS, "episode": EPISODES} | CLOCKS[clock]
+    imported = import_arrays(**{name: np.array(a)[order] for name, a in arrays.items()})
+    assert_is_the_recording(imported)
+    assert imported.demonstrations.source_rows.tolist() == np.argsort(order).tolist()
+
+
+@pytest.mark.parametrize(
+    "column", [{"time": 60 - STEPS}, {"timestamp": ["noon"] * 5}, {"timestamp": [2, 1, 1, 5, 4]}]
+)
+def test_a_clock_that_cannot_order_the_steps_is_passed_over(import_arrays, column):
+    assert_is_the_recording(import_arrays(**column))
+
+
+def test_a_date_whose_day_could_be_its_month_is_refused(import_arrays):
+    with pytest.raises(UsnError, match="Write dates as"):
+        import_arrays(t=[f"01/02/2026 10:00:0{step}" for step in STEPS])
+
+
+@pytest.mark.parametrize("column", ["obs", "action", "episode", "step"])
+def test_episodes_are_split_at_a_missing_value_on_request(column):
+    rows = np.arange(6.0)
+    table = pd.DataFrame({"obs": rows, "action": rows % 2, "episode": 4.0, "step": rows})
+    table.loc[2, column] = np.nan
+    with pytest.raises(UsnError, match=f"'{column}' at row 2"):
+        import_demonstrations(table)
+    imported = import_demonstrations(table, split_at_missing=True)
+    found = imported.demonstrations
+    assert found.source_rows.tolist() == found.observations.ravel().tolist() == [0, 1, 3, 4, 5]
+    assert (found.episodes.tolist(), found.source_episodes.tolist()) == ([0, 0, 1, 1, 1], [4, 4])
+    finals = {episode: state.tolist() for episode, state in found.final_observations.items()}
+    assert finals == ({0: [2]} if column == "action" else {})
+    assert says(imported, "Left out 1 row")

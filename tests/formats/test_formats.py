@@ -1,6 +1,5 @@
 import json
 
-import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,18 +18,12 @@ from tests.formats.recording import (
     STEPS,
     assert_is_the_recording,
     says,
+    write_hdf5,
 )
 from usn.demonstrations import import_demonstrations, write_demonstrations
 from usn.errors import UsnError
 
 COLUMNS = {"obs": OBSERVATIONS.tolist(), "action": ACTIONS, "episode": EPISODES}
-
-
-def write_hdf5(path, arrays):
-    with h5py.File(path, "w") as file:
-        for name, values in arrays.items():
-            file[name] = values
-    return path
 
 
 def write_minari_metadata(folder, **changes):
@@ -147,14 +140,17 @@ def test_imitations_archive_imports_despite_its_pickled_infos(import_arrays):
         indices=[3],
     )
     assert_is_the_recording(imported, has_finals=True)
-    assert np.flatnonzero(imported.demonstrations.terminated).tolist() == [2]
+    assert not imported.demonstrations.terminated.any()
+    assert says(imported, "--map terminated=terminal")
     assert imported.demonstrations.rewards.tolist() == REWARDS.tolist()
 
 
-def test_imitations_arrow_folder_imports(tmp_path):
+@pytest.mark.parametrize("has_infos", [False, True])
+def test_imitations_terminal_is_stored_only_where_it_is_known_to_be_one(tmp_path, has_infos):
+    infos = [json.dumps({"TimeLimit.truncated": row == 4} if has_infos else {}) for row in range(5)]
     table = pa.Table.from_pylist(
         [
-            {"obs": states.tolist(), "acts": ACTIONS[rows], "infos": ["{}"], "terminal": True}
+            {"obs": states.tolist(), "acts": ACTIONS[rows], "infos": infos[rows], "terminal": True}
             for rows, states in BY_EPISODE
         ]
     )
@@ -163,7 +159,10 @@ def test_imitations_arrow_folder_imports(tmp_path):
     (tmp_path / "state.json").write_text("{}")
     imported = import_demonstrations(tmp_path)
     assert_is_the_recording(imported, has_finals=True)
-    assert imported.demonstrations.terminated.tolist() == ENDS.tolist()
+    assert np.flatnonzero(imported.demonstrations.terminated).tolist() == [2] * has_infos
+    assert np.flatnonzero(imported.demonstrations.truncated).tolist() == [4] * has_infos
+    told = import_demonstrations(tmp_path, mapping={"terminated": "terminal"})
+    assert told.demonstrations.terminated.tolist() == ENDS.tolist()
 
 
 def test_d3rlpys_first_layout_keeps_every_row_and_one_end_flag(tmp_path):
@@ -251,3 +250,32 @@ def test_our_own_table_imports_after_losing_its_metadata(import_arrays, tmp_path
 def test_provenance_has_the_notes_and_the_name_but_no_path(import_arrays):
     imported = import_arrays()
     assert imported.demonstrations.provenance == {"source": "demos.npz", "notes": [*imported.notes]}
+
+
+def test_each_agent_of_an_rllib_batch_has_its_own_episode(import_text):
+    agents = np.array([0, 1, 0, 1, 0])
+    shared = rllib_batch([0, 3, 1, 4, 2]) | {"eps_id": [77] * 5, "agent_index": agents.tolist()}
+    other = rllib_batch([3, 4]) | {"eps_id": [77] * 2, "agent_index": [2, 2]}
+    text = json.dumps({"type": "MultiAgentBatch", "policy_batches": {"red": shared, "blue": other}})
+    found = import_text(text, "output.json").demonstrations
+    assert found.source_episodes.tolist() == ["77", "77/1", "77/2"]
+    red = import_text(text, "output.json", mapping={"action": "policy_batches.red.actions"})
+    assert_is_the_recording(red, has_finals=True)
+
+
+@pytest.mark.parametrize("one_per_line", [False, True])
+def test_json_may_hold_a_pair_of_lists_for_each_episode(import_text, one_per_line):
+    pairs = [[states.tolist(), ACTIONS[rows, None].tolist()] for rows, states in BY_EPISODE]
+    text = "\n".join(map(json.dumps, pairs)) if one_per_line else json.dumps(pairs)
+    assert_is_the_recording(import_text(text, "demos.json"), has_finals=True)
+
+
+def test_one_array_may_hold_a_table_for_each_episode(tmp_path):
+    tables = np.vstack([np.column_stack([OBSERVATIONS, ACTIONS]), [np.nan] * 3]).reshape(2, 3, 3)
+    np.save(tmp_path / "demos.npy", tables)
+    assert_is_the_recording(import_demonstrations(tmp_path / "demos.npy"))
+    np.save(tmp_path / "demos.npy", np.roll(tables, 1, axis=2))
+    with pytest.raises(UsnError, match="found no observation and no action"):
+        import_demonstrations(tmp_path / "demos.npy")
+    mapping = {"observation": "1-2", "action": 0}
+    assert_is_the_recording(import_demonstrations(tmp_path / "demos.npy", mapping=mapping))

@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
 from usn.cli.import_command import import_command
-from usn.demonstrations import read_demonstrations
+from usn.demonstrations import read_demonstrations, write_demonstrations
 from usn.errors import UsnError
 
 TABLE = "x,y,key,run\n1,2,left,a\n3,4,right,a\n5,6,left,b\n"
@@ -43,3 +44,49 @@ def test_a_refused_import_writes_nothing(run, tmp_path):
     with pytest.raises(UsnError, match="ROLE=NAMES"):
         run("out.parquet", "--map", "key")
     assert not (tmp_path / "out.parquet").exists()
+
+
+def usn_import(*arguments):
+    return CliRunner().invoke(import_command, arguments, catch_exceptions=False)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("n_files", [2, 3])
+def test_a_wildcard_with_no_output_destroys_nothing(run, tmp_path, suffix, n_files):
+    for number in range(n_files):
+        (tmp_path / f"ep{number}.csv").write_text("obs,action\n1,0\n2,1\n")
+        usn_import(f"ep{number}.csv", f"ep{number}.parquet")
+    before = {path.name: path.read_bytes() for path in sorted(tmp_path.glob(f"ep*.{suffix}"))}
+    with pytest.raises(UsnError, match=f"usn import {' '.join(before)} all.parquet"):
+        usn_import(*before, *["--force"] * (suffix == "csv"))
+    assert {name: (tmp_path / name).read_bytes() for name in before} == before
+    for _ in range(2):
+        usn_import(*before, "all.parquet")
+    assert read_demonstrations("all.parquet").n_episodes == n_files
+
+
+def test_only_an_earlier_import_is_replaced_unless_forced(run, tmp_path):
+    run("out.parquet", *MAPS)
+    run("out.parquet", *MAPS, "--n-actions", "3")
+    earlier = read_demonstrations("out.parquet")
+    assert earlier.n_actions == 3
+    for n_actions in (4, 5):
+        usn_import("out.parquet", "wider.parquet", "--n-actions", str(n_actions))
+        assert read_demonstrations("wider.parquet").n_actions == n_actions
+
+    write_demonstrations(replace(earlier, provenance={"recording": {}}), "recorded.parquet")
+    (tmp_path / "mine.parquet").write_text("my own")
+    for name in ("recorded.parquet", "mine.parquet"):
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(UsnError, match="--force"):
+            run(name, *MAPS)
+        assert (tmp_path / name).read_bytes() == before
+        run(name, *MAPS, "--force")
+        assert read_demonstrations(name).n_actions == 2
+
+
+def test_the_command_hands_on_how_to_read(run, tmp_path):
+    (tmp_path / "demos.csv").write_text("é,a_0,a_1\n1,20,5\n,3,4\n2,7,7\n", encoding="cp1252")
+    options = "--encoding cp1252 --split-at-missing --actions discrete --map observation=*"
+    run("out.parquet", *options.split())
+    assert read_demonstrations("out.parquet").action_values.tolist() == [[20, 5], [7, 7]]

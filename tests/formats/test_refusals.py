@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import zipfile
@@ -81,4 +82,18 @@ def test_a_missing_file_and_an_empty_folder_are_named(tmp_path):
     with pytest.raises(UsnError, match=r"absent\.csv does not exist"):
         import_demonstrations(tmp_path / "absent.csv")
     with pytest.raises(UsnError, match="it is a folder"):
+        import_demonstrations(tmp_path)
+
+
+def test_compressed_text_is_measured_unpacked(tmp_path, monkeypatch):
+    (tmp_path / "demos.csv.gz").write_bytes(gzip.compress(b"obs,action\n" + b"1,0\n" * 1000))
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 1000)
+    with pytest.raises(UsnError, match="the limit of"):
+        import_demonstrations(tmp_path / "demos.csv.gz")
+
+
+def test_rllibs_packed_episodes_are_refused_with_its_setting(tmp_path):
+    (tmp_path / "run-000001-00001").mkdir()
+    pd.DataFrame({"item": [b"\x81\xa3id_\x01"]}).to_parquet(tmp_path / "run-000001-00001/0.parquet")
+    with pytest.raises(UsnError, match="output_write_episodes=False"):
         import_demonstrations(tmp_path)

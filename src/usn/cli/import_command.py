@@ -2,59 +2,35 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
+from usn.cli.import_options import import_options
 from usn.errors import UsnError
 
 
 @click.command("import")
-@click.argument("source", type=click.Path(path_type=Path))
-@click.argument("out", metavar="OUT.parquet", type=click.Path(path_type=Path, dir_okay=False))
-@click.option("--env", "env_id", metavar="ID", help="The Gymnasium task that was recorded.")
-@click.option("--n-actions", type=int, metavar="K", help="The action count, if there is no --env.")
-@click.option(
-    "--map",
-    "assignments",
-    metavar="ROLE=NAMES",
-    multiple=True,
-    help="The source's fields for a role, such as observation=x,y or action=4. Roles: "
-    "observation, action, reward, episode, step, terminated, truncated, done, next_observation, "
-    "final_observation, episode_start, episode_end, episode_length. Repeatable.",
-)
-@click.option(
-    "--action-names",
-    metavar="NAMES",
-    help="The source's labels in the order of their action numbers, such as left,right.",
-)
-@click.option("--unordered", is_flag=True, help="The rows are samples, not consecutive steps.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("out", metavar="OUT.parquet", type=click.Path(path_type=Path))
+@import_options
+@click.option("--force", is_flag=True, help="Replace a file that this command did not write.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 def import_command(
-    source: Path,
-    out: Path,
-    env_id: str | None,
-    n_actions: int | None,
-    assignments: tuple[str, ...],
-    action_names: str | None,
-    unordered: bool,
-    as_json: bool,
+    sources: tuple[Path, ...], out: Path, import_options: dict[str, Any], force: bool, as_json: bool
 ) -> None:
     """Convert recordings to a demonstration file.
 
-    SOURCE is a table (CSV or other delimited text, Parquet, JSON lines), a .npz, .npy or HDF5
-    file, or a folder saved by Minari, imitation or RLlib.
+    A SOURCE is a table (CSV or other delimited text, .xlsx, Parquet, JSON), a .npz, .npy or HDF5
+    file, or a folder: of such files, or saved by Minari, imitation or RLlib.
     """
     from usn.demonstrations import import_demonstrations, write_demonstrations
+    from usn.formats.overwriting import check_output
 
-    _refuse_to_overwrite(source, out)
-    imported = import_demonstrations(
-        source,
-        env_id=env_id,
-        n_actions=n_actions,
-        mapping=_parse_mapping(assignments),
-        action_names=None if action_names is None else _split(action_names),
-        sequential=not unordered,
-    )
+    if not sources:
+        raise click.UsageError(f"Name the output last, as in: usn import {out} demos.parquet")
+    check_output(out, sources, force)
+    imported = import_demonstrations(sources, **import_options)
     demonstrations = imported.demonstrations
     try:
         write_demonstrations(demonstrations, out)
@@ -66,7 +42,7 @@ def import_command(
             "steps": len(demonstrations),
             "episodes": demonstrations.n_episodes,
             "n_actions": demonstrations.n_actions,
-            "action_names": demonstrations.action_names,
+            "action_names": demonstrations.action_names or demonstrations.action_space.names,
             "observation_shape": demonstrations.observation_shape,
             "notes": imported.notes,
             "output": str(out),
@@ -79,24 +55,3 @@ def import_command(
         f"Wrote {out}: {len(demonstrations):,} steps, {demonstrations.n_episodes:,} episodes, "
         f"{demonstrations.n_actions} actions."
     )
-
-
-def _refuse_to_overwrite(source: Path, out: Path) -> None:
-    if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
-        raise UsnError(f"{out} is inside the source folder. Write it somewhere else.")
-    if source.exists() and out.exists() and out.samefile(source):
-        raise UsnError(f"{out} is the source, which would be overwritten. Choose another name.")
-
-
-def _parse_mapping(assignments: tuple[str, ...]) -> dict[str, list[str]]:
-    mapping: dict[str, list[str]] = {}
-    for assignment in assignments:
-        role, equals, names = assignment.partition("=")
-        if not equals:
-            raise UsnError(f"--map takes ROLE=NAMES, such as action=key; got '{assignment}'.")
-        mapping.setdefault(role.strip().lower(), []).extend(filter(None, _split(names)))
-    return mapping
-
-
-def _split(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",")]

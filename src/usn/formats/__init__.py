@@ -1,7 +1,8 @@
 """Other people's recordings, turned into `Demonstrations`.
 
-A reader (`formats` picks it) offers a file's fields by name; `names` gives them roles; `actions`,
-`episodes` and `observations` interpret them, the same way for every format.
+Each outside layout has a reader, which `formats` picks, and which offers the source's fields by
+name. `names` gives them roles. `actions`, `episodes` and `observations` interpret them, the same
+way for every layout, and `task` fits the result to an environment.
 """
 
 from usn.formats.importer import Imported, import_demonstrations

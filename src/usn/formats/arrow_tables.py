@@ -10,29 +10,34 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from usn.errors import UsnError
+from usn.formats import rllib
 from usn.formats.cells import common_width
 from usn.formats.limits import SizeBudget, check_rows
-from usn.formats.names import RoleMapping, assign_roles
-from usn.formats.source import PICKLE_CURE, BadCell, Source, count_from_zero
+from usn.formats.names import find_roles
+from usn.formats.source import (
+    PICKLE_CURE,
+    BadCell,
+    NoRows,
+    Reading,
+    Source,
+    count_from_zero,
+    locate,
+)
 
 ColumnLoader = Callable[[], pa.Array]
 
-# RLlib compresses a column by pickling it into an LZ4 frame; this is that frame's start in base64.
-_RLLIB_PICKLE = "BCJNG"
+
+def read_parquet(path: Path, reading: Reading) -> Source:
+    return table_source("a Parquet table", parquet_columns([path], reading.budget), reading)
 
 
-def read_parquet(files: Sequence[Path], mapping: RoleMapping) -> Source:
-    return table_source("a Parquet table", parquet_columns(files), mapping)
+def read_arrow(path: Path, reading: Reading) -> Source:
+    return table_source("an Arrow table", arrow_columns([path], reading.budget), reading)
 
 
-def read_arrow(files: Sequence[Path], mapping: RoleMapping) -> Source:
-    return table_source("an Arrow table", arrow_columns(files), mapping)
-
-
-def parquet_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
+def parquet_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, ColumnLoader]:
     footers = [pq.read_metadata(file) for file in files]
     check_rows(sum(footer.num_rows for footer in footers))
-    budget = SizeBudget()
 
     @cache
     def load(name: str) -> pa.Array:
@@ -42,9 +47,8 @@ def parquet_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
     return _flatten_structs(pq.read_schema(files[0]), load)
 
 
-def arrow_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
+def arrow_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, ColumnLoader]:
     SizeBudget().spend(files[0].name, sum(file.stat().st_size for file in files))
-    unpacked = SizeBudget()
     tables = []
     for file in files:
         with pa.OSFile(str(file)) as stream:
@@ -55,7 +59,7 @@ def arrow_columns(files: Sequence[Path]) -> dict[str, ColumnLoader]:
             batches = []
             # Arrow declares no total, so a compressed file is counted as it is unpacked.
             for batch in reader if is_stream else map(reader.get_batch, numbered):
-                unpacked.spend(file.name, batch.nbytes)
+                budget.spend(file.name, batch.nbytes)
                 batches.append(batch)
             tables.append(pa.Table.from_batches(batches, reader.schema))
     check_rows(sum(map(len, tables)))
@@ -81,22 +85,21 @@ def unpacked_size(footer: pq.FileMetaData, name: str) -> int:
 def table_source(
     layout: str,
     columns: Mapping[str, ColumnLoader],
-    mapping: RoleMapping,
+    reading: Reading,
     place: Callable[[int], str] = count_from_zero,
 ) -> Source:
     """Offer a table's columns as fields, with one row per step."""
-    roles = assign_roles(list(columns), mapping)
-    actions = columns[roles["action"][0]]()
-    if not len(actions):
-        raise UsnError("it has no rows of data.")
+    roles = find_roles(list(columns), reading)
+    flat = Source(layout, {n: partial(_load, c) for n, c in columns.items()}, place=place)
+    if "action" not in roles or "observation" not in roles:
+        return flat
+    if not len(actions := columns[roles["action"][0]]()):
+        raise NoRows
     observations = columns[roles["observation"][0]]()
-    if pa.types.is_string(observations.type) and str(observations[0]).startswith(_RLLIB_PICKLE):
-        raise UsnError(
-            f"'{roles['observation'][0]}' is a compressed pickle. Have RLlib write it with "
-            f"output_compress_columns=[]. {PICKLE_CURE}"
-        )
-    if not _rows_are_episodes(actions, observations):
-        return Source(layout, {n: partial(_load, c) for n, c in columns.items()}, place=place)
+    rllib.refuse_compressed(roles["observation"][0], observations)
+    is_one_action = reading.action_shape and len(reading.action_shape) == _depth(actions.type)
+    if is_one_action or not _rows_are_episodes(actions, observations):
+        return flat
 
     lengths = pc.list_value_length(actions).fill_null(0).to_numpy()
     for role, names in roles.items():
@@ -110,11 +113,10 @@ def table_source(
                 f"{place(int(odd[0]))} has {found[odd[0]]} values of '{names[0]}' for "
                 f"{lengths[odd[0]]} actions. Correct or remove that episode."
             )
-    starts = np.cumsum(lengths) - lengths
 
-    def place_of_step(step: int) -> str:
-        row = int(np.searchsorted(starts, step, side="right")) - 1
-        return f"{place(row)}, step {step - starts[row]}"
+    def place_of_step(row: int) -> str:
+        record, step = locate(lengths, row)
+        return f"{place(record)}, step {step}"
 
     return Source(
         f"{layout} with a list of steps in each record",
@@ -140,6 +142,8 @@ def to_numpy(column: pa.Array) -> np.ndarray:
         raise BadCell(0, f"holds raw bytes, such as a pickle or an encoded image. {PICKLE_CURE}")
     if pa.types.is_decimal(kind) or (pa.types.is_boolean(kind) and column.null_count):
         column = column.cast(pa.float64())
+    elif pa.types.is_duration(kind):
+        column = column.cast(pa.duration("ns")).cast(pa.int64())
     elif pa.types.is_temporal(kind):
         column = column.cast(pa.string())
     elif pa.types.is_nested(kind):
@@ -178,6 +182,10 @@ def _load_steps(column: ColumnLoader) -> np.ndarray:
 
 def _is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def _depth(kind: pa.DataType) -> int:
+    return 1 + _depth(kind.value_type) if _is_list(kind) else 0
 
 
 def _lengths(column: pa.Array) -> np.ndarray | None:

@@ -1,28 +1,40 @@
 """Numbers, vectors and flags as they are printed in text cells."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from usn.formats.source import BadCell, quote
+from usn.formats.source import BadCell, Column, quote
 
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 _MISSING = r"(?i)^(|nan|#?n/?a|<na>|null|\?)$"
 _TRUE = r"(?i)^(true|yes)$"
 _FALSE = r"(?i)^(false|no)$"
+_NUMERIC = (
+    r"(?i)^(array|tensor|np\.\w+)?[\[(][-\d\s.,\[]"  # a printed vector
+    r"|^[-+\x{2212}]?\.?\d[-+\d.,;e\s]*$|^(true|false)$"
+)
+# In an observation, 'yes' is 1, and '3.5 m', '12%' or '$4' is a number that was written wrongly.
+_MEASURED = r"^(yes|no|[-+]?inf|[\[(].*[\])])$|^\W{0,2}\d+([.,]\d|\s|\W*$)"
+CELLS_SAMPLED = 10_000
 _WRAPPERS = r"(np\.|numpy\.)?(array|tensor|u?int\d+|float\d+)\(|dtype=[\w.]+|[\[\](){}]"
 
 
-def is_text(values: np.ndarray) -> bool:
-    return values.dtype.kind == "O"
+def is_text(values: Column) -> bool:
+    return isinstance(values, pa.Array) or values.dtype.kind == "O"
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
-def trimmed(values: np.ndarray) -> pa.Array:
-    return pc.utf8_trim_whitespace(pa.array(values, pa.large_string()).fill_null(""))
+def trimmed(values: Column) -> pa.Array:
+    """Every cell, row after row."""
+    if isinstance(values, pa.Array):
+        return values
+    return pc.utf8_trim_whitespace(pa.array(values.ravel(), pa.string()).fill_null(""))
 
 
 def is_missing(cells: pa.Array) -> np.ndarray:
@@ -33,10 +45,30 @@ def with_none_for_missing(cells: pa.Array) -> np.ndarray:
     return pc.if_else(is_missing(cells), None, cells).to_numpy(zero_copy_only=False)
 
 
-def parse_numbers(values: np.ndarray) -> np.ndarray:
-    """(N,) strings to (N, width) floats. An empty cell becomes a row of NaN."""
-    cells = pc.replace_substring(trimmed(values), "\N{MINUS SIGN}", "-")
-    present = np.flatnonzero(~is_missing(cells))
+def written_ids(values: Column) -> np.ndarray:
+    """'3' and '3.0' are one id. Parsing them as floats would merge long ids."""
+    if not is_text(values):
+        return values.ravel()
+    return with_none_for_missing(pc.replace_substring_regex(trimmed(values), r"^(\d+)\.0+$", r"\1"))
+
+
+def holds_words(values: Column, is_observation: bool = False) -> bool:
+    """A few words among numbers are typing errors, which the number parser reports."""
+    if not is_text(values) or len(text := trimmed(values)) != len(values):
+        return False
+    text = text.take(np.arange(0, len(text), 1 + len(text) // CELLS_SAMPLED))
+    text = text.filter(~is_missing(text))
+    is_number = matches(text, f"{_NUMERIC}|{_MEASURED}" if is_observation else _NUMERIC)
+    return bool(2 * (~is_number).sum() > len(text))
+
+
+def parse_numbers(values: Column) -> np.ndarray:
+    """N strings to (N, width) floats. An empty cell becomes a row of NaN."""
+    cells = trimmed(values)
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.float64()).to_numpy()[:, None]
+    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    present, n_cells = np.flatnonzero(~is_missing(cells)), len(cells)
     if not present.size:
         return np.full((len(cells), 1), np.nan)
     cells = cells.take(present)
@@ -46,7 +78,7 @@ def parse_numbers(values: np.ndarray) -> np.ndarray:
             cells, width = _split_vectors(cells)
     except BadCell as error:
         raise BadCell(present[error.row], error.problem) from None
-    numbers = np.full((len(values), width), np.nan)
+    numbers = np.full((n_cells, width), np.nan)
     numbers[present] = cells.cast(pa.float64()).to_numpy().reshape(-1, width)
     return numbers
 

@@ -1,31 +1,29 @@
 """Delimited text, as programs write it and as spreadsheets save it."""
 
 import csv
-import io
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain, islice
+from functools import partial, reduce
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from usn.errors import UsnError
-from usn.formats.limits import check_rows, check_text_size
+from usn.formats.limits import check_rows
 from usn.formats.names import is_column_title
 from usn.formats.number_marks import decimal_marks, with_decimal_points
-from usn.formats.source import Loader, Source, count, quote, read_text
+from usn.formats.source import NoRows, Reading, Source, count, quote, read_text
 
 # In order of preference: a comma may also be a decimal mark, and a space may be padding.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1_000_000
-# Python strings are large, so rows move into Arrow this many at a time.
-CHUNK_ROWS = 10_000
 
 _NUMERIC = re.compile(r"(?:array|tensor)?[\[(\s]*[-+\N{MINUS SIGN}]?\.?\d.*", re.DOTALL)
 
@@ -47,62 +45,70 @@ class Row(NamedTuple):
         return sum(map(is_column_title, self.cells))
 
 
-def read_delimited(path: Path) -> Source:
-    check_text_size([path])
-    text = read_text(path)
-    check_rows(text.count("\n") - 1)
+def read_delimited(path: Path, reading: Reading) -> Source:
+    text = read_text(path, reading)
     if "\0" in text:
-        raise UsnError("it is neither UTF-8 text nor a binary format that usn reads.")
-    separator = _choose_separator(text[:SAMPLE_CHARACTERS])
-    rows = _split(text, separator, strict=True)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    if not sample:
-        raise UsnError("it is empty.")
-    header, n_above = _find_header(sample)
-    body = sample[n_above + (header is not None) :]
-    if not body:
-        raise UsnError("it has no rows of data.")
+        raise UsnError(
+            f"it is neither {reading.encoding.upper()} text nor a binary format that usn reads. "
+            "If it is text, give its --encoding, such as utf-16."
+        )
+    return read_table(text, _choose_separator(text[:SAMPLE_CHARACTERS]))
 
-    notes = []
-    if n_above:
-        notes.append(f"Skipped {count(n_above, 'line')} of text above the table.")
-    width = len(header.cells) if header else _commonest([len(row.cells) for row in body])
-    columns, lines = _gather_columns(chain(body, rows), header, width, notes)
-    marks = decimal_marks(columns)
-    if "," in marks:
+
+def read_table(text: str, separator: str, unit: str = "line", layout: str = "") -> Source:
+    check_rows(text.count("\n") - 1)
+    sample = list(islice(_split(text, separator, strict=True), SAMPLE_ROWS))
+    if not sample:
+        raise NoRows("it is empty.")
+    header, n_above = _find_header(sample)
+    if not (body := sample[n_above + (header is not None) :]):
+        raise NoRows
+
+    notes = [f"Skipped {count(n_above, unit)} of text above the table."] * (n_above > 0)
+    titles = header.cells if header else [""] * _commonest([len(row.cells) for row in body])
+    table, lines = _read_body(text, separator, body[0].line, titles, notes)
+    if header and (repeats := _rows_equal_to(table, titles)).any():
+        notes.append(
+            f"Skipped {count(repeats.sum(), 'repeat')} of the header, "
+            f"the first on {unit} {lines[repeats.argmax()]}."
+        )
+        table, lines = table.filter(~repeats), lines[~repeats]
+    if not len(table):
+        raise NoRows
+    columns = [column.combine_chunks() for column in table.columns]
+    if "," in (marks := decimal_marks(columns)):
         notes.append("Read commas inside numbers as decimal marks.")
 
-    fields: dict[str, Loader] = {}
-    for position, column in enumerate(columns):
-        title = header.cells[position] if header else ""
-        if title in fields:
-            fields[title] = partial(_refuse_repeated_title, title)
+    layout = layout or f"a table separated by {SEPARATORS[separator]}"
+    heading = f"its header on {unit} {header.line}" if header else "no header"
+    source = Source(f"{layout}, with {heading}", {}, notes, lambda row: f"{unit} {lines[row]}")
+    for position, (title, column) in enumerate(zip(titles, columns, strict=True)):
+        if title in source.fields:
+            source.fields[title] = partial(_refuse_repeated_title, title)
             title = ""
-        fields[title or str(position)] = partial(with_decimal_points, column, marks)
-    heading = f"its header on line {header.line}" if header else "no header"
-    return Source(
-        layout=f"a table separated by {SEPARATORS[separator]}, with {heading}",
-        fields=fields,
-        notes=notes,
-        place=lambda row: f"line {lines[row]}",
-    )
+        if not title:
+            title = f"Unnamed: {position}" if str(position) in titles else str(position)
+            source.hints.setdefault("ignore", []).extend([title] * (header is not None))
+        source.fields[title] = partial(with_decimal_points, column, marks)
+    return source
 
 
-def _split(text: str, separator: str, strict: bool) -> Iterator[Row]:
+def _split(
+    text: str, separator: str, strict: bool, first_line: int = 1, skips_empty: bool = True
+) -> Iterator[Row]:
     """The rows that hold anything, without the padding around their cells."""
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    line = 1
+    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first_line
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if separator == " ":
                 # The comment mark is how np.savetxt starts a header.
                 cells = [cell for cell in cells if cell not in ("", "#")]
-            if any(cells):
+            if any(cells) or not skips_empty:
                 yield Row(line, cells)
-            line = reader.line_num + 1
+            line = reader.line_num + first_line
     except csv.Error as error:
         if strict:
             raise UsnError(
@@ -154,47 +160,70 @@ def _find_header(sample: list[Row]) -> tuple[Row | None, int]:
     return None, next((at for at, row in enumerate(sample) if row.n_numbers), 0)
 
 
-def _gather_columns(
-    rows: Iterator[Row], header: Row | None, width: int, notes: list[str]
-) -> tuple[list[pa.Array], "array[int]"]:
-    """The table's columns, and the line on which each of its rows starts."""
-    lines = array("q")
-    repeated_headers, short = [], []
-    n_titled = max(at for at, title in enumerate(header.cells) if title) + 1 if header else width
+def _read_body(
+    text: str, separator: str, first_line: int, titles: list[str], notes: list[str]
+) -> tuple[pa.Table, np.ndarray]:
+    """The rows that hold anything, as text without padding, and the line on which each starts."""
+    body = text.split("\n", first_line - 1)[-1]
+    if separator == " ":
+        body = re.sub(r"(?m)^ +| +$|(?<= ) +", "", body)
+    elif ' "' in body:
+        body = re.sub(rf'(?m)(^|[{separator}]) +"', r'\1"', body)
+    names, ragged = [str(position) for position in range(len(titles))], {}
 
-    def full_rows() -> Iterator[list[str]]:
-        for line, cells in rows:
-            if header and cells == header.cells:
-                repeated_headers.append(line)
-                continue
-            if any(cells[width:]) or (header is None and len(cells) < width):
-                raise UsnError(
-                    f"line {line} has {count(len(cells), 'cell')}, and the table has {width} "
-                    "columns. Correct the line, and quote any cell that holds the separator."
-                )
-            if len(cells) < n_titled:
-                short.append(line)
-            lines.append(line)
-            yield cells[:width] + [""] * (width - len(cells))
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
 
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    remaining = full_rows()
-    while block := list(islice(remaining, CHUNK_ROWS)):
-        for chunk, cells in zip(chunks, zip(*block, strict=True), strict=True):
-            chunk.append(pa.array(cells, pa.large_string()))
-    if not lines:
-        raise UsnError("it has no rows of data.")
-    if repeated_headers:
-        notes.append(
-            f"Skipped {count(len(repeated_headers), 'repeat')} of the header, "
-            f"the first on line {repeated_headers[0]}."
-        )
-    if short:
+    # In one block, since a quoted cell may be of any length.
+    data = body.encode()
+    table = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    lines = first_line + np.arange(len(table) + len(ragged))
+    if len(lines) < body.count("\n") + (not body.endswith("\n")):
+        # A quoted cell has several lines, or its quotation mark is never closed.
+        lines = np.array([row.line for row in _split(body, separator, True, first_line, False)])
+    if ragged:
+        rows = [
+            next(_split(cells, separator, True, lines[at]), Row(lines[at], []))
+            for at, cells in ragged.items()
+        ]
+        padded = pa.table(list(zip(*_to_full_width(rows, titles, notes), strict=True)), names)
+        records = np.append(np.delete(np.arange(len(lines)), list(ragged)), list(ragged))
+        table = pa.concat_tables([table, padded]).take(np.argsort(records))
+    table = pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], names)
+    is_filled = ~_rows_equal_to(table, [""] * len(titles))
+    return table if is_filled.all() else table.filter(is_filled), lines[is_filled]
+
+
+def _to_full_width(rows: list[Row], titles: list[str], notes: list[str]) -> list[list[str]]:
+    width = len(titles)
+    n_titled = max((at + 1 for at, title in enumerate(titles) if title), default=0)
+    for line, cells in rows:
+        if any(cells[width:]) or (not n_titled and 0 < len(cells) < width):
+            raise UsnError(
+                f"line {line} has {count(len(cells), 'cell')}, and the table has {width} "
+                "columns. Correct the line, and quote any cell that holds the separator."
+            )
+    if short := [line for line, cells in rows if 0 < len(cells) < n_titled]:
         notes.append(
             f"Took the last cells to be empty in {count(len(short), 'line')} shorter than the "
             f"header; the first is line {short[0]}."
         )
-    return [pa.concat_arrays(chunk) for chunk in chunks], lines
+    return [cells[:width] + [""] * (width - len(cells)) for _, cells in rows]
+
+
+def _rows_equal_to(table: pa.Table, cells: list[str]) -> np.ndarray:
+    return reduce(pc.and_, map(pc.equal, table.columns, cells)).to_numpy()
 
 
 def _refuse_repeated_title(title: str) -> np.ndarray:

@@ -1,24 +1,25 @@
 """A source's fields by role, converted to numbers or flags, with errors that name the place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
+import pyarrow as pa
 
 from usn.errors import UsnError
-from usn.formats.cells import is_text, parse_numbers
+from usn.formats.cells import is_text, parse_numbers, trimmed
 from usn.formats.limits import check_rows
-from usn.formats.names import RoleMapping, assign_roles, unused
-from usn.formats.source import BadCell, Source, count, quote
+from usn.formats.names import assign_roles, unused
+from usn.formats.source import BadCell, Column, Reading, Source, count, quote
 
 
 class Fields:
     """Loads each field at most once, and collects the notes on what was understood."""
 
-    def __init__(self, source: Source, mapping: RoleMapping) -> None:
-        self.source = source
-        self.roles = assign_roles(list(source.fields), mapping)
-        self.loaded: dict[str, np.ndarray] = {}
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self.source, self.reading = source, reading
+        self.roles = assign_roles(list(source.fields), reading, source.hints)
+        self.loaded: dict[str, Column] = {}
         used = "; ".join(f"{role} from {quote(names)}" for role, names in self.roles.items())
         self.notes = [f"Read as {source.layout}.", *source.notes, f"Took {used}."]
         if spare := unused(list(source.fields), self.roles):
@@ -33,49 +34,36 @@ class Fields:
     def error_at(self, role: str, row: int | np.integer, problem: str) -> UsnError:
         return UsnError(f"{self.title(role)} at {self.source.place(int(row))} {problem}")
 
-    def raw(self, name: str) -> np.ndarray:
-        """One field, as numbers or as an object array of strings."""
+    def load(self, name: str) -> Column:
         if name not in self.loaded:
             with self._naming(name):
-                values = np.atleast_1d(self.source.fields[name]())
+                values = self.source.fields[name]()
+            if not isinstance(values, pa.Array):
+                values = np.atleast_1d(values)
+                if values.dtype.kind in "SUM":
+                    values = values.astype(str).astype(object)
+                if values.dtype.kind not in "biufO":
+                    raise UsnError(f"'{name}' holds {values.dtype}, not real numbers or text.")
             check_rows(len(values))
-            if values.dtype.kind in "SU":
-                values = values.astype(str).astype(object)
-            if values.dtype.kind not in "biufO":
-                raise UsnError(f"'{name}' holds {values.dtype}, not real numbers or text.")
             self.loaded[name] = values
         return self.loaded[name]
 
-    def parts(self, role: str) -> dict[str, np.ndarray]:
-        """Each of a role's fields as numbers, with NaN for empty cells."""
-        parts = {}
-        for name in self.roles[role]:
-            values = self.raw(name)
-            if is_text(values) and values.size:
-                with self._naming(name, cells_per_row=values.size // len(values)):
-                    values = parse_numbers(values.ravel()).reshape(len(values), -1)
-            parts[name] = values
-        (first, n_rows), *others = [(name, len(values)) for name, values in parts.items()]
-        for name, length in others:
-            if length != n_rows:
-                raise UsnError(f"'{name}' has {length} rows and '{first}' has {n_rows}.")
-        return parts
+    def first(self, role: str) -> np.ndarray:
+        """A role's first field, as numbers or as an object array of strings."""
+        return np.asarray(self.load(self.roles[role][0]))
+
+    def parsed(self, name: str) -> np.ndarray:
+        """One field as numbers, with NaN for empty cells."""
+        values = self.load(name)
+        if not is_text(values) or not (cells := trimmed(values)):
+            return np.asarray(values)
+        with self._naming(name, cells_per_row=len(cells) // len(values)):
+            numbers = parse_numbers(cells).reshape(len(values), -1)
+        return numbers[:, 0] if numbers.size == len(numbers) else numbers
 
     def numbers(self, role: str) -> np.ndarray:
         """A role's fields side by side, or its one field in the shape it has."""
-        parts = list(self.parts(role).values())
-        if len(parts) == 1 or not len(parts[0]):
-            return parts[0]
-        return np.hstack([part.reshape(len(part), -1) for part in parts])
-
-    def columns(self, role: str) -> tuple[str, ...]:
-        """A name for each of a role's values in one row, with `name[i]` for those of a vector."""
-        names = []
-        for name, part in self.parts(role).items():
-            width = part[0].size
-            is_scalar = width == 1 and self.raw(name).ndim == 1
-            names += [name] if is_scalar else [f"{name}[{index}]" for index in range(width)]
-        return tuple(names)
+        return side_by_side({name: self.parsed(name) for name in self.roles[role]})
 
     def scalars(self, role: str) -> np.ndarray:
         return self.one_per_row(role, self.numbers(role))
@@ -117,3 +105,22 @@ class Fields:
         except BadCell as error:
             place = self.source.place(error.row // cells_per_row)
             raise UsnError(f"{quote([name])} at {place} {error.problem}") from None
+
+
+def side_by_side(parts: Mapping[str, np.ndarray], dtype: type | None = None) -> np.ndarray:
+    (first, values), *others = parts.items()
+    for name, part in others:
+        if len(part) != len(values):
+            raise UsnError(f"'{name}' has {len(part)} rows and '{first}' has {len(values)}.")
+    if not others or not len(values):
+        return values
+    return np.hstack([part.reshape(len(part), -1) for part in parts.values()], dtype=dtype)
+
+
+def column_names(parts: Mapping[str, np.ndarray]) -> tuple[str, ...]:
+    """A name for each value of a row, with `name[i]` for those of a vector."""
+    return tuple(
+        f"{name}[{index}]" if part.ndim > 1 else name
+        for name, part in parts.items()
+        for index in range(part[0].size)
+    )

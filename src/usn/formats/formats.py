@@ -1,117 +1,163 @@
 """Choosing the reader for a file, by its first bytes, or for a folder, by what it holds."""
 
 import re
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 import pandas as pd
 
 from usn.errors import UsnError
-from usn.formats.arrow_tables import read_arrow, read_parquet, table_source
+from usn.formats import imitation, rllib
+from usn.formats.arrow_tables import read_arrow, read_parquet
 from usn.formats.delimited import read_delimited
 from usn.formats.hdf5 import read_hdf5
 from usn.formats.json_records import read_json
-from usn.formats.memory import read_arrays, read_frame, record_columns
+from usn.formats.memory import read_arrays, read_frame, read_records
 from usn.formats.minari import HDF5_FILE, find_minari_data, read_minari
-from usn.formats.names import RoleMapping, assign_roles
-from usn.formats.numpy_files import read_npy, read_npy_folder, read_npz
-from usn.formats.source import PICKLE_CURE, Source, count, join_episodes, quote
+from usn.formats.names import NoRoles, assign_roles
+from usn.formats.numpy_files import are_fields, read_npy, read_npy_fields, read_npz
+from usn.formats.several import join_sources
+from usn.formats.source import (
+    CODECS,
+    PICKLE_CURE,
+    Reading,
+    Source,
+    count,
+    natural_key,
+    open_bytes,
+    quote,
+)
+from usn.formats.spreadsheets import read_workbook
 
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"")
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
-_COMPRESSED_START = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _ARROW_START = (b"ARROW1", b"\xff\xff\xff\xff")
+_JSON = (".json", ".jsonl", ".ndjson")
+_BINARY = (".npz", ".npy", ".parquet", ".h5", ".hdf5", ".xlsx")
+# The kinds of file that a folder may hold, in the order in which they are tried.
+_KINDS = [
+    *[(suffix,) for suffix in (".npy", ".arrow", ".parquet")],
+    _JSON,
+    *[(".csv", ".tsv"), (".npz",), (".h5", ".hdf5"), (".xlsx",), (".txt", ".dat")],
+]
 
 
-def open_any(given: Any, mapping: RoleMapping) -> Source:
+def open_source(given: Any, reading: Reading) -> Source:
+    """Of a path, a DataFrame, a dict of arrays, or a list of any one of those."""
+    if isinstance(given, list):
+        is_records = isinstance(given[0], Mapping)
+        return (read_records if is_records else _open_several)(given, reading)
     if isinstance(given, pd.DataFrame):
-        return read_frame(given, mapping)
+        return read_frame(given, reading)
     if isinstance(given, Mapping):
-        return read_arrays(given, mapping)
-    if isinstance(given, Path):
-        return open_source(given, mapping)
-    if isinstance(given[0], Mapping):
-        return table_source("a list of records", record_columns(given), mapping)
-    names = [part.name if isinstance(part, Path) else f"table {n}" for n, part in enumerate(given)]
-    sources = [open_any(part, mapping) for part in given]
-    lengths = [len(s.fields[assign_roles(list(s.fields), mapping)["action"][0]]()) for s in sources]
-    starts = np.cumsum(lengths) - lengths
-
-    def load(name: str) -> np.ndarray:
-        return join_episodes(name, [source.fields[name]() for source in sources])
-
-    def place(row: int) -> str:
-        at = int(np.searchsorted(starts, row, "right")) - 1
-        return f"{sources[at].place(row - starts[at])} of {names[at]}"
-
-    return Source(
-        sources[0].layout,
-        {name: partial(load, name) for name in sources[0].fields},
-        place=place,
-        files=list(zip(names, lengths, strict=True)),
-    )
+        return read_arrays(given, reading)
+    if minari_data := find_minari_data(given):
+        return read_minari(minari_data, reading)
+    return (_open_folder if given.is_dir() else _open_file)(given, reading)
 
 
-def open_source(path: Path, mapping: RoleMapping) -> Source:
-    if minari_data := find_minari_data(path):
-        return read_minari(minari_data, mapping)
-    if path.is_dir():
-        return _open_folder(path, mapping)
+def short_names(parts: Sequence[Any]) -> list[str]:
+    """File names, with the folder's where they are not enough. Never a whole path."""
+    if not isinstance(parts[0], Path):
+        return [f"table {number}" for number in range(len(parts))]
+    is_enough = len({path.absolute().name for path in parts}) == len(parts)
+    return ["/".join(path.absolute().parts[-1 if is_enough else -2 :]) for path in parts]
+
+
+def data_files(folder: Path) -> list[list[Path]]:
+    """A folder's files of each kind that it has, in counting order."""
+    # Hugging Face's `datasets` leaves the results of `map` beside the data, as cache files, and
+    # Excel leaves a lock file beside an open workbook.
+    files = [p for p in _entries(folder) if p.is_file() and not p.name.startswith(("cache-", "~$"))]
+    by_kind = [[file for file in files if _suffix(file) in suffixes] for suffixes in _KINDS]
+    return [kind for kind in by_kind if kind]
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted((p for p in folder.iterdir() if not p.name.startswith(".")), key=natural_key)
+
+
+def _suffix(path: Path) -> str:
+    return Path(re.sub(r"\.(gz|bz2|zst)$", "", path.name.lower())).suffix
+
+
+def _open_file(path: Path, reading: Reading) -> Source:
+    source = _read_file(path, reading)
+    imitation.adapt(source, reading)
+    rllib.adapt(source)
+    return source
+
+
+def _read_file(path: Path, reading: Reading) -> Source:
     with path.open("rb") as file:
-        start = file.read(1024)
+        start = file.read(8)
     if start.startswith(b"PAR1"):
-        return read_parquet([path], mapping)
+        return read_parquet(path, reading)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return read_npz(path)
+        with zipfile.ZipFile(path) as archive:
+            is_workbook = "xl/workbook.xml" in archive.namelist()
+        return (read_workbook if is_workbook else read_npz)(path, reading)
     if start.startswith(b"\x93NUMPY"):
-        return read_npy(path)
+        return read_npy(path, reading)
     if start.startswith(_ARROW_START):
-        return read_arrow([path], mapping)
+        return read_arrow(path, reading)
     if h5py.is_hdf5(path):
-        return read_hdf5(path, mapping)
-    if _PICKLE_START.match(start) or path.suffix.lower() in (".pkl", ".pickle"):
+        return read_hdf5(path, reading)
+    if _PICKLE_START.match(start) or _suffix(path) in (".pkl", ".pickle"):
         raise UsnError(f"it is a pickle. {PICKLE_CURE}")
-    if start.startswith(_COMPRESSED_START):
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UsnError("it is an old or encrypted workbook. Save it as .xlsx, with no password.")
+    is_packed_binary = start.startswith(tuple(CODECS)) and _suffix(path) in (*_BINARY, ".tar")
+    if is_packed_binary or start.startswith(b"\xfd7zXZ") or _suffix(path) == ".tgz":
         raise UsnError("it is compressed. Unpack it and import what it holds.")
-    if _JSON_START.match(start) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return read_json([path], mapping)
-    if start and path.suffix.lower() in (".npz", ".npy", ".parquet", ".h5", ".hdf5"):
+    if start and _suffix(path) in _BINARY:
         raise UsnError(f"it does not start as a {path.suffix} file does. Copy or save it again.")
-    return read_delimited(path)
+    with open_bytes(path) as file:
+        is_json = _JSON_START.match(file.read(1024)) or _suffix(path) in _JSON
+    return (read_json if is_json else read_delimited)(path, reading)
 
 
-def _open_folder(folder: Path, mapping: RoleMapping) -> Source:
+def _open_several(parts: list[Any], reading: Reading) -> Source:
+    if all(
+        isinstance(part, Path) and part.suffix.lower() == ".npy" for part in parts
+    ) and are_fields(parts, reading):
+        return read_npy_fields(parts, reading)
+    names = short_names(parts)
+    openers = [partial(open_source, part, reading) for part in parts]
+    return join_sources(names, openers, reading)
+
+
+def _open_folder(folder: Path, reading: Reading) -> Source:
     if (folder / "data" / HDF5_FILE).is_file():  # Early Minari releases have no metadata file.
-        return read_hdf5(folder / "data" / HDF5_FILE, mapping)
-    if files := _files(folder, ".npy"):
-        return read_npy_folder(files)
-    # JSON is last because the other kinds of folder keep their metadata in it.
-    for suffixes, read in [
-        ((".arrow",), read_arrow),
-        ((".parquet",), read_parquet),
-        ((".json", ".jsonl"), read_json),
-    ]:
-        if files := _files(folder, *suffixes):
-            source = read(files, mapping)
-            names = quote([file.name for file in files], most=4)
-            source.notes.append(f"Read {count(len(files), 'file')}, in this order: {names}.")
-            return source
-    raise UsnError(
-        "it is a folder, but neither a Minari dataset nor one of .npy, .arrow, .parquet or "
-        ".json files. Name the file to import."
-    )
+        return read_hdf5(folder / "data" / HDF5_FILE, reading)
+    kinds = data_files(folder)
+    everything = [file for kind in kinds for file in kind]
+    # RLlib writes a folder for each batch, and people one for each episode.
+    subfolders = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink()]
+    subfolders = [path for path in subfolders if any(map(_is_data, path.rglob("*")))]
+    errors = []
+    for files in filter(None, [*kinds, everything * (len(kinds) > 1), subfolders]):
+        try:
+            source = _open_several(files, reading)
+            assign_roles(list(source.fields), reading, source.hints)
+        except NoRoles as error:
+            errors.append((files[0].suffix in _JSON, error))
+            continue
+        skipped = [p.name for p in [*everything, *subfolders] if p not in files]
+        if skipped := [name for name in skipped if name not in imitation.METADATA_FILES]:
+            source.notes.append(
+                f"Skipped {count(len(skipped), 'other file')} in the folder: {quote(skipped, 4)}. "
+                "To import files of several kinds, name each."
+            )
+        return source
+    if errors:  # JSON beside other files is likely to be their metadata.
+        raise min(errors, key=lambda error: error[0])[1]
+    raise UsnError("it is a folder with no files of a kind that usn reads. Name the file.")
 
 
-def _files(folder: Path, *suffixes: str) -> list[Path]:
-    """In counting order, so that part 10 follows part 9."""
-    # Hugging Face's `datasets` leaves the results of `map` beside the data, as cache files.
-    files = [
-        file
-        for file in folder.iterdir()
-        if file.suffix.lower() in suffixes and not file.name.startswith((".", "cache-"))
-    ]
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+def _is_data(path: Path) -> bool:
+    return any(_suffix(path) in suffixes for suffixes in _KINDS)

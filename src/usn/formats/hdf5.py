@@ -10,14 +10,14 @@ import numpy as np
 
 from usn.errors import UsnError
 from usn.formats.limits import SizeBudget
-from usn.formats.names import RoleMapping, assign_roles
-from usn.formats.source import Loader, Source, join_episodes
+from usn.formats.names import assign_roles
+from usn.formats.source import Loader, Reading, Source, join_pieces
 
 _D3RLPY_NAME = re.compile(r"(?P<field>[a-z_]+?)_(?P<episode>\d+)(?P<part>_\d+)?")
 _GROUPED_NAME = re.compile(r"(?:data/)?[A-Za-z_]*(?P<episode>\d+)/(?P<field>.+)(?P<part>)")
 
 
-def read_hdf5(path: Path, mapping: RoleMapping) -> Source:
+def read_hdf5(path: Path, reading: Reading) -> Source:
     shapes: dict[str, tuple[int, ...]] = {}
 
     def record_shape(name: str, item: h5py.HLObject) -> None:
@@ -26,7 +26,7 @@ def read_hdf5(path: Path, mapping: RoleMapping) -> Source:
 
     with h5py.File(path, "r") as file:
         file.visititems(record_shape)
-    load = partial(_load, path, shapes, SizeBudget())
+    load = partial(_load, path, shapes, reading.budget)
 
     is_d3rlpy = "num_episodes" in shapes and "columns" in shapes
     pattern = _D3RLPY_NAME if is_d3rlpy else _GROUPED_NAME
@@ -51,7 +51,7 @@ def read_hdf5(path: Path, mapping: RoleMapping) -> Source:
     def load_field(field: str) -> np.ndarray:
         return load(field, in_order(field))
 
-    roles = assign_roles(list(datasets), mapping)
+    roles = assign_roles(list(datasets), reading, {})
     n_steps = lengths(roles["action"][0])
     surplus = lengths(roles["observation"][0]) - n_steps
     if (odd := np.flatnonzero(surplus != surplus[0])).size:
@@ -92,4 +92,4 @@ def _load(
             np.atleast_1d((d.asstr() if h5py.check_string_dtype(d.dtype) else d)[()])
             for d in datasets
         ]
-    return join_episodes(field, pieces)
+    return join_pieces(field, pieces, names)

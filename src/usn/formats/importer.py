@@ -1,48 +1,41 @@
 """The import from start to finish."""
 
+import codecs
 import os
-import zipfile
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
+from gymnasium import spaces
 
-from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
+from usn.demonstrations.outliers import find_outliers
 from usn.demonstrations.value import Demonstrations
 from usn.environments.factory import Task, describe_task
 from usn.environments.fit import fit_task
 from usn.errors import UsnError
-from usn.formats.actions import BLANK, ActionSpace, read_actions
-from usn.formats.arrow_tables import unpacked_size
-from usn.formats.episodes import find_episodes, source_episodes
+from usn.formats.actions import Declared, read_actions
+from usn.formats.columns import StateColumns
+from usn.formats.episodes import Episodes, find_episodes
 from usn.formats.fields import Fields
-from usn.formats.formats import open_any
-from usn.formats.limits import SizeBudget, check_rows
-from usn.formats.names import RoleMapping
-from usn.formats.observations import BLANK_ACTION, read_observations
-from usn.formats.source import count
+from usn.formats.formats import data_files, open_source, short_names
+from usn.formats.names import RoleMapping, check_mapping
+from usn.formats.native import is_native, read_native, with_actions
+from usn.formats.observations import BLANK_ACTION, read_observations, stray_blank_row
+from usn.formats.source import Reading, count, natural_key, quote, reporting
 from usn.formats.stacked_episodes import unstack_episodes
-from usn.formats.task import attach_environment, declared_actions
+from usn.formats.task import attach_environment, declared_actions, lay_out, part_names
 from usn.runtime.files import PathLike
-from usn.spaces import ObservationSpace
+from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.actions import NO_LABEL
 
-# What NumPy, h5py, pyarrow and zipfile raise on a file that is cut short or corrupt.
-_DAMAGE = (
-    EOFError,
-    KeyError,
-    OSError,
-    RuntimeError,
-    ValueError,
-    pa.ArrowException,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+# A vector with more values than this is a picture or an embedding, whose values need no names.
+WIDEST_NAMED = 1000
+MOST_OUTLIER_NOTES = 5
+
+Recordings = PathLike | pd.DataFrame | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class Imported:
 
 
 def import_demonstrations(
-    source: PathLike | pd.DataFrame | Mapping[str, Any] | Sequence[Any],
+    source: Recordings | Sequence[Recordings],
     *,
     env_id: str | None = None,
     env_kwargs: dict[str, Any] | None = None,
@@ -62,135 +55,189 @@ def import_demonstrations(
     mapping: RoleMapping | None = None,
     action_names: Sequence[str] | None = None,
     sequential: bool = True,
+    actions: Literal["discrete", "continuous"] | None = None,
+    encoding: str = "utf-8",
+    split_at_missing: bool = False,
 ) -> Imported:
-    """Read recordings from a file or folder in any layout of docs/importing.md.
+    """Read recordings in any layout of docs/importing.md.
 
     Args:
-        source: a file or folder, a DataFrame, a dict of arrays, or a list of files or tables.
-        env_id: the Gymnasium task, which gives the action count and checks the observations.
+        source: a file, a folder, a DataFrame or a dict of arrays, or a list of one of those.
+        env_id: the Gymnasium task, whose spaces the recordings must fit.
         env_kwargs: for `gymnasium.make`.
         n_actions: the action count. It is inferred when nothing gives it.
-        mapping: the source's names for each role. An empty list leaves a role unused.
+        mapping: the source's names for each role. An empty list leaves a role unused, and the
+            observation `"*"` is every column that has no other role.
         action_names: the labels that the source uses, in the order of their action numbers.
         sequential: False if the rows are unrelated samples and not consecutive steps.
+        actions: what several channels of whole numbers are.
+        encoding: of text files.
+        split_at_missing: leave out a row that lacks a value, and end the episode there.
     """
     given = _checked(source)
-    path = given if isinstance(given, Path) else "the source"
     task = None if env_id is None else describe_task(env_id, env_kwargs)
-    space = declared_actions(task, n_actions, action_names)
-    try:
-        is_native = not mapping and isinstance(given, Path) and _is_native(given)
-        if is_native:
-            demonstrations, notes = _read_native(given, task, space, sequential)
+    declared = declared_actions(task, n_actions, action_names, actions)
+    is_dict = task is not None and isinstance(task.observation_space.gym, spaces.Dict)
+    reading = Reading(
+        mapping=check_mapping(mapping or {}),
+        encoding=_checked_encoding(encoding),
+        parts=part_names(task.observation_space) if task and is_dict else (),
+        action_shape=task.action_space.shape if task else (),
+        splits_at_missing=split_at_missing,
+    )
+    with reporting(_title(given, str)):
+        if not mapping and (paths := _native_paths(given)):
+            demonstrations, notes = _import_native(paths, task, declared)
+            is_new = len(paths) > 1
         else:
-            demonstrations, notes = _read_foreign(given, space, sequential, mapping or {})
-        if task and (demonstrations.environment or {}).get("id") != env_id:
-            demonstrations = attach_environment(demonstrations, task, notes)
-            notes.append(f"Attached the environment '{env_id}'.")
-    except UsnError as error:
-        raise UsnError(f"{path}: {error}") from error
-    except PermissionError as error:
-        raise UsnError(f"{path} cannot be read: permission denied.") from error
-    except _DAMAGE as error:
-        raise UsnError(f"{path} is damaged ({error}). Copy or save it again.") from error
-    if not is_native:
-        provenance = {
-            "source": path.absolute().name if isinstance(path, Path) else "Python",
-            "notes": notes,
-        }
-        demonstrations = replace(demonstrations, provenance=provenance)
+            demonstrations, notes = _import_foreign(given, task, declared, reading)
+            is_new = True
+    if demonstrations.sequential and not sequential:
+        demonstrations = replace(demonstrations, sequential=False)
+        notes.append("Marked the rows as unrelated samples.")
+    if is_new:
+        name = _title(given, lambda path: path.absolute().name)
+        demonstrations = replace(demonstrations, provenance={"source": name, "notes": notes})
     return Imported(demonstrations, tuple(notes))
 
 
 def _checked(source: Any) -> Any:
+    """With each path as a Path, and several in counting order."""
     if isinstance(source, pd.DataFrame | Mapping):
         return source
     if isinstance(source, str | os.PathLike):
         if not Path(source).exists():
             raise UsnError(f"{source} does not exist.")
         return Path(source)
-    if not isinstance(source, list | tuple) or not source:
+    parts = [_checked(part) for part in source] if isinstance(source, list | tuple) else []
+    if parts and all(isinstance(part, Path) for part in parts):
+        if len({path.resolve() for path in parts}) < len(parts):
+            raise UsnError("a file is named twice. Name each once.")
+        return sorted(parts, key=natural_key) if len(parts) > 1 else parts[0]
+    if not any(
+        parts and all(isinstance(p, kind) for p in parts) for kind in (pd.DataFrame, Mapping)
+    ):
         raise UsnError(
-            "the source must be a path, a DataFrame, a dict of arrays or a list of them."
+            "the source must be a path, a DataFrame, a dict of arrays or a list of one of those, "
+            "such as {'observations': array, 'actions': array}."
         )
-    return [_checked(part) for part in source]
+    return parts
 
 
-def _is_native(path: Path) -> bool:
+def _checked_encoding(encoding: str) -> str:
     try:
-        return path.is_file() and METADATA_KEY in (pq.read_schema(path).metadata or {})
-    except pa.ArrowInvalid:
-        return False
+        "".encode(encoding)
+        return codecs.lookup(encoding).name
+    except LookupError:
+        raise UsnError(f"there is no encoding '{encoding}'. Try cp1252 or utf-16.") from None
 
 
-def _read_native(
-    path: Path, task: Task | None, space: ActionSpace, sequential: bool
+def _title(given: Any, name_of: Callable[[Path], str]) -> str:
+    if isinstance(given, Path):
+        return name_of(given)
+    if isinstance(given, list) and isinstance(given[0], Path):
+        return f"{name_of(given[0])} and {count(len(given) - 1, 'more file')}"
+    return "the DataFrame" if isinstance(given, pd.DataFrame) else "the data"
+
+
+def _native_paths(given: Any) -> list[Path]:
+    paths = given if isinstance(given, list) else [given]
+    if not isinstance(paths[0], Path):
+        return []
+    if len(paths) == 1 and paths[0].is_dir():
+        paths = [file for kind in data_files(paths[0]) for file in kind]
+    own = [path for path in paths if is_native(path)]
+    if own and len(own) < len(paths):
+        other = next(path for path in paths if path not in own)
+        raise UsnError(
+            f"{own[0].name} is a demonstration file already, and {other.name} is not. Name the "
+            "files of one kind, or import the others first."
+        )
+    return own
+
+
+def _import_native(
+    paths: list[Path], task: Task | None, declared: Declared
 ) -> tuple[Demonstrations, list[str]]:
-    footer = pq.read_metadata(path)
-    check_rows(footer.num_rows)
-    budget = SizeBudget()
-    for name in pq.read_schema(path).names:
-        budget.spend(name, unpacked_size(footer, name))
-    with path.open("rb") as file:
-        demonstrations = read_demonstrations(file)
+    names = short_names(paths)
+    demonstrations, notes = read_native(paths, names), ["It is already in usn's format."]
+    if len(paths) > 1:
+        notes = [f"Joined {len(paths)} demonstration files, in this order: {quote(names, 4)}."]
     if task and demonstrations.frame_shape:
         fit_task(task, demonstrations, "it")
-    notes = ["It is already in usn's format."]
-    if space.size is not None and (space.size != demonstrations.n_actions or space.names_are_given):
-        demonstrations = replace(demonstrations, n_actions=space.size, action_names=space.names)
-        notes.append(f"Set the {space.size} actions {space.origin}.")
-    if demonstrations.sequential and not sequential:
-        demonstrations = replace(demonstrations, sequential=False)
-        notes.append("Marked the rows as unrelated samples.")
+    demonstrations = with_actions(demonstrations, declared, notes)
+    if task and (demonstrations.environment or {}).get("id") != task.id:
+        demonstrations = attach_environment(demonstrations, task, notes)
     return demonstrations, notes
 
 
-def _read_foreign(
-    given: Any, space: ActionSpace, sequential: bool, mapping: RoleMapping
+def _import_foreign(
+    given: Any, task: Task | None, declared: Declared, reading: Reading
 ) -> tuple[Demonstrations, list[str]]:
-    fields = Fields(open_any(given, mapping), mapping)
-    if space.size is None and fields.source.n_actions:
-        space = ActionSpace(fields.source.n_actions, "from the dataset's metadata")
-    if space.size is not None:
-        fields.notes.append(f"There are {space.size} actions, {space.origin}.")
+    fields = Fields(source := open_source(given, reading), reading)
+    if source.action_space is not None and not declared.is_environment:
+        own = ActionSpace(source.action_space)
+        if declared.size in (None, own.n):
+            declared = replace(declared, space=own, origin="from the dataset's metadata")
+    if declared.space is not None and not declared.space.shape:
+        fields.notes.append(f"There are {declared.size} actions, {declared.origin}.")
+    demonstrations = _interpret(fields, declared)
+    if task:
+        demonstrations = attach_environment(demonstrations, task, fields.notes)
+    elif source.observation_space is not None:
+        space = ObservationSpace(source.observation_space)
+        demonstrations = lay_out(demonstrations, space, "the dataset", fields.notes)
+    space = demonstrations.observation_space
+    is_wide = space.row_size > max(WIDEST_NAMED, len(fields.roles["observation"]))
+    if (is_wide and not space.categories) or source.observation_space is not None:
+        demonstrations = replace(demonstrations, observation_space=replace(space, columns=None))
+    if not is_wide and demonstrations.observations.dtype.kind == "f":
+        fields.notes += _describe_outliers(demonstrations, source.place)
+    return demonstrations, fields.notes
+
+
+def _interpret(fields: Fields, declared: Declared) -> Demonstrations:
     unstack_episodes(fields)
-    actions = read_actions(fields, space)
-    has_action = actions.labels != BLANK
-    if not has_action.any():
-        raise fields.error_at("action", 0, BLANK_ACTION)
-    episodes = find_episodes(fields, has_action)
-    observations, final_observations = read_observations(fields, episodes, has_action)
-    if not sequential:
-        fields.notes.append("Marked the rows as unrelated samples.")
-    demonstrations = Demonstrations(
-        observations=observations,
+    actions = read_actions(fields, declared)
+    has_action = actions.labels != NO_LABEL
+    episodes = _episodes(fields, has_action)
+    columns = StateColumns(fields)
+    rows, finals = read_observations(columns, episodes, has_action)
+    space = columns.space(rows)
+    if space.categories:
+        rows, finals = space.encode(rows), {e: space.encode(r[None])[0] for e, r in finals.items()}
+    ended = (episodes.terminated | episodes.truncated).sum()
+    if ended and (n_open := episodes.ends.sum() - ended):
+        fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
+    return Demonstrations(
+        observations=rows,
         actions=actions.labels[episodes.rows].astype(np.int64),
         episodes=episodes.numbers,
         terminated=episodes.terminated,
         truncated=episodes.truncated,
-        n_actions=actions.size,
+        n_actions=actions.space.n,
         rewards=_read_rewards(fields, episodes.rows, len(has_action)),
-        final_observations=final_observations,
+        final_observations=finals,
         action_names=actions.names,
-        sequential=sequential,
+        observation_space=space,
+        action_space=actions.space,
         source_rows=episodes.rows,
-        source_episodes=source_episodes(
-            fields, episodes.rows[np.roll(episodes.ends, 1)], len(has_action)
-        ),
+        source_episodes=episodes.order.source_episodes(episodes.rows[episodes.ends]),
     )
-    named: dict[str, Any] = {}
-    if observations.ndim == 2 and observations.shape[1] <= max(
-        1000, len(fields.roles["observation"])
-    ):
-        named["observation_space"] = ObservationSpace.of_columns(fields.columns("observation"))
-    if len(fields.roles["action"]) == 1:
-        columns = tuple(fields.roles["action"])
-        named["action_space"] = replace(demonstrations.action_space, columns=columns)
-    demonstrations = replace(demonstrations, **named)
-    ended = (episodes.terminated | episodes.truncated).sum()
-    if ended and (n_open := demonstrations.n_episodes - ended):
-        fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
-    return demonstrations, fields.notes
+
+
+def _episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
+    if not has_action.any():
+        raise fields.error_at("action", 0, BLANK_ACTION)
+    n_notes = len(fields.notes)
+    episodes = find_episodes(fields, has_action)
+    if (stray := stray_blank_row(episodes, has_action)) is None:
+        return episodes
+    if not fields.reading.splits_at_missing:
+        raise fields.error_at("action", stray, BLANK_ACTION)
+    # The blank rows are steps like the others, which are left out once they have their place.
+    del fields.notes[n_notes:]
+    return find_episodes(fields, np.ones_like(has_action))
 
 
 def _read_rewards(fields: Fields, rows: np.ndarray, n_rows: int) -> np.ndarray | None:
@@ -206,3 +253,18 @@ def _read_rewards(fields: Fields, rows: np.ndarray, n_rows: int) -> np.ndarray |
             f"is at {fields.source.place(int(rows[unknown.argmax()]))}."
         )
     return None if unknown.all() else rewards
+
+
+def _describe_outliers(demonstrations: Demonstrations, place: Callable[[int], str]) -> list[str]:
+    values, source_rows = demonstrations.observations, demonstrations.source_rows
+    assert source_rows is not None
+    rows, columns = find_outliers(values)
+    found, first, uses = np.unique(columns, return_index=True, return_counts=True)
+    names = [demonstrations.observation_space.feature_names[column] for column in found]
+    notes = [
+        f"{quote([name])} has {count(n, 'outlier')}, far from its other values; the first is "
+        f"{values[row, column]:g} at {place(int(source_rows[row]))}. Correct any that is a slip."
+        for name, column, row, n in zip(names, found, rows[first], uses, strict=True)
+    ]
+    others = names[MOST_OUTLIER_NOTES:]
+    return notes[:MOST_OUTLIER_NOTES] + [f"So do {quote(others)}."] * bool(others)

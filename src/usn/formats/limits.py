@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,6 @@ GIB = 2**30
 MAX_ROWS = 20_000_000
 MAX_ARRAY_BYTES = 4 * GIB
 MAX_TEXT_BYTES = 1 * GIB
-MAX_ACTIONS = 10_000
 
 CURE = "Import a part of the recordings."
 
@@ -22,20 +20,19 @@ def check_rows(n_rows: int) -> None:
         raise UsnError(f"it has more rows than the limit of {MAX_ROWS:,}. {CURE}")
 
 
-def check_text_size(files: Sequence[Path]) -> None:
-    size = sum(file.stat().st_size for file in files)
-    if size > MAX_TEXT_BYTES:
-        raise UsnError(
-            f"it holds {size / GIB:.1f} GiB of text, past the limit of "
-            f"{MAX_TEXT_BYTES / GIB:g} GiB. Save it as Parquet or .npz, or import a part of it."
-        )
-
-
 class SizeBudget:
     """Adds up the unpacked size of the fields that are read; unused ones cost nothing."""
 
     def __init__(self) -> None:
-        self._spent = 0
+        self._spent = self._text = 0
+
+    def spend_on_text(self, n_bytes: int) -> None:
+        self._text += n_bytes
+        if self._text > MAX_TEXT_BYTES:
+            raise UsnError(
+                f"it holds more text than the limit of {MAX_TEXT_BYTES / GIB:g} GiB. "
+                "Save it as Parquet or .npz, or import a part of it."
+            )
 
     def spend(self, name: str, n_bytes: int) -> None:
         self._spent += n_bytes

@@ -1,7 +1,7 @@
 """Recordings that are already in Python: a DataFrame, a dict of arrays, or a list of records."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -12,19 +12,19 @@ from pandas.api.types import is_object_dtype
 
 from usn.errors import UsnError
 from usn.formats.arrow_tables import table_source, to_numpy
-from usn.formats.names import RoleMapping, assign_roles
-from usn.formats.source import Loader, Source, quote
+from usn.formats.names import assign_roles
+from usn.formats.source import Loader, Reading, Source, count_from_zero, quote
 
 
-def read_frame(frame: pd.DataFrame, mapping: RoleMapping) -> Source:
+def read_frame(frame: pd.DataFrame, reading: Reading) -> Source:
     """The index counts as columns if it has names."""
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     named = [(name, frame.index.get_level_values(name)) for name in levels]
     columns = dict(_leaves([*frame.items(), *named]))
-    if len(columns) < frame.shape[1] or frame.columns.has_duplicates:
+    if frame.columns.has_duplicates:
         repeated = [str(title) for title in frame.columns[frame.columns.duplicated()]]
         raise UsnError(f"more than one column is titled {quote(repeated)}. Rename all but one.")
-    source = table_source("a DataFrame", _as_arrow(columns), mapping)
+    source = table_source("a DataFrame", _as_arrow(columns), reading)
     source.categories = {
         name: tuple(map(str, values.dtype.categories))
         for name, values in columns.items()
@@ -33,17 +33,22 @@ def read_frame(frame: pd.DataFrame, mapping: RoleMapping) -> Source:
     return source
 
 
-def read_arrays(arrays: Mapping[Any, Any], mapping: RoleMapping) -> Source:
+def read_arrays(arrays: Mapping[Any, Any], reading: Reading) -> Source:
     columns = dict(_leaves(arrays.items()))
-    if not _is_array(columns[assign_roles(list(columns), mapping)["action"][0]]):
-        return table_source("a dict of lists", _as_arrow(columns), mapping)
+    if not _is_array(columns[assign_roles(list(columns), reading, {})["action"][0]]):
+        return table_source("a dict of lists", _as_arrow(columns), reading)
     fields: dict[str, Loader] = {name: partial(_load, values) for name, values in columns.items()}
     return Source("a dict of arrays", fields)
 
 
-def record_columns(records: Sequence[Mapping[Any, Any]]) -> dict[str, Any]:
-    """A loader for each field of records that each hold one step or one run of steps."""
-    return _as_arrow(dict(_leaves(_by_key(records).items())))
+def read_records(
+    records: Sequence[Mapping[Any, Any]],
+    reading: Reading,
+    layout: str = "a list of records",
+    place: Callable[[int], str] = count_from_zero,
+) -> Source:
+    """Each record holds one step or one run of steps."""
+    return table_source(layout, _as_arrow(dict(_leaves(_by_key(records).items()))), reading, place)
 
 
 def _as_arrow(columns: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,63 +1,70 @@
-"""Minari datasets, in HDF5, Arrow or Parquet storage."""
+"""Minari datasets, in HDF5, Arrow or Parquet storage, with the spaces that they declare."""
 
 import json
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Space, spaces
 
 from usn.errors import UsnError
-from usn.formats.arrow_tables import (
-    ColumnLoader,
-    arrow_columns,
-    parquet_columns,
-    to_numpy,
-)
+from usn.formats.arrow_tables import ColumnLoader, arrow_columns, parquet_columns, to_numpy
 from usn.formats.hdf5 import read_hdf5
-from usn.formats.limits import check_text_size
-from usn.formats.names import RoleMapping
-from usn.formats.source import Loader, Source, quote, read_text
+from usn.formats.source import Loader, Reading, Source, quote, read_text
+from usn.spaces import structure
 
 HDF5_FILE = "main_data.hdf5"
 METADATA_FILE = "metadata.json"
+SMALLEST_JPEG = 32
+
+_JPEG_CURE = "usn reads only lossless frames. Save the dataset with jpeg_encoding=False."
 
 
 def find_minari_data(path: Path) -> Path | None:
     """The data folder, given it, the dataset's folder or the HDF5 file."""
     for folder in [path.parent] if path.name == HDF5_FILE else [path, path / "data"]:
-        has_episodes = (folder / HDF5_FILE).is_file() or (folder / "0").is_dir()
+        has_episodes = (folder / HDF5_FILE).is_file() or any(folder.glob("0/part-*"))
         if has_episodes and (folder / METADATA_FILE).is_file():
             return folder
     return None
 
 
-def read_minari(folder: Path, mapping: RoleMapping) -> Source:
-    check_text_size([folder / METADATA_FILE])
-    metadata = json.loads(read_text(folder / METADATA_FILE))
+def read_minari(folder: Path, reading: Reading) -> Source:
+    metadata = _read_metadata(folder)
     actions, observations, spec = (
         _embedded(metadata, key) for key in ("action_space", "observation_space", "env_spec")
     )
-    if actions.get("type", "Discrete") != "Discrete":
+    if actions.get("type", "Discrete") not in ("Discrete", "MultiBinary", "MultiDiscrete"):
         raise UsnError(
-            f"its action space is {actions['type']}, and usn needs discrete actions, not "
-            "continuous or composite ones. Choose a dataset with a Discrete action space."
+            f"its action space is {actions['type']}, and usn needs discrete actions: Discrete, "
+            "MultiBinary or MultiDiscrete. Choose a dataset with one of those."
         )
-    if (folder / HDF5_FILE).is_file():
-        source = read_hdf5(folder / HDF5_FILE, mapping)
-    else:
-        source = _read_episode_folders(folder)
+    is_hdf5 = (folder / HDF5_FILE).is_file()
+    source = read_hdf5(folder / HDF5_FILE, reading) if is_hdf5 else _read_folders(folder, reading)
     source.layout = "a Minari dataset"
-    if actions.get("start", 0) == 0:
-        source.n_actions = actions.get("n")
-    if "shape" in observations and "observation" not in mapping:
-        source.observation_shape = tuple(observations["shape"])
-        if observations.get("dtype") == "uint8" and len(source.observation_shape) > 1:
-            _refuse_jpeg(metadata)
+    if actions and "action" not in reading.mapping:
+        source.action_space = _space(actions)
+    if observations:
+        space, names = _space(observations), []
+        for path, leaf in structure.leaves(space):
+            keys = [f"_index_{key}" if is_hdf5 and isinstance(key, int) else key for key in path]
+            names.append(name := ("/" if is_hdf5 else ".").join(map(str, ["observations", *keys])))
+            if name in source.fields:
+                is_jpeg = bool(metadata.get("jpeg_encoding")) and _is_packed_as_jpeg(leaf)
+                source.fields[name] = partial(_shaped, name, source.fields[name], leaf, is_jpeg)
+        if "observation" not in reading.mapping:
+            source.observation_space = space
+            source.hints["observation"] = names
     if "id" in spec:
         # Making an environment can import any module, so a file's word is not enough.
         source.notes.append(f"It names the environment {quote([spec['id']])}; --env attaches one.")
     return source
+
+
+def _read_metadata(folder: Path) -> dict[str, Any]:
+    return json.loads(read_text(folder / METADATA_FILE, Reading()))
 
 
 def _embedded(metadata: dict[str, Any], key: str) -> dict[str, Any]:
@@ -65,36 +72,63 @@ def _embedded(metadata: dict[str, Any], key: str) -> dict[str, Any]:
     return json.loads(value) if isinstance(value, str) else value
 
 
-def _refuse_jpeg(metadata: dict[str, Any]) -> None:
-    if metadata.get("jpeg_encoding"):
+def _space(stored: dict[str, Any]) -> Space:
+    match stored["type"]:
+        case "Dict":
+            return spaces.Dict([(key, _space(part)) for key, part in stored["subspaces"].items()])
+        case "Tuple":
+            return spaces.Tuple(map(_space, stored["subspaces"]))
+        case "MultiBinary":
+            return structure.from_json(stored | {"shape": np.atleast_1d(stored["n"]).tolist()})
+        case "MultiDiscrete":
+            return structure.from_json({"start": None} | stored)
+        case "Discrete":
+            return structure.from_json({"start": 0} | stored)
+        case "Box":
+            low, high = (0, 255) if stored["dtype"] == "uint8" else (-np.inf, np.inf)
+            return structure.from_json({"low": low, "high": high} | stored)
+    return spaces.Text(1)  # The only other kind that Minari stores.
+
+
+def _is_packed_as_jpeg(leaf: Space) -> bool:
+    """Minari's own rule. It leaves stacks of frames and small grids as they are."""
+    if not isinstance(leaf, spaces.Box) or leaf.dtype != np.uint8 or len(leaf.shape) not in (2, 3):
+        return False
+    return min(leaf.shape[:2]) >= SMALLEST_JPEG and not leaf.low.any() and leaf.high.min() == 255
+
+
+def _shaped(name: str, load: Loader, leaf: Space, is_jpeg: bool) -> np.ndarray:
+    """Arrow storage keeps every array flat."""
+    if is_jpeg:
+        raise UsnError(f"'{name}' holds JPEG images, and {_JPEG_CURE}")
+    if leaf.shape is None:
+        raise UsnError(f"'{name}' is Text, which usn cannot observe. Leave it out with --map.")
+    values = np.asarray(load())
+    if values.size != len(values) * prod(leaf.shape):
         raise UsnError(
-            "its frames are JPEG images, and usn reads only lossless frames. "
-            "Save the dataset with jpeg_encoding=False."
+            f"'{name}' has rows of shape {values.shape[1:]}, but the file declares {leaf.shape}. "
+            f"If they are JPEG images, {_JPEG_CURE}"
         )
+    return values.reshape(len(values), *leaf.shape)
 
 
-def _read_episode_folders(folder: Path) -> Source:
+def _read_folders(folder: Path, reading: Reading) -> Source:
     episodes = sorted((p for p in folder.iterdir() if p.name.isdigit()), key=lambda p: int(p.name))
     files = [file for episode in episodes for file in sorted(episode.glob("part-*"))]
-    if not files:
-        raise UsnError("its episode folders are empty.")
-    columns = (parquet_columns if files[0].suffix == ".parquet" else arrow_columns)(files)
-    lengths = np.array(
-        [json.loads(read_text(episode / METADATA_FILE))["total_steps"] for episode in episodes]
-    )
+    read_columns = parquet_columns if files[0].suffix == ".parquet" else arrow_columns
+    lengths = np.array([_read_metadata(episode)["total_steps"] for episode in episodes])
 
-    def without_padding(column: ColumnLoader) -> np.ndarray:
+    def load(name: str, column: ColumnLoader) -> np.ndarray:
         """Each episode has a row for its final observation, where other columns hold a zero."""
         values = to_numpy(column())
         if len(values) != lengths.sum() + len(lengths):
             raise UsnError("its episodes are not as long as their metadata says. Copy it again.")
-        return np.delete(values, np.cumsum(lengths + 1) - 1, axis=0)
+        is_padded = not name.startswith("observations")
+        return np.delete(values, np.cumsum(lengths + 1) - 1, axis=0) if is_padded else values
 
-    def whole(column: ColumnLoader) -> np.ndarray:
-        return to_numpy(column())
-
-    fields: dict[str, Loader] = {
-        name: partial(whole if name.startswith("observations") else without_padding, column)
-        for name, column in columns.items()
-    }
-    return Source("Arrow episodes", fields, episode_lengths=lengths)
+    return Source(
+        "Arrow episodes",
+        {name: partial(load, name, c) for name, c in read_columns(files, reading.budget).items()},
+        episode_lengths=lengths,
+        episode_names=np.array([int(episode.name) for episode in episodes]),
+    )

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 
 from usn.errors import UsnError, describe_unknown
-from usn.formats.source import quote
+from usn.formats.source import Reading, quote
 
-RoleMapping = Mapping[str, Sequence[str | int] | str]
+RoleMapping = Mapping[str, Sequence[str | int] | str | int]
+Roles = dict[str, list[str]]
 
 _STATE = "(?:observations?|obs|states?)"
 
@@ -44,6 +48,21 @@ STATE_ROLES = ("observation", "next_observation", "final_observation")
 VECTOR_ROLES = (*STATE_ROLES, "action")
 
 
+ROLES = (*USUAL_NAMES, "ignore")
+EVERY_OTHER = "*"
+
+_PREFIX = re.compile(rf"(?:{'|'.join(USUAL_NAMES[role] for role in STATE_ROLES)}|s|features?)_")
+_BOOKKEEPING = re.compile(r"unnamed_\d+|index(_level_\d+)?|source_(row|episode)")
+_ABOUT_AN_ACTION = re.compile(
+    r"(log_?)?(p|prob\w*|its?)(_.*)?|(dist|mask|value|noise|time|count).*"
+)
+
+
+class NoRoles(UsnError):
+    """The fields are not those of recordings."""
+
+
+@lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     """'Next Obs[0]' and 'nextObs_0' both become 'next_obs_0'."""
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", "_", name)
@@ -56,24 +75,105 @@ def is_column_title(cell: str) -> bool:
     return re.fullmatch(pattern, normalise(cell)) is not None
 
 
-def assign_roles(names: Sequence[str], mapping: RoleMapping) -> dict[str, list[str]]:
+def assign_roles(names: Sequence[str], reading: Reading, hints: Roles) -> Roles:
     """The fields of each role that has any. Observations and actions are required."""
-    roles: dict[str, list[str]] = {}
-    for role, wanted in mapping.items():
-        if role not in USUAL_NAMES:
-            raise UsnError(describe_unknown("--map role", role, USUAL_NAMES))
-        patterns = [wanted] if isinstance(wanted, str) else wanted
-        roles[role] = [name for pattern in patterns for name in _look_up(str(pattern), names)]
-        if len(roles[role]) > 1 and role not in VECTOR_ROLES:
-            raise UsnError(f"--map {role} takes one name; got {quote(roles[role])}.")
+    for role, patterns in reading.mapping.items():
+        found = [name for p in patterns if p != EVERY_OTHER for name in _look_up(p, names)]
+        if len(found) > 1 and role not in (*VECTOR_ROLES, "ignore"):
+            raise UsnError(f"--map {role} takes one name; got {quote(found)}.")
+    roles = find_roles(names, reading, hints)
     if leaked := set(roles.get("action", [])) & set(roles.get("observation", [])):
         raise UsnError(f"--map gives {quote(sorted(leaked))} to both action and observation.")
+    _require_observations_and_actions(names, roles)
+    return roles
+
+
+def find_roles(names: Sequence[str], reading: Reading, hints: Roles | None = None) -> Roles:
+    """As `assign_roles`, for a file that may hold only some of the fields."""
+    roles: Roles = {}
+    for role, patterns in reading.mapping.items():
+        roles[role] = []
+        for pattern in patterns:
+            with suppress(NoRoles):
+                roles[role] += [] if pattern == EVERY_OTHER else _look_up(pattern, names)
+    for role, hinted in (hints or {}).items():
+        if role not in roles or role == "ignore":
+            roles[role] = roles.get(role, []) + unused(hinted, roles)
+    if reading.parts and "observation" not in roles:
+        parts = {name: part_of(name, reading.parts) for name in unused(names, roles)}
+        if set(parts.values()) >= set(reading.parts):
+            roles["observation"] = [name for name, part in parts.items() if part]
     for patterns_by_role in (USUAL_NAMES, FALLBACK_NAMES):
         for role, pattern in patterns_by_role.items():
             if role not in roles and (found := _recognise(role, pattern, unused(names, roles))):
                 roles[role] = found
-    _require_observations_and_actions(names, roles)
-    return {role: found for role, found in roles.items() if found}
+    if "action" not in roles:
+        roles["action"] = _buttons(unused(names, roles))
+    if EVERY_OTHER in reading.mapping.get("observation", ()):
+        spare = unused(names, roles)
+        roles["observation"] += [n for n in spare if not _BOOKKEEPING.fullmatch(normalise(n))]
+    _line_up_states(roles, reading)
+    return {role: found for role, found in roles.items() if found and role != "ignore"}
+
+
+def role_of_file(path: Path) -> str | None:
+    """The role of a file such as 'actions.csv' or 'run_actions.csv', which holds only that."""
+    stem = path.name.partition(".")[0]
+    for role, pattern in USUAL_NAMES.items():
+        is_named = role in (*VECTOR_ROLES, "reward", "done", "terminated", "truncated")
+        if is_named and re.fullmatch(rf"(.+_)?({pattern})", normalise(stem)):
+            return role
+    return None
+
+
+def part_of(column: str, parts: Sequence[str]) -> str | None:
+    """Which part of an observation a column such as 'obs.goal[1]' or 'goal_x' belongs to."""
+    for key in (_without_prefix(column), normalise(column)):
+        key = re.sub(r"(?<![^_])index_(?=\d)", "", key)  # Minari's name for a Tuple's part
+        if found := [part for part in parts if f"{key}_".startswith(f"{normalise(part)}_")]:
+            return max(found, key=len)
+    return None
+
+
+def check_mapping(mapping: RoleMapping) -> Roles:
+    checked = {}
+    for role, wanted in mapping.items():
+        if role not in ROLES:
+            raise UsnError(describe_unknown("--map role", role, ROLES))
+        checked[role] = [
+            str(name) for name in ([wanted] if isinstance(wanted, str | int) else wanted)
+        ]
+        if EVERY_OTHER in checked[role] and role != "observation":
+            raise UsnError(f"only the observation can take every other column; not the {role}.")
+    return checked
+
+
+def _without_prefix(name: str) -> str:
+    prefix = _PREFIX.match(plain := normalise(name))
+    return plain[prefix.end() :] if prefix else plain
+
+
+def _buttons(names: Sequence[str]) -> list[str]:
+    """'action_left' and 'action_jump' make one action, but 'action_prob' is no part of it."""
+    parts = {name: re.fullmatch("(?:actions?|acts?)_(.+)", normalise(name)) for name in names}
+    found = [
+        name for name, part in parts.items() if part and not _ABOUT_AN_ACTION.fullmatch(part[1])
+    ]
+    return found if len(found) > 1 else []
+
+
+def _line_up_states(roles: Roles, reading: Reading) -> None:
+    """Give the next observation's columns the order of the observation's."""
+    keys = [_without_prefix(name) for name in roles.get("observation", [])]
+    for role in STATE_ROLES[1:]:
+        own = {_without_prefix(name): name for name in roles.get(role, [])}
+        if role in reading.mapping or not own or len(set(keys)) < len(keys):
+            continue
+        if own.keys() == set(keys):
+            roles[role] = [own[key] for key in keys]
+        elif "observation" not in reading.mapping and [*own] == [*filter(str.isdigit, keys)]:
+            # A column with no next value, such as 'obs_note', is no part of the state.
+            roles["observation"] = roles["observation"][: len(own)]
 
 
 def unused(names: Sequence[str], roles: Mapping[str, list[str]]) -> list[str]:
@@ -88,7 +188,7 @@ def _look_up(pattern: str, names: Sequence[str]) -> list[str]:
     if span := re.fullmatch(r"(\d+)(?:-(\d+))?", pattern):
         first, last = int(span[1]), int(span[2] or span[1])
         if not first <= last < len(names):
-            raise UsnError(f"--map names column {pattern}; the columns are 0 to {len(names) - 1}.")
+            raise NoRoles(f"--map names column {pattern}; the columns are 0 to {len(names) - 1}.")
         return list(names[first : last + 1])
     if "*" in pattern:
         found = [name for name in names if fnmatchcase(name.casefold(), pattern.casefold())]
@@ -97,7 +197,7 @@ def _look_up(pattern: str, names: Sequence[str]) -> list[str]:
         if len(found) > 1:
             raise UsnError(f"--map '{pattern}' could mean {quote(found)}. Give the exact name.")
     if not found:
-        raise UsnError(f"--map names '{pattern}', but the fields are {quote(names, 40)}.")
+        raise NoRoles(f"--map names '{pattern}', but the fields are {quote(names, 40)}.")
     return found
 
 
@@ -119,11 +219,13 @@ def _recognise(role: str, pattern: str, names: Sequence[str]) -> list[str]:
                 f"the {role} columns go from '{before}' to '{after}', so one is missing or "
                 f"there are two sets. List the right ones with --map {role}=NAMES."
             )
-    # 'obs_speed' is part of the observation, but 'action_prob' is no part of the action.
-    return numbered if numbered or role == "action" else list(parts)
+    if role == "action":
+        return numbered
+    named = [name for name in parts if not parts[name][2]]
+    return numbered + [n for n in named if not numbered or parts[n][1] == parts[numbered[0]][1]]
 
 
-def _require_observations_and_actions(names: Sequence[str], roles: dict[str, list[str]]) -> None:
+def _require_observations_and_actions(names: Sequence[str], roles: Roles) -> None:
     missing = [role for role in ("observation", "action") if not roles.get(role)]
     if not missing:
         return
@@ -131,7 +233,8 @@ def _require_observations_and_actions(names: Sequence[str], roles: dict[str, lis
     example = {"action": spare.pop() if "action" in missing and spare else "NAME"}
     example["observation"] = ",".join(spare) if 0 < len(spare) <= 12 else "NAMES"
     options = " ".join(f'--map "{role}={example[role]}"' for role in missing)
-    raise UsnError(
+    every = ' "observation=*" takes every other column.' * ("observation" in missing)
+    raise NoRoles(
         f"found no {' and no '.join(missing)} among the fields {quote(names, 40)}. "
-        f"Say which to use, for example {options}."
+        f"Say which to use, for example {options}.{every}"
     )

@@ -16,6 +16,8 @@ _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATIO
 
 def decimal_marks(columns: Sequence[pa.Array]) -> set[str]:
     """The marks that some cell uses in a way that can only be decimal."""
+    if not any(pc.any(pc.match_substring(cells, ",")).as_py() for cells in columns):
+        return set()
     return {
         mark
         for mark in _OTHER_MARK
@@ -23,9 +25,11 @@ def decimal_marks(columns: Sequence[pa.Array]) -> set[str]:
     }
 
 
-def with_decimal_points(cells: pa.Array, marks: set[str]) -> np.ndarray:
+def with_decimal_points(cells: pa.Array, marks: set[str]) -> pa.Array:
     """A column's cells, with each number rewritten as Python would print it."""
     if marks != {","}:
+        if not matches(cells, f"[,{_SPACES}]").any():
+            return cells
         if marks != {"."}:
             _refuse_ambiguous(cells, ",")
         cells = _replace(cells, _is_grouped(cells, ",", "."), ",", "")
@@ -36,7 +40,7 @@ def with_decimal_points(cells: pa.Array, marks: set[str]) -> np.ndarray:
     spaced = _is_grouped(cells, _SPACES[1:], ".,")
     spaced |= _is_grouped(cells, " ", ",") & matches(cells, ",")
     cells = _replace(cells, spaced, f"[{_SPACES}]", "")
-    return _replace(cells, _is_decimal(cells, ","), ",", ".").to_numpy(zero_copy_only=False)
+    return _replace(cells, _is_decimal(cells, ","), ",", ".")
 
 
 def _is_decimal(cells: pa.Array, mark: str) -> np.ndarray:

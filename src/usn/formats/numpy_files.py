@@ -11,59 +11,118 @@ from numpy.lib import format as npy
 
 from usn.errors import UsnError
 from usn.formats.limits import SizeBudget
-from usn.formats.source import PICKLE_CURE, Loader, Source
+from usn.formats.names import role_of_file
+from usn.formats.source import PICKLE_CURE, Loader, Reading, Source, count, place_among_episodes
+
+Opener = Callable[[], IO[bytes]]
 
 
-def read_npz(path: Path) -> Source:
+def read_npz(path: Path, reading: Reading) -> Source:
     with zipfile.ZipFile(path) as archive:
         members = archive.namelist()
-    if any(member.startswith("xl/") or member == "content.xml" for member in members):
-        raise UsnError("it is a spreadsheet. Save the sheet as 'CSV UTF-8' and import that.")
+    if "content.xml" in members or "xl/workbook.bin" in members:
+        raise UsnError("it is a spreadsheet of a kind that usn does not read. Save it as .xlsx.")
     arrays = [member for member in members if member.endswith(".npy")]
     if not arrays and any(member.endswith(".pkl") for member in members):
         raise UsnError(f"it holds a pickle, as torch.save writes. {PICKLE_CURE}")
     if not arrays:
         raise UsnError("it is a zip file without NumPy arrays. Unpack it and import what it holds.")
-    budget = SizeBudget()
 
     def load(member: str) -> np.ndarray:
         with zipfile.ZipFile(path) as archive:
-            return _read_array(member.removesuffix(".npy"), partial(archive.open, member), budget)
+            return _read_array(
+                member.removesuffix(".npy"), partial(archive.open, member), reading.budget
+            )
 
     return Source("a NumPy archive", {m.removesuffix(".npy"): partial(load, m) for m in arrays})
 
 
-def read_npy_folder(files: Sequence[Path]) -> Source:
-    budget = SizeBudget()
+def are_fields(files: Sequence[Path], reading: Reading) -> bool:
+    """Whether each .npy file holds one field, such as the actions, and not one episode's table."""
+    stems = [file.stem for file in files]
+    if any(map(reading.names, stems)) or any(map(role_of_file, files)):
+        return True
+    headers = [_read_header(partial(_open, file)) for file in files]
+    kinds = {(shape[-1] if len(shape) > 1 else dtype.names) for shape, dtype in headers}
+    return len(kinds) > 1 or None in kinds
+
+
+def read_npy_fields(files: Sequence[Path], reading: Reading) -> Source:
     fields: dict[str, Loader] = {
-        file.stem: partial(_read_array, file.stem, partial(_open, file), budget) for file in files
+        file.stem: partial(_read_array, file.stem, partial(_open, file), reading.budget)
+        for file in files
     }
-    return Source("a folder of NumPy arrays", fields)
+    if len(fields) < len(files):
+        raise UsnError("two .npy files have one name. Name the folder of each episode instead.")
+    prefixed = {role: [file.stem] for file in files if (role := role_of_file(file))}
+    is_clear = len(prefixed) == sum(role_of_file(file) is not None for file in files)
+    return Source("a NumPy array for each field", fields, hints=prefixed if is_clear else {})
 
 
-def read_npy(path: Path) -> Source:
-    table = _read_array(path.stem, partial(_open, path), SizeBudget())
+def read_npy(path: Path, reading: Reading) -> Source:
+    table = _read_array(path.stem, partial(_open, path), reading.budget)
     if table.dtype.names:
         return Source("a NumPy record array", {n: table[n].copy for n in table.dtype.names})
+    is_mapped_table = table.ndim > 1 and {"observation", "action"} <= reading.mapping.keys()
+    if (role := role_of_file(path)) and not is_mapped_table:
+        return Source("a NumPy array", {path.stem: lambda: table}, hints={role: [path.stem]})
+    if table.ndim == 3 and table.size:
+        return _episodes_of_tables(table, reading)
     if table.ndim != 2:
         raise UsnError(
             f"it is one array of shape {table.shape}, not a table of steps by columns. If the "
-            "observations and actions are in separate .npy files, import their folder."
+            "observations and actions are in separate .npy files, name both."
         )
-    return Source("a NumPy matrix", {str(at): column.copy for at, column in enumerate(table.T)})
+    return Source("a NumPy matrix", _columns(table))
+
+
+def _columns(table: np.ndarray) -> dict[str, Loader]:
+    return {str(at): column.copy for at, column in enumerate(table.T)}
+
+
+def _episodes_of_tables(tables: np.ndarray, reading: Reading) -> Source:
+    """(episodes, steps, columns), where rows of NaN may pad the shorter episodes."""
+    is_filled = (tables == tables).any(axis=2)
+    is_step = np.logical_or.accumulate(is_filled[:, ::-1], axis=1)[:, ::-1]
+    if not (is_real := tables[:, -1].any(axis=1)).all():
+        raise UsnError(
+            f"episode {is_real.argmin()} ends in a row of zeros, which looks like padding. "
+            "Pad with NaN, or save an .npz with 'episode_lengths'."
+        )
+    table, lengths = tables[is_step], is_step.sum(axis=1)
+    source = Source(
+        "a NumPy array of {} episodes, {} steps and {} columns".format(*tables.shape),
+        _columns(table),
+        place=partial(place_among_episodes, lengths),
+        episode_lengths=lengths,
+    )
+    if n_padding := (~is_step).sum():
+        source.notes.append(f"Left out {count(n_padding, 'row')} of NaN past episode ends.")
+    if table.dtype.kind == "f" and not reading.mapping:
+        is_whole = ((table == table.round()) | np.isnan(table)).all(axis=0)
+        if is_whole[-1] and not is_whole[:-1].any():
+            *observed, last = source.fields
+            source.hints = {"observation": observed, "action": [last]}
+            source.notes.append("Only the last column has whole numbers, so it is the action.")
+    return source
 
 
 def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _read_array(name: str, open_file: Callable[[], IO[bytes]], budget: SizeBudget) -> np.ndarray:
+def _read_header(open_file: Opener) -> tuple[tuple[int, ...], np.dtype]:
     with open_file() as file:
         is_first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, _, dtype = read_header(file)
-        if dtype.hasobject:
-            raise UsnError(f"'{name}' is an array of pickled objects. {PICKLE_CURE}")
-        budget.spend_on_array(name, shape, dtype)
-        file.seek(0)
+    return shape, dtype
+
+
+def _read_array(name: str, open_file: Opener, budget: SizeBudget) -> np.ndarray:
+    shape, dtype = _read_header(open_file)
+    if dtype.hasobject:
+        raise UsnError(f"'{name}' is an array of pickled objects. {PICKLE_CURE}")
+    budget.spend_on_array(name, shape, dtype)
+    with open_file() as file:
         return npy.read_array(file, allow_pickle=False)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from usn.errors import UsnError
+from usn.formats.columns import StateColumns
 from usn.formats.episodes import Episodes
 from usn.formats.fields import Fields
 from usn.formats.source import count, quote
@@ -14,72 +15,89 @@ RELATIVE_TOLERANCE = 1e-4
 ABSOLUTE_TOLERANCE = 1e-5
 COMPARED_AT_ONCE = 2**22
 
+SPLIT_CURE = "--split-at-missing leaves such rows out, and ends an episode at each."
 BLANK_ACTION = (
     "is empty or NaN. Fill it in or remove the row. A row may lack its action only if every "
-    "episode ends with such a row, to hold the final observation."
+    f"episode ends with such a row, to hold the final observation. {SPLIT_CURE}"
 )
 
 
 def read_observations(
-    fields: Fields, episodes: Episodes, has_action: np.ndarray
+    columns: StateColumns, episodes: Episodes, has_action: np.ndarray
 ) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """The observations and final observations. Splits episodes whose rows do not follow on."""
-    n_rows = len(has_action)
-    if not has_action.all():
-        _check_blank_actions_close_episodes(fields, episodes, has_action)
-    states = _read_states(fields, "observation")
-    positions, final_positions = _positions(fields, episodes, has_action, len(states))
-    _check_finite(fields, states, positions, episodes)
+    fields, n_rows = columns.fields, len(has_action)
+    states = columns.read("observation")
+    positions, final_positions = _positions(fields, episodes, n_rows, len(states))
+    if not fields.reading.splits_at_missing:
+        _check_finite(columns, states, positions, episodes)
     observations = states[positions]
-    # Keyed by step, since episodes may yet be split.
-    after_step = {step: states[at].copy() for step, at in final_positions.items()}
+    # Keyed by row, since episodes may yet be split.
+    last_rows = episodes.rows[list(final_positions)]
+    after_row = _known(last_rows, states[list(final_positions.values())])
 
     if "next_observation" in fields:
-        following = _read_like(fields, "next_observation", observations)
+        following = _read_like(columns, "next_observation", observations)
         fields.check_length("next_observation", following, n_rows)
-        after_step |= _from_next_observations(
+        after_row |= _from_next_observations(
             fields, episodes, observations, following[episodes.rows]
         )
-    last_steps = np.flatnonzero(episodes.ends)
-    if "final_observation" in fields and not np.isnan(fields.numbers("final_observation")).all():
-        finals = _read_like(fields, "final_observation", observations)
-        if len(finals) != len(last_steps) or len(finals) == n_rows:
+    last_rows = episodes.rows[episodes.ends]
+    if "final_observation" in fields and not np.isnan(columns.read("final_observation")).all():
+        finals = _read_like(columns, "final_observation", observations)
+        if len(finals) != len(last_rows) or len(finals) == n_rows:
             fields.check_length("final_observation", finals, n_rows)
-            finals = finals[episodes.rows[last_steps]]
-        after_step |= _known(last_steps, finals)
+            finals = finals[last_rows]
+        after_row |= _known(last_rows, finals)
+    if fields.reading.splits_at_missing:
+        before_gaps, is_kept = _split_at_missing(fields, episodes, observations, has_action)
+        observations, after_row = observations[is_kept], before_gaps | after_row
 
-    numbers = episodes.numbers
-    by_episode = {int(numbers[s]): v.astype(observations.dtype) for s, v in after_step.items()}
+    last_rows = episodes.rows[episodes.ends]
+    by_episode = {
+        episode: after_row[row].astype(observations.dtype)
+        for episode, row in enumerate(last_rows.tolist())
+        if row in after_row
+    }
     fields.notes.append(
         f"The final observation is known for {len(by_episode):,} of "
-        f"{count(len(last_steps), 'episode')}."
+        f"{count(len(last_rows), 'episode')}."
     )
     return observations, by_episode
 
 
-def _read_states(fields: Fields, role: str) -> np.ndarray:
-    """uint8 images as they are; anything else as float32 vectors."""
-    states = fields.numbers(role)
-    if not states.size:
-        raise UsnError(f"{fields.title(role)} is empty.")
-    if shape := fields.source.observation_shape:
-        if states[0].size != math.prod(shape):
-            raise UsnError(
-                f"{fields.title(role)} has rows of shape {states.shape[1:]}, but the file declares "
-                f"{shape}. If they are JPEG images, save the dataset with jpeg_encoding=False."
-            )
-        states = states.reshape(len(states), *shape)
-    if sum(size > 1 for size in states.shape[1:]) > 1:
-        if states.dtype == np.uint8:
-            return states
-        if role == "observation":
-            fields.notes.append(f"Flattened observations of shape {states.shape[1:]}.")
-    with np.errstate(over="ignore"):  # What overflows is infinite, and is reported as that.
-        return states.reshape(len(states), -1).astype(np.float32, copy=False)
+def stray_blank_row(episodes: Episodes, has_action: np.ndarray) -> int | None:
+    """The first row that lacks its action, unless each episode closes with one such row."""
+    if not (blank := np.flatnonzero(~has_action)).size:
+        return None
+    closing, ids = episodes.rows[episodes.ends] + 1, episodes.order.ids
+    stray = np.setdiff1d(blank, closing)
+    if not stray.size and ids is not None:
+        stray = blank[ids[blank] != ids[blank - 1]]
+    return int(np.append(stray, blank)[0]) if stray.size or len(blank) != len(closing) else None
 
 
-def _read_like(fields: Fields, role: str, observations: np.ndarray) -> np.ndarray:
-    states = _read_states(fields, role)
+def _split_at_missing(
+    fields: Fields, episodes: Episodes, observations: np.ndarray, has_action: np.ndarray
+) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """By row, the observations that followed the steps before gaps; and the steps that stay."""
+    rows = episodes.rows
+    is_placed = ~episodes.order.is_guessed[rows]
+    is_kept = _is_finite(observations) & has_action[rows] & is_placed
+    if not is_kept.any():
+        raise UsnError("every row lacks a value. Leave the empty column out with --map.")
+    if not is_kept.all():
+        fields.notes.append(
+            f"Left out {count((~is_kept).sum(), 'row')} with missing values, and split the "
+            f"episodes there; the first is {fields.source.place(int(rows[is_kept.argmin()]))}."
+        )
+    before = np.flatnonzero(~episodes.ends[:-1] & ~is_kept[1:] & is_placed[1:])
+    episodes.keep(is_kept)
+    return _known(rows[before], observations[before + 1]), is_kept
+
+
+def _read_like(columns: StateColumns, role: str, observations: np.ndarray) -> np.ndarray:
+    states, fields = columns.read(role), columns.fields
     if states[0].size != observations[0].size:
         raise UsnError(
             f"{fields.title(role)} has {count(states[0].size, 'value')} in a row, and the "
@@ -88,26 +106,13 @@ def _read_like(fields: Fields, role: str, observations: np.ndarray) -> np.ndarra
     return states.reshape(len(states), *observations.shape[1:])
 
 
-def _check_blank_actions_close_episodes(
-    fields: Fields, episodes: Episodes, has_action: np.ndarray
-) -> None:
-    blank = np.flatnonzero(~has_action)
-    closing = episodes.rows[episodes.ends] + 1
-    stray = np.setdiff1d(blank, closing)
-    if not stray.size and "episode" in fields:
-        ids = fields.raw(fields.roles["episode"][0]).ravel()
-        stray = blank[ids[blank] != ids[blank - 1]] if len(ids) == len(has_action) else stray
-    if stray.size or len(blank) != len(closing):
-        raise fields.error_at("action", stray[0] if stray.size else blank[0], BLANK_ACTION)
-
-
 def _positions(
-    fields: Fields, episodes: Episodes, has_action: np.ndarray, n_states: int
+    fields: Fields, episodes: Episodes, n_rows: int, n_states: int
 ) -> tuple[np.ndarray, dict[int, int]]:
     """Where each step's observation is stored, and by step, where a final observation is."""
-    rows, n_rows = episodes.rows, len(has_action)
+    rows = episodes.rows
     last_steps = np.flatnonzero(episodes.ends)
-    if n_states == n_rows and has_action.all():
+    if n_states == n_rows == len(rows):
         return rows, {}
     is_in_order = np.array_equal(rows, np.arange(n_rows))
     if n_states == n_rows:
@@ -134,14 +139,15 @@ def _is_finite(states: np.ndarray) -> np.ndarray:
 
 
 def _check_finite(
-    fields: Fields, states: np.ndarray, positions: np.ndarray, episodes: Episodes
+    columns: StateColumns, states: np.ndarray, positions: np.ndarray, episodes: Episodes
 ) -> None:
+    fields = columns.fields
     if (finite := _is_finite(states)).all():
         return
     position = int(finite.argmin())
     name = next(
         name
-        for name, part in fields.parts("observation").items()
+        for name, part in columns.parts("observation").items()
         if not (np.abs(part[position].astype(float)) <= np.finfo(np.float32).max).all()
     )
     if (step := np.flatnonzero(positions == position)).size:
@@ -151,13 +157,14 @@ def _check_finite(
         place = f"the final observation after {fields.source.place(before)}"
     raise UsnError(
         f"{quote([name])} at {place} is missing, NaN, infinite or too large for float32 "
-        f"({count((~finite).sum(), 'row')} in all). Fill in the observation or remove the row."
+        f"({count((~finite).sum(), 'row')} in all). Fill in the observation or remove the row. "
+        + SPLIT_CURE
     )
 
 
-def _known(steps: np.ndarray, states: np.ndarray) -> dict[int, np.ndarray]:
+def _known(rows: np.ndarray, states: np.ndarray) -> dict[int, np.ndarray]:
     finite = _is_finite(states)
-    return dict(zip(steps[finite].tolist(), states[finite], strict=True))
+    return dict(zip(rows[finite].tolist(), states[finite], strict=True))
 
 
 def _from_next_observations(
@@ -168,7 +175,8 @@ def _from_next_observations(
     known = _is_finite(following)
     if n_unknown := (~known).sum():
         fields.notes.append(f"{title} is missing or not finite in {count(n_unknown, 'row')}.")
-    episodes.cut(fields, known & ~continues, f"{title} is not the next row's observation")
+    is_comparable = known & np.append(_is_finite(observations[1:]), True)
+    episodes.cut(fields, is_comparable & ~continues, f"{title} is not the next row's observation")
     last_steps = np.flatnonzero(episodes.ends)
     ended = np.flatnonzero((episodes.terminated | episodes.truncated)[:-1])
     if ended.size and continues[ended].all():
@@ -177,7 +185,8 @@ def _from_next_observations(
             "automatic reset, so it is not kept as a final observation."
         )
         last_steps = last_steps[~(episodes.terminated | episodes.truncated)[last_steps]]
-    return _known(last_steps, following[last_steps])
+    last_steps = np.union1d(last_steps, np.flatnonzero(~is_comparable & ~episodes.ends))
+    return _known(episodes.rows[last_steps], following[last_steps])
 
 
 def _same_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:

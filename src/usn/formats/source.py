@@ -1,19 +1,57 @@
-"""What every reader returns: named fields that have not been interpreted yet."""
+"""What every reader takes and returns: how to read, and fields that are not interpreted yet."""
 
-from collections.abc import Callable, Sequence
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from gymnasium import Space
 
 from usn.errors import UsnError
+from usn.formats import limits
 
-Loader = Callable[[], np.ndarray]
+# A text table's column stays in Arrow until a role says whether it holds numbers.
+Column = np.ndarray | pa.Array
+Loader = Callable[[], Column]
 
+# What NumPy, h5py, pyarrow, openpyxl and zipfile raise on a file that is cut short or corrupt.
+_DAMAGE = (
+    *(EOFError, KeyError, OSError, RuntimeError, SyntaxError, ValueError),
+    *(pa.ArrowException, zipfile.BadZipFile, zlib.error),
+)
+CODECS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 PICKLE_CURE = (
     "usn never unpickles, because that can run code. If you trust the file, load it yourself and "
     "save plain arrays with np.savez(path, observations=..., actions=..., episode_lengths=...)."
 )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What holds for all the files of one import.
+
+    Attributes:
+        mapping: the user's names for each role.
+        parts: the dotted names of the parts of the environment's observation, if that is a Dict.
+        action_shape: of one action, if the environment's has several parts.
+        splits_at_missing: a row that lacks a value is left out, and not refused.
+    """
+
+    mapping: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    encoding: str = "utf-8"
+    parts: tuple[str, ...] = ()
+    action_shape: tuple[int, ...] = ()
+    splits_at_missing: bool = False
+    budget: limits.SizeBudget = field(default_factory=limits.SizeBudget)
+
+    def names(self, name: str) -> bool:
+        return any(name in names for names in self.mapping.values())
 
 
 def count_from_zero(row: int) -> str:
@@ -26,27 +64,28 @@ class Source:
 
     Attributes:
         layout: what kind of file it is, to follow the words "Read as".
-        fields: loads each field, as numbers or as an object array of strings. A field is loaded
-            only when a role needs it, so that a pickled or huge one does not block the rest.
+        fields: loads each field, as numbers or as strings. A field is loaded only when a role
+            needs it, so that a pickled or huge one does not block the rest.
         place: names a row as the user would look for it.
+        hints: fields for the roles that the layout implies. The user's mapping comes first.
         episode_lengths: steps per episode, where the file is stored episode by episode.
-        episode_names: the file's name or number for each of those episodes.
-        files: the name and row count of each file, where several were joined.
+        episode_names: the file's number for each of those episodes.
+        files: the name and row count of each file, where several were joined end to end.
         categories: by field, the words that it may hold, where the source lists them.
-        n_actions: the action count, where the file declares one.
-        observation_shape: one observation's shape, where the file stores it flattened.
+        observation_space: where the file declares one. Likewise `action_space`.
     """
 
     layout: str
     fields: dict[str, Loader]
     notes: list[str] = field(default_factory=list)
     place: Callable[[int], str] = count_from_zero
+    hints: dict[str, list[str]] = field(default_factory=dict)
     episode_lengths: np.ndarray | None = None
     episode_names: np.ndarray | None = None
     files: list[tuple[str, int]] = field(default_factory=list)
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    n_actions: int | None = None
-    observation_shape: tuple[int, ...] | None = None
+    observation_space: Space | None = None
+    action_space: Space | None = None
 
 
 class BadCell(Exception):
@@ -58,25 +97,72 @@ class BadCell(Exception):
         self.problem = problem
 
 
-def read_text(path: Path) -> str:
+class NoRows(UsnError):
+    def __init__(self, message: str = "it has no rows of data.") -> None:
+        super().__init__(message)
+
+
+@contextmanager
+def reporting(name: object) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into a message that names it."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
+        yield
+    except UsnError as error:
+        raise type(error)(f"{name}: {error}") from error
+    except PermissionError as error:
+        raise UsnError(f"{name} cannot be read: permission denied.") from error
+    except _DAMAGE as error:
+        raise UsnError(f"{name} is damaged ({error}). Copy or save it again.") from error
+
+
+def open_bytes(path: Path) -> pa.NativeFile:
+    with path.open("rb") as file:
+        start = file.read(4)
+    return pa.input_stream(path, next((c for m, c in CODECS.items() if start.startswith(m)), None))
+
+
+def read_text(path: Path, reading: Reading) -> str:
+    size = path.stat().st_size
+    reading.budget.spend_on_text(size)
+    try:
+        with io.TextIOWrapper(open_bytes(path), reading.encoding) as file:
+            text = file.read(limits.MAX_TEXT_BYTES + 1)
+    except UnicodeError as error:
         raise UsnError(
-            f"it is not UTF-8 text (byte {error.start}). Save it as UTF-8, which spreadsheets "
-            "call 'CSV UTF-8', or as Parquet, .npz or HDF5."
+            f"it is not {reading.encoding.upper()} text. Save it as UTF-8, which spreadsheets call "
+            "'CSV UTF-8', or import it with its --encoding, such as cp1252 or utf-16."
         ) from error
+    reading.budget.spend_on_text(max(len(text) - size, 0))
+    return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
-def join_episodes(name: str, pieces: Sequence[np.ndarray]) -> np.ndarray:
-    """Concatenate one field's per-episode arrays."""
-    for episode, piece in enumerate(pieces):
+def join_pieces(name: str, pieces: Sequence[np.ndarray], labels: Sequence[str]) -> np.ndarray:
+    """Concatenate one field's arrays, from each episode or file."""
+    for label, piece in zip(labels, pieces, strict=True):
         if piece.shape[1:] != pieces[0].shape[1:]:
             raise UsnError(
-                f"'{name}' has rows of shape {piece.shape[1:]} in episode {episode} and "
-                f"{pieces[0].shape[1:]} in episode 0. Import recordings of one task at a time."
+                f"'{name}' has rows of shape {piece.shape[1:]} in {label} and "
+                f"{pieces[0].shape[1:]} in {labels[0]}. Import recordings of one task at a time."
             )
+    if any(piece.dtype.kind in "OSU" for piece in pieces):
+        pieces = [p if p.dtype == object else p.astype(str).astype(object) for p in pieces]
     return np.concatenate(pieces)
+
+
+def locate(lengths: Sequence[int] | np.ndarray, row: int) -> tuple[int, int]:
+    """Which of some runs of rows holds a row, and where in that run it is."""
+    starts = np.cumsum(lengths) - lengths
+    run = int(np.searchsorted(starts, row, side="right")) - 1
+    return run, int(row - starts[run])
+
+
+def place_among_episodes(lengths: np.ndarray, row: int) -> str:
+    return "episode {}, step {}".format(*locate(lengths, row))
+
+
+def natural_key(name: object) -> str:
+    """For counting order, in which part 10 follows part 9."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
 
 
 def quote(names: Sequence[str], most: int = 12) -> str:

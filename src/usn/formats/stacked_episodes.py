@@ -1,25 +1,33 @@
 """Arrays of shape (episodes, steps, ...), laid end to end."""
 
+from functools import partial
+
 import numpy as np
 
 from usn.errors import UsnError
 from usn.formats.actions import is_one_hot
 from usn.formats.cells import is_text
 from usn.formats.fields import Fields
-from usn.formats.source import count
+from usn.formats.source import count, place_among_episodes
 
 
 def unstack_episodes(fields: Fields) -> None:
     """Give every field one row per step, if it has an axis of episodes."""
-    actions = fields.raw(fields.roles["action"][0])
-    if actions.ndim < 2 or actions.shape[1] < 2 or fields.source.episode_lengths is not None:
+    actions = fields.load(fields.roles["action"][0])
+    if not isinstance(actions, np.ndarray) or fields.source.episode_lengths is not None:
         return
-    observations = fields.raw(fields.roles["observation"][0])
+    if actions.ndim < 2 or actions.shape[1] < 2:
+        return
+    observations = fields.first("observation")
     n_episodes, n_steps = actions.shape[:2]
     if observations.ndim < 3 or len(observations) != n_episodes:
         return
     surplus = observations.shape[1] - n_steps
     if surplus not in (0, 1) or (actions.ndim == 2 and is_one_hot(actions).all()):
+        return
+    # Many images of three channels beside three buttons are steps, not episodes of three steps.
+    has_channels = observations.dtype == np.uint8 and observations.ndim == 4 and n_steps <= 4
+    if actions.shape[1:] == fields.reading.action_shape or (has_channels and n_episodes > 10):
         return
 
     lengths = _lengths(fields, observations, n_steps)
@@ -27,9 +35,11 @@ def unstack_episodes(fields: Fields) -> None:
         extra = surplus if role == "observation" else 0
         kept = np.arange(n_steps + extra) < (lengths + extra)[:, None]
         for name in names:
-            if role != "final_observation" and fields.raw(name).shape[:2] == kept.shape:
-                fields.loaded[name] = fields.raw(name)[kept]
+            values = np.asarray(fields.load(name))
+            if role != "final_observation" and values.shape[:2] == kept.shape:
+                fields.loaded[name] = values[kept]
     fields.source.episode_lengths = lengths
+    fields.source.place = partial(place_among_episodes, lengths)
     fields.notes.append(f"Took the first two axes to be {n_episodes} episodes of {n_steps} steps.")
     if n_padding := n_episodes * n_steps - lengths.sum():
         fields.notes.append(f"Left out {count(n_padding, 'step')} of padding past episode ends.")

@@ -11,7 +11,7 @@ from usn.errors import UsnError
 from usn.formats.actions import name_key
 from usn.formats.formats import open_source
 from usn.formats.names import FALLBACK_NAMES, USUAL_NAMES, normalise
-from usn.formats.source import quote
+from usn.formats.source import BadCell, Reading, quote, reporting
 from usn.runtime.files import PathLike
 
 COLUMNS = ("episode", "step", "action")
@@ -21,12 +21,13 @@ def read_trusted(path: PathLike) -> pd.DataFrame:
     """The episode, step and action columns of a table, indexed by each row's place in the file."""
     if not Path(path).exists():
         raise UsnError(f"{path} does not exist.")
-    try:
-        source = open_source(Path(path), {})
+    with reporting(path):
+        source = open_source(Path(path), Reading())
         titles = _find_columns(list(source.fields))
-        table = pd.DataFrame({role: source.fields[title]() for role, title in titles.items()})
-    except (OSError, ValueError) as error:
-        raise UsnError(f"{path}: {error}") from error
+        try:
+            table = pd.DataFrame({r: np.asarray(source.fields[t]()) for r, t in titles.items()})
+        except BadCell as error:
+            raise UsnError(f"a cell at {source.place(error.row)} {error.problem}") from None
     return table.set_axis([f"{source.place(row)} of {path}" for row in range(len(table))])
 
 
@@ -64,7 +65,7 @@ def locate_trusted(
         lambda row: f"but episode {episodes[row]} has steps 0 to {lengths[row] - 1}.",
     )
     actions = _action_numbers(cells["action"], demonstrations)
-    names = demonstrations.action_names
+    names = _names(demonstrations)
     choices = f"one of {quote(names)} or " if names else ""
     refuse(
         (actions < 0) | (actions >= demonstrations.n_actions),
@@ -106,9 +107,13 @@ def _counts(cells: pd.Series) -> np.ndarray:
     return np.where(is_count, numbers, -1).astype(np.int64)
 
 
+def _names(demonstrations: Demonstrations) -> tuple[str, ...]:
+    return demonstrations.action_names or demonstrations.action_space.names or ()
+
+
 def _action_numbers(cells: pd.Series, demonstrations: Demonstrations) -> np.ndarray:
     """Names come first: where the labels were 1, 2 and 3, those are the names of 0, 1 and 2."""
-    names = pd.Series(demonstrations.action_names or (), dtype="string")
+    names = pd.Series(_names(demonstrations), dtype="string")
     values = pd.Index(pd.to_numeric(names, errors="coerce"))
     if len(names) and values.notna().all() and values.is_unique:
         return values.get_indexer(pd.Index(pd.to_numeric(cells, errors="coerce")))

@@ -1,0 +1,110 @@
+"""usn's own demonstration files, which pass through whole, or are joined end to end."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+from usn.formats.actions import Declared
+from usn.formats.arrow_tables import unpacked_size
+from usn.formats.limits import SizeBudget, check_rows
+from usn.spaces.actions import NO_LABEL
+
+
+def is_native(path: Path) -> bool:
+    try:
+        return path.is_file() and METADATA_KEY in (pq.read_schema(path).metadata or {})
+    except pa.ArrowInvalid:
+        return False
+
+
+def read_native(paths: Sequence[Path], names: Sequence[str]) -> Demonstrations:
+    budget, footers = SizeBudget(), [pq.read_metadata(path) for path in paths]
+    check_rows(sum(footer.num_rows for footer in footers))
+    parts = []
+    for path, footer in zip(paths, footers, strict=True):
+        for name in pq.read_schema(path).names:
+            budget.spend(name, unpacked_size(footer, name))
+        with path.open("rb") as file:
+            parts.append(read_demonstrations(file))
+    return parts[0] if len(parts) == 1 else _joined(parts, names)
+
+
+def with_actions(recorded: Demonstrations, declared: Declared, notes: list[str]) -> Demonstrations:
+    """With the actions that the options declare."""
+    own, space, labels = recorded.action_space, declared.space, recorded.actions
+    if space is None:
+        return recorded
+    if not declared.is_environment and space.n == own.n:
+        space = own
+    # With names or an environment, numbers from 0 are labels, and not the source's own numbers.
+    are_labels = own.counts_from_zero and (recorded.environment or recorded.action_names)
+    is_same = space.gym == own.gym or (space.counts_from_zero and own.counts_from_zero)
+    if not is_same and not (are_labels and space.n == own.n):
+        values = recorded.action_values
+        if own.shape != space.shape:
+            raise UsnError(f"it has {own}, but there are {space} ({declared.origin}).")
+        space = space.narrowed_to(values)
+        if (odd := np.flatnonzero((labels := space.labels(values)) == NO_LABEL)).size:
+            raise UsnError(
+                f"row {odd[0]} has the action {values[odd[0]]}, outside {space.gym} "
+                f"({declared.origin}). Import the source again, with --action-names."
+            )
+    if space.gym == own.gym and not declared.names_are_given:
+        return recorded
+    notes.append(f"Set {space} {declared.origin}.")
+    names = declared.names or (recorded.action_names if are_labels and space.n == own.n else None)
+    space = replace(space, columns=own.columns if own.shape == space.shape else None)
+    return replace(
+        recorded, actions=labels, n_actions=space.n, action_space=space, action_names=names
+    )
+
+
+def _description(part: Demonstrations) -> dict[str, Any]:
+    """Where actions are plain numbers, one file may lack the highest."""
+    is_plain = part.action_space.counts_from_zero and not part.action_names
+    return {
+        "observations": (part.observation_space, part.observation_shape, part.observations.dtype),
+        "actions": is_plain or (replace(part.action_space, columns=None), part.action_names),
+        "environments": part.environment,
+        "row orders": part.sequential,
+    }
+
+
+def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations:
+    first = _description(parts[0])
+    for name, part in zip(names, parts, strict=True):
+        if odd := [key for key, value in _description(part).items() if value != first[key]]:
+            raise UsnError(
+                f"{names[0]} and {name} have different {odd[0]}. Import their sources together."
+            )
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(part, name) for part in parts])
+
+    offsets = np.cumsum([0, *(part.n_episodes for part in parts[:-1])]).tolist()
+    shifted = list(zip(offsets, parts, strict=True))
+    rewards = [np.full(len(p), np.nan) if p.rewards is None else p.rewards for p in parts]
+    return replace(
+        max(parts, key=lambda part: part.n_actions),
+        observations=joined("observations"),
+        actions=joined("actions"),
+        episodes=np.concatenate([part.episodes + offset for offset, part in shifted]),
+        terminated=joined("terminated"),
+        truncated=joined("truncated"),
+        rewards=None if all(part.rewards is None for part in parts) else np.concatenate(rewards),
+        final_observations={
+            episode + offset: state
+            for offset, part in shifted
+            for episode, state in part.final_observations.items()
+        },
+        source_rows=np.arange(sum(map(len, parts))),
+        source_episodes=np.repeat(np.array(names, object), [part.n_episodes for part in parts]),
+    )
