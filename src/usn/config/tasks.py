@@ -131,12 +131,30 @@ def _as_names(value: Any) -> str:
     return ",".join(map(str, value if isinstance(value, list) else [value]))
 
 
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
 class ImportSettings(Settings):
     """Recordings made elsewhere; the keys are those of `usn import`."""
 
     path: Location
     n_actions: Annotated[int, Field(ge=2)] | None = None
     map: dict[str, Annotated[str, BeforeValidator(_as_names)]] = Field(default_factory=dict)
+    action_names: Annotated[str, BeforeValidator(_as_names)] | None = None
+    actions: Literal["discrete", "continuous"] | None = None
+    encoding: str = "utf-8"
+    split_at_missing: bool = False
+    unordered: bool = False
+
+    def keywords(self) -> dict[str, Any]:
+        """For `import_demonstrations`."""
+        same = self.model_dump(include={"n_actions", "actions", "encoding", "split_at_missing"})
+        return same | {
+            "mapping": {role: _split(names) for role, names in self.map.items()},
+            "action_names": self.action_names and _split(self.action_names),
+            "sequential": not self.unordered,
+        }
 
 
 def _some_keys_of(model: type[Settings]) -> AfterValidator:

@@ -38,6 +38,8 @@ class SourceDataset(AbstractDataset[None, Data]):
             return None
         digest = hashlib.sha256(json.dumps(self.load_args).encode())
         for path in filter(Path.is_file, [self.path, *sorted(self.path.rglob("*"))]):
+            # A folder's file names set the order of its episodes.
+            digest.update(path.relative_to(self.path).as_posix().encode())
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:16]

@@ -64,7 +64,8 @@ class StateColumns:
     def space(self, rows: np.ndarray) -> ObservationSpace:
         """Of the observations that `read` gave."""
         if not self._names:
-            return ObservationSpace.of_array(*self._shapes.values(), rows.dtype)
+            (shape,) = self._shapes.values()
+            return ObservationSpace.of_array(shape, rows.dtype)
         if not self.categories and (nested := _nested(self._shapes)):
             return ObservationSpace(nested, self._names)
         space = ObservationSpace.of_columns(self._names, self.categories)
@@ -92,9 +93,10 @@ class StateColumns:
         values = self.fields.load(title)
         if cells.is_text(values):
             text = cells.trimmed(values)
-            is_listed = text.to_pandas().isin(self.fields.source.categories.get(title, ()))
-            values = np.where(cells.is_missing(text) & ~is_listed, None, np.asarray(text))
-        codes, words = pd.factorize(values.ravel())
+            words = text.to_pandas()
+            is_listed = words.isin(self.fields.source.categories.get(title, ()))
+            values = words.mask(cells.is_missing(text) & ~is_listed)
+        codes, words = pd.factorize(values)
         listed = {_key(word): word for word in self.fields.source.categories.get(title, ())}
         return codes, [listed.get(_key(word), str(word)) for word in words]
 

@@ -24,9 +24,9 @@ from usn.formats.several import join_sources
 from usn.formats.source import (
     CODECS,
     PICKLE_CURE,
+    NoRows,
     Reading,
     Source,
-    count,
     natural_key,
     open_bytes,
     quote,
@@ -75,6 +75,16 @@ def data_files(folder: Path) -> list[list[Path]]:
     files = [p for p in _entries(folder) if p.is_file() and not p.name.startswith(("cache-", "~$"))]
     by_kind = [[file for file in files if _suffix(file) in suffixes] for suffixes in _KINDS]
     return [kind for kind in by_kind if kind]
+
+
+def skipped_files(folder: Path, read: Sequence[Path]) -> list[str]:
+    """A note on what else a folder holds that could be recordings."""
+    found = {*(file for kind in data_files(folder) for file in kind), *_subfolders(folder)}
+    names = {path.name for path in found - set(read)} - set(imitation.METADATA_FILES)
+    listed = quote(sorted(names, key=natural_key), most=4)
+    return [f"Skipped {listed} in the folder. To import files of several kinds, name each."] * bool(
+        names
+    )
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -136,27 +146,32 @@ def _open_folder(folder: Path, reading: Reading) -> Source:
         return read_hdf5(folder / "data" / HDF5_FILE, reading)
     kinds = data_files(folder)
     everything = [file for kind in kinds for file in kind]
-    # RLlib writes a folder for each batch, and people one for each episode.
-    subfolders = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink()]
-    subfolders = [path for path in subfolders if any(map(_is_data, path.rglob("*")))]
-    errors = []
-    for files in filter(None, [*kinds, everything * (len(kinds) > 1), subfolders]):
+    failures: list[tuple[bool, UsnError]] = []
+    for files in filter(None, [*kinds, everything * (len(kinds) > 1), _subfolders(folder)]):
+        may_be_notes = _suffix(files[0]) in (*_JSON, ".txt")
         try:
             source = _open_several(files, reading)
             assign_roles(list(source.fields), reading, source.hints)
-        except NoRoles as error:
-            errors.append((files[0].suffix in _JSON, error))
-            continue
-        skipped = [p.name for p in [*everything, *subfolders] if p not in files]
-        if skipped := [name for name in skipped if name not in imitation.METADATA_FILES]:
-            source.notes.append(
-                f"Skipped {count(len(skipped), 'other file')} in the folder: {quote(skipped, 4)}. "
-                "To import files of several kinds, name each."
-            )
-        return source
-    if errors:  # JSON beside other files is likely to be their metadata.
-        raise min(errors, key=lambda error: error[0])[1]
+        except UsnError as error:
+            if not (
+                may_be_notes
+                or isinstance(error, NoRoles | NoRows)
+                or (failures and files == everything)
+            ):
+                raise
+            failures.append((may_be_notes and len(files) < 3, error))
+        else:
+            source.notes += skipped_files(folder, files)
+            return source
+    if failures:
+        raise min(failures, key=lambda failure: failure[0])[1]
     raise UsnError("it is a folder with no files of a kind that usn reads. Name the file.")
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """RLlib writes a folder for each batch, and people one for each episode."""
+    folders = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink()]
+    return [path for path in folders if any(map(_is_data, path.rglob("*")))]
 
 
 def _is_data(path: Path) -> bool:

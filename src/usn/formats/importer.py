@@ -5,13 +5,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
 from usn.demonstrations.outliers import find_outliers
+from usn.demonstrations.parquet import is_demonstration_file
 from usn.demonstrations.value import Demonstrations
 from usn.environments.factory import Task, describe_task
 from usn.environments.fit import fit_task
@@ -20,9 +21,9 @@ from usn.formats.actions import Declared, read_actions
 from usn.formats.columns import StateColumns
 from usn.formats.episodes import Episodes, find_episodes
 from usn.formats.fields import Fields
-from usn.formats.formats import data_files, open_source, short_names
+from usn.formats.formats import data_files, open_source, short_names, skipped_files
 from usn.formats.names import RoleMapping, check_mapping
-from usn.formats.native import is_native, read_native, with_actions
+from usn.formats.native import read_native, with_actions
 from usn.formats.observations import BLANK_ACTION, read_observations, stray_blank_row
 from usn.formats.source import Reading, count, natural_key, quote, reporting
 from usn.formats.stacked_episodes import unstack_episodes
@@ -35,7 +36,7 @@ from usn.spaces.actions import NO_LABEL
 WIDEST_NAMED = 1000
 MOST_OUTLIER_NOTES = 5
 
-Recordings = PathLike | pd.DataFrame | Mapping[str, Any]
+Recordings: TypeAlias = PathLike | pd.DataFrame | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,9 @@ def import_demonstrations(
     with reporting(_title(given, str)):
         if not mapping and (paths := _native_paths(given)):
             demonstrations, notes = _import_native(paths, task, declared)
+            notes += (
+                skipped_files(given, paths) if isinstance(given, Path) and given.is_dir() else []
+            )
             is_new = len(paths) > 1
         else:
             demonstrations, notes = _import_foreign(given, task, declared, reading)
@@ -145,8 +149,10 @@ def _native_paths(given: Any) -> list[Path]:
     if not isinstance(paths[0], Path):
         return []
     if len(paths) == 1 and paths[0].is_dir():
-        paths = [file for kind in data_files(paths[0]) for file in kind]
-    own = [path for path in paths if is_native(path)]
+        paths = [
+            file for kind in data_files(paths[0]) for file in kind if file.suffix == ".parquet"
+        ]
+    own = [path for path in paths if is_demonstration_file(path)]
     if own and len(own) < len(paths):
         other = next(path for path in paths if path not in own)
         raise UsnError(

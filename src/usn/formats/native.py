@@ -6,23 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
+from usn.demonstrations.parquet import read_demonstrations
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.formats.actions import Declared
 from usn.formats.arrow_tables import unpacked_size
 from usn.formats.limits import SizeBudget, check_rows
 from usn.spaces.actions import NO_LABEL
-
-
-def is_native(path: Path) -> bool:
-    try:
-        return path.is_file() and METADATA_KEY in (pq.read_schema(path).metadata or {})
-    except pa.ArrowInvalid:
-        return False
 
 
 def read_native(paths: Sequence[Path], names: Sequence[str]) -> Demonstrations:

@@ -133,9 +133,8 @@ class Order:
         else:
             goes_on &= ids[self.seams] != ids[0]
         apart = ids + self.files * len(ids)
-        for (start, stop), is_same in zip(pairwise([*self.seams, None]), goes_on, strict=True):
-            if is_same:
-                apart[start:stop][ids[start:stop] == ids[start]] = apart[start - 1]
+        for start, stop in np.array(list(pairwise([*self.seams, len(ids)])))[goes_on]:
+            apart[start:stop][ids[start:stop] == ids[start]] = apart[start - 1]
         if (apart := pd.factorize(apart)[0]).max() > ids.max():
             self.fields.notes.append("Several files use one episode id; kept their episodes apart.")
         return apart
@@ -171,7 +170,11 @@ class Order:
                     # A number called 'time' could be what is left of it.
                     if times is None and normalise(title) != "time":
                         times = fields.parsed(title).astype(np.float64)
-                    if np.shape(times) == self.files.shape and np.isfinite(times).all():
+                    if (
+                        times is not None
+                        and times.shape == self.files.shape
+                        and np.isfinite(times).all()
+                    ):
                         return times
         self.steps_are_dates = False
         return None

@@ -9,9 +9,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from usn.demonstrations.parquet import METADATA_KEY
+from usn.demonstrations.parquet import METADATA_KEY, is_demonstration_file
 from usn.errors import UsnError
-from usn.formats.native import is_native
 from usn.formats.source import natural_key
 from usn.runtime.outputs import check_replaceable
 
@@ -43,7 +42,7 @@ def check_output(out: Path, sources: Sequence[Path], force: bool) -> None:
 def _is_earlier_output(out: Path, sources: Sequence[Path]) -> bool:
     made = _provenance(out)
     is_import = made.keys() == {"source", "notes"}
-    if not (own := [source for source in sources if is_native(source)]):
+    if not (own := [source for source in sources if is_demonstration_file(source)]):
         return is_import
     # Beside other demonstration files, it has to have been made from them.
     if len(sources) > 1:

@@ -112,9 +112,9 @@ def _check_same_rows(title: str, *named: tuple[str, Source]) -> None:
 
 def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
     if len(sources) == 1:
-        sources[0][1].notes.append(f"Read 1 file: {quote([sources[0][0]])}.")
+        sources[0][1].notes.insert(0, f"Read {quote([sources[0][0]])}.")
         return sources[0][1]
-    names, files, lengths, notes = [name for name, _ in sources], [], [], {}
+    names, files, lengths, notes = [name for name, _ in sources], [], [], dict[str, str]()
     for name, source in sources:
         with reporting(name):
             files.append(fields := Fields(source, reading))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from usn.errors import UsnError
 from usn.formats import limits
 
 # A text table's column stays in Arrow until a role says whether it holds numbers.
-Column = np.ndarray | pa.Array
+Column: TypeAlias = np.ndarray | pa.Array
 Loader = Callable[[], Column]
 
 # What NumPy, h5py, pyarrow, openpyxl and zipfile raise on a file that is cut short or corrupt.

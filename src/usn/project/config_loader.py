@@ -70,8 +70,7 @@ class StudyConfigLoader(ConfLoader):
                     "load_args": {
                         "env_id": task.environment and task.environment.id,
                         "env_kwargs": task.environment and task.environment.kwargs,
-                        "n_actions": file.n_actions,
-                        "mapping": {role: names.split(",") for role, names in file.map.items()},
+                        **file.keywords(),
                     },
                 }
         return entries
