@@ -1,7 +1,9 @@
 """Studies on a user's own recordings or expert."""
 
 import pandas as pd
+import pytest
 
+import usn
 from tests.project import Project
 from tests.toy import toy_demonstrations
 
@@ -25,9 +27,14 @@ def test_a_csv_runs_through_training_and_the_audit_with_no_expert_or_simulator(t
 
     output = project.run("usn", "sweep", "--pipelines", "__default__,label_audit")
 
-    assert "has no simulator" in output
+    assert "agreement with held-out episodes" in output
     row = project.table().iloc[0]
     assert row["agreement"] > 0.85 and pd.isna(row["mean_return"])
+    policy = usn.load_policy(project.files("06_models/**/policy.json")[-1])
+    held_out = usn.evaluate(policy, demonstrations=data.split(seed=0)[1])
+    assert row["agreement"] == pytest.approx(held_out["accuracy"])
+    assert row["recall_2"] == pytest.approx(held_out["recall"]["2"])
+    assert "Recall by action" in project.files("08_reporting/**/report.html")[-1].read_text()
     assert len(pd.read_parquet(project.files("08_reporting/**/audit.parquet")[-1])) == 600
     table.iloc[:-1].to_csv(project.root / "mine.csv", index=False)
     assert "import_recordings__mine: new inputs" in project.run("usn", "sweep", "--dry-run")

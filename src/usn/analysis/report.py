@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from usn.analysis.compounding.figures import drift_table
 from usn.analysis.drawing import to_png
 from usn.analysis.statistics import ENOUGH_SEEDS
-from usn.analysis.tables import describe_panel, difference_table, score_table
+from usn.analysis.tables import describe_panel, difference_table, recall_table, score_table
 
 
 def render_report(
@@ -22,12 +22,14 @@ def render_report(
     drift_figure: Figure | bytes,
 ) -> str:
     differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
+    policies = dict(iter(results.groupby(["task", "noise"], sort=False)))
     panels = [
         {
             "heading": describe_panel(panel),
             "scores": score_table(panel),
             "normalised": _table_if_scored(panel, "normalised_return"),
             "cloned": _table_if_scored(panel, "cloned_return"),
+            "recall": recall_table(policies[key]),
             "differences": difference_table(differences[key], panel)
             if key in differences
             else None,
@@ -61,11 +63,11 @@ def list_cautions(results: pd.DataFrame) -> list[str]:
     """What a reader must know before trusting the tables."""
     missed = results.loc[results["expert_reached_target"].eq(False), "task"].unique()
     cautions = [f"The {task} expert did not reach its target return." for task in missed]
-    unscored = results.loc[results["episodes"].eq(0) & results["status"].eq("ok"), "task"].unique()
-    cautions += [
-        f"{task} has no simulator, so its score is agreement with the rows it was trained on."
-        for task in unscored
-    ]
+    unplayed = results[results["episodes"].eq(0) & results["status"].eq("ok")]
+    for task, rows in unplayed.groupby("task", sort=False):
+        is_held_out = "held_out" in rows and rows["held_out"].notna().all()
+        scored = "held-out episodes" if is_held_out else "the rows it was trained on"
+        cautions.append(f"{task} has no simulator, so its score is agreement with {scored}.")
     if diverged := results["status"].eq("diverged").sum():
         cautions.append(f"{diverged} policies diverged; they are counted but not averaged.")
     return cautions

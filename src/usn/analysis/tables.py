@@ -62,6 +62,18 @@ def difference_table(
     return by_rate(comparisons, ["method", "baseline"], cells)
 
 
+def recall_table(results: pd.DataFrame) -> pd.DataFrame | None:
+    """Methods and rates against actions, for one task's policies that were scored by accuracy."""
+    recalls = results.filter(regex="^recall_").dropna(axis=1, how="all")
+    if recalls.empty:
+        return None
+    means = recalls.groupby(
+        [results["method"], results["rate"].map("{:g}".format)], sort=False
+    ).mean()
+    cells = means.map(lambda recall: format_estimate(recall, np.nan, np.nan, 3))
+    return cells.rename(columns=lambda title: title.removeprefix("recall_")).reset_index()
+
+
 def describe_panel(summary: pd.DataFrame) -> str:
     """The heading for the summary of one task and noise kind."""
     first = summary.iloc[0]

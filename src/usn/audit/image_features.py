@@ -11,10 +11,13 @@ from usn.audit.fitting import GCE_EXPONENT
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
-from usn.spaces.frames import map_states
+from usn.spaces.frames import ImageChanges, map_states
 
 ANSWER_SCALE = 4  # About the range of a standardised feature.
 SIGNIFICANCE = 0.01
+# A few passes over a small file of frames; more would memorise it. An image's changes are sparse,
+# so they take longer to learn from and are harder to memorise.
+ROWS_PER_UPDATE, ROWS_PER_UPDATE_ON_CHANGES = 20, 4
 
 
 class ImageFeatures(Features):
@@ -32,7 +35,7 @@ class ImageFeatures(Features):
         transitions: Transitions,
         labels: np.ndarray,
         folds: np.ndarray,
-        updates: int,
+        most_updates: int,
         seed: int,
     ) -> None:
         self._space, self._after = transitions.observation_space, transitions.observations
@@ -42,6 +45,9 @@ class ImageFeatures(Features):
         members = [
             Member(seed, labels, np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1)
         ]
+        has_changes = isinstance(self._after, ImageChanges)
+        rows_per_update = ROWS_PER_UPDATE_ON_CHANGES if has_changes else ROWS_PER_UPDATE
+        updates = min(most_updates, len(labels) // rows_per_update + 1)
         training = TrainingSettings(
             channels=(16, 32), hidden=(128,), updates=updates, batch_size=64, early_stopping_below=0
         )

@@ -27,7 +27,6 @@ RELIABLE_LABELS = 0.6
 NOTABLE_STALENESS = 0.1
 NEAR_ONE_HALF = 0.35
 STATE_ONLY_UPDATES = 400
-ROWS_PER_FRAME_UPDATE = 20  # A few passes over a small file; more would memorise it.
 
 
 @dataclass(frozen=True)
@@ -103,8 +102,9 @@ class Judge:
         if (n_rows := len(self._labels)) < FEWEST_ROWS:
             raise UsnError(f"an audit of images needs {FEWEST_ROWS} rows; got {n_rows}.")
         folds, _ = split_into_folds(self._demonstrations.episodes, self._effort.folds)
-        updates = min(self._effort.updates, n_rows // ROWS_PER_FRAME_UPDATE + 1)
-        return ImageFeatures(self._transitions, self._labels, folds, updates, self._seed)
+        return ImageFeatures(
+            self._transitions, self._labels, folds, self._effort.updates, self._seed
+        )
 
     @cached_property
     def features(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Refuse a run that is bound to fail or to mislead, before anything is trained."""
 
+from itertools import product
 from typing import Any
 
 from kedro.framework.hooks import hook_impl
@@ -7,6 +8,7 @@ from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
+from usn.config.registry import PluginSettings
 from usn.config.study import Parameters
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
@@ -87,7 +89,24 @@ def _check_tasks_and_device(parameters: Parameters) -> None:
                 describe_task(environment.id, environment.kwargs)
             except UsnError as error:
                 raise UsnError(f"tasks.{task}: {error}") from error
+    _check_plugins(parameters)
     if parameters.device.startswith("cuda"):
         from usn.runtime.devices import resolve_device
 
         resolve_device(parameters.device)
+
+
+def _check_plugins(parameters: Parameters) -> None:
+    """Each must import, and take its keywords. The stand-ins are what it will be made with."""
+    for grid in parameters.study.grids:
+        for noise in parameters.noise_kinds.keys() & grid.noise:
+            parameters.noise_kinds[noise].load()
+        for task, name in product(grid.tasks, grid.methods):
+            method = parameters.methods[name].with_changes(parameters.task_changes(task, name))
+            for section, stand_ins in [
+                (method.objective, ()),
+                (method.training.encoder, ("space",)),
+                (method.learner, ("method", "description", "seeds")),
+            ]:
+                if isinstance(section, PluginSettings):
+                    section.load(*stand_ins)

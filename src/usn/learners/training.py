@@ -144,8 +144,7 @@ def describe_policies(transitions: Transitions, method: MethodSettings) -> Polic
 
 
 def measure_scaling(transitions: Transitions) -> InputScaling:
-    space = transitions.observation_space
-    return encoder_for(space).measure(space, transitions.observations)
+    return encoder_for(transitions.observation_space).measure(transitions.observations)
 
 
 def _build_learner(

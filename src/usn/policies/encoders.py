@@ -25,6 +25,9 @@ from usn.policies.unstacked import OneEach
 from usn.spaces import ObservationSpace
 from usn.spaces.frames import StateArray, map_states
 
+MEASURED_IMAGES = 2000
+DIM = 64
+
 InputScaling = Mapping[str, Tensor]
 
 
@@ -70,7 +73,7 @@ class Encoder(nn.Module):
 
     @staticmethod
     @abstractmethod
-    def measure(space: ObservationSpace, states: StateArray) -> dict[str, Tensor]:
+    def measure(states: StateArray) -> dict[str, Tensor]:
         """The scaling that suits these states."""
 
     @abstractmethod
@@ -115,7 +118,7 @@ class VectorEncoder(Encoder):
     high: Tensor
 
     @staticmethod
-    def measure(space: ObservationSpace, states: StateArray) -> dict[str, Tensor]:
+    def measure(states: StateArray) -> dict[str, Tensor]:
         scaling = Scaling.of(np.asarray(states))
         kept = Scaling._fields if scaling.clips else ("mean", "scale")
         return {key: torch.from_numpy(getattr(scaling, key)) for key in kept}
@@ -149,13 +152,11 @@ class ImageEncoder(Encoder):
     brightest: Tensor | None
 
     @staticmethod
-    def measure(space: ObservationSpace, states: StateArray) -> dict[str, Tensor]:
+    def measure(states: StateArray) -> dict[str, Tensor]:
         """A grid of small codes would be nearly black on the scale of a screen's pixels."""
-        if space.stacks_frames:
-            return {}
-        rows = np.arange(len(states))
+        rows = np.arange(0, len(states), 1 + len(states) // MEASURED_IMAGES)
         brightest = map_states(lambda images: images.max(keepdims=True), states, rows).max()
-        return {"brightest": torch.tensor(float(brightest))} if 0 < brightest < BRIGHTEST else {}
+        return {"brightest": torch.tensor(float(brightest))} if 0 < brightest < DIM else {}
 
     def prepare(self, states: Tensor) -> Tensor:
         return states
