@@ -32,6 +32,7 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
+	$(BIN)/lint-imports --no-cache
 
 viz: install
 	$(BIN)/kedro viz run $(if $(STUDY),--env $(STUDY))

@@ -4,8 +4,8 @@ from importlib import import_module
 
 from kedro.pipeline import Pipeline
 
+from usn.config.names import SEPARATOR
 from usn.errors import UsnError, describe_unknown
-from usn.pipelines.wiring import SEPARATOR
 from usn.project.config_loader import active_loader
 
 MAIN_STAGES = (

@@ -1,8 +1,8 @@
 """Kedro's project settings. A project with a package of its own imports them from here."""
 
 from usn.hooks import ClosingHooks, PreflightHooks, ProvenanceHooks, TrackingHooks
+from usn.hooks.context import StudyContext
 from usn.project.config_loader import StudyConfigLoader
-from usn.project.context import StudyContext
 
 CONFIG_LOADER_CLASS = StudyConfigLoader
 CONFIG_LOADER_ARGS: dict[str, object] = {}

@@ -49,12 +49,12 @@ def with_noise(demonstrations, rate=0.2):
 
 @pytest.mark.parametrize(("sees", "takes"), ring.PAIRINGS)
 def test_it_is_stored_repaired_learned_played_and_exported(sees, takes):
-    clean = recording(sees, takes, steps=800, random_share=0.4)
+    clean = recording(sees, takes, steps=2400, random_share=0.4)
     write_demonstrations(with_noise(clean), "demos.parquet")
     stored = read_demonstrations("demos.parquet")
     assert stored.observation_space == clean.observation_space
     repaired = replace(stored, actions=usn.audit.repair_labels(stored))
-    assert (repaired.action_values == clean.action_values).mean() > 0.97
+    assert (repaired.actions == clean.actions).mean() > 0.97
 
     usn.train(repaired, METHOD).save("policy")
     policy = usn.load_policy("policy")

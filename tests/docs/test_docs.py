@@ -47,21 +47,32 @@ def blocks_by_page(language):
     return {name: blocks for name, blocks in found.items() if blocks}
 
 
+@pytest.fixture
+def recordings():
+    """The files that the docs start from."""
+    lander, pilot = EnvironmentSettings(id="LunarLander-v3"), np.random.default_rng(0)
+    walk = record(random_actor(4, pilot), lander, RecordingSettings(steps=200))
+    table = pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions)
+    table.assign(episode=walk.episodes).to_csv("recordings.csv", index=False)
+    table.assign(done=walk.terminated.astype(int)).to_csv("log.txt", header=False, index=False)
+    return walk
+
+
+def test_a_table_becomes_an_exported_policy_in_ten_lines():
+    first = blocks_by_page("python")["python.md"][0]
+    assert len(first.splitlines()) <= 10 and ".export(" in first
+
+
 @pytest.mark.parametrize("page", blocks_by_page("python"))
-def test_the_python_examples_run(page):
+def test_the_python_examples_run(page, recordings):
     namespace = {}
     for block in blocks_by_page("python")[page]:
         exec(block, namespace)
     assert namespace.keys() > {"usn"}
 
 
-def test_the_commands_run_from_a_csv_to_a_policy(tmp_path):
+def test_the_commands_run_from_a_csv_to_a_policy(tmp_path, recordings):
     """Sweeps are only parsed. tests/sweep runs them, at a size that a test can afford."""
-    lander, pilot = EnvironmentSettings(id="LunarLander-v3"), np.random.default_rng(0)
-    walk = record(random_actor(4, pilot), lander, RecordingSettings(steps=200))
-    table = pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions)
-    table.assign(episode=walk.episodes).to_csv("recordings.csv", index=False)
-    table.assign(done=walk.terminated.astype(int)).to_csv("log.txt", header=False, index=False)
     scripts = "".join(block for blocks in blocks_by_page("sh").values() for block in blocks)
     lines = [shlex.split(line, comments=True) for line in scripts.replace("\\\n", "").splitlines()]
     for name, *arguments in dict.fromkeys(tuple(line[1:]) for line in lines if line[:1] == ["usn"]):
@@ -70,7 +81,10 @@ def test_the_commands_run_from_a_csv_to_a_policy(tmp_path):
         else:
             done = CliRunner().invoke(main, [name, *arguments])
             assert done.exit_code == 0, done.output
-    assert usn.load_policy(tmp_path / "policy").probabilities(walk.observations).shape == (200, 4)
+    assert usn.load_policy(tmp_path / "policy").probabilities(recordings.observations).shape == (
+        200,
+        4,
+    )
 
 
 def test_the_settings_page_names_every_key_and_its_examples_are_valid():

@@ -35,7 +35,9 @@ def separations(
     """(K, K): how far apart two actions' effects are, in units of the forward model's error.
 
     It is measured on the feature where they differ most, in the states where either is taken.
+    Flags count as one feature, since a step changes a different one-hot flag in each state.
     """
+    is_flag = ((states == states.min(axis=0)) | (states == states.max(axis=0))).all(axis=0)
     linear = np.column_stack([np.ones(len(states)), states])
     taken = np.eye(n_actions)[actions]
     # An effect may turn with the state, as thrust does with the heading, if rows are enough to say.
@@ -55,8 +57,10 @@ def separations(
     effects = weights[: by_action.shape[1]].reshape(n_actions, linear.shape[1], -1) / error
     gaps = np.zeros((n_actions, n_actions))
     for action in np.unique(actions):
-        differences = linear[actions == action] @ (effects - effects[action])
-        gaps[action] = np.median(np.abs(differences), axis=1).max(axis=1)
+        differences = np.abs(linear[actions == action] @ (effects - effects[action]))
+        if is_flag.any():
+            differences[..., is_flag] = differences[..., is_flag].max(axis=-1, keepdims=True)
+        gaps[action] = np.median(differences, axis=1).max(axis=1)
     return np.maximum(gaps, gaps.T)
 
 

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.measure import Measurement
 from rich.table import Table
 
+from usn.config.names import SEPARATOR
 from usn.datasets.atomic import AtomicDataset
-from usn.pipelines.wiring import SEPARATOR
 
 MAX_LISTED_OUTPUTS = 16
 

@@ -12,8 +12,8 @@ from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
+from usn.config.names import SEPARATOR, named
 from usn.datasets.atomic import AtomicDataset, DamagedFileError
-from usn.pipelines.wiring import SEPARATOR, named
 from usn.project.config_loader import active_loader
 from usn.runtime.progress import console, progress_bar
 from usn.sweep.provenance import NOTE

@@ -1,4 +1,4 @@
-"""What the stages share: how datasets and nodes are named."""
+"""What the stages share: how a node is named and tagged."""
 
 from collections.abc import Callable, Iterable
 from functools import partial, update_wrapper
@@ -6,12 +6,7 @@ from typing import Any
 
 from kedro.pipeline import Node
 
-SEPARATOR = "__"
-
-
-def named(*parts: str) -> str:
-    """The name of a dataset or node. The catalog's patterns split it at the same separator."""
-    return SEPARATOR.join(parts)
+from usn.config.names import SEPARATOR
 
 
 def stage_node(

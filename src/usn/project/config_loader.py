@@ -6,9 +6,9 @@ from typing import Any
 from kedro.framework import project
 from kedro.utils import find_kedro_project
 
+from usn.config.names import named
 from usn.config.study import Parameters
 from usn.config.tasks import SuppliedExpertSettings
-from usn.pipelines.wiring import named
 from usn.project.conf_folder import ConfLoader
 from usn.project.parameters import DEFAULT_STUDY_ENVS, read_all_parameters
 

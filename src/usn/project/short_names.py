@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 from kedro.pipeline import Node, Pipeline
 
+from usn.config.names import SEPARATOR
 from usn.config.study import StudySettings
-from usn.pipelines.wiring import SEPARATOR
 
 VISIBLE = 26
 

@@ -3,10 +3,11 @@ from typing import Any
 
 from kedro.pipeline import Node
 
+from usn.config.names import named
 from usn.config.study import Parameters
 from usn.pipelines.correlation_study.nodes import detect_wrong_labels, measure_clean_models
 from usn.pipelines.correlation_study.report_nodes import collect_detection, correlate_measures
-from usn.pipelines.wiring import named, stage_node
+from usn.pipelines.wiring import stage_node
 
 SETTINGS = ["params:correlation", "params:noise", "params:device"]
 

@@ -1,9 +1,10 @@
 from kedro.pipeline import Node
 
+from usn.config.names import named
 from usn.config.study import Parameters
 from usn.pipelines.demonstration_recording.import_nodes import import_recordings
 from usn.pipelines.demonstration_recording.nodes import record_expert
-from usn.pipelines.wiring import named, stage_node
+from usn.pipelines.wiring import stage_node
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from usn.config.study import EvaluationSettings
 from usn.config.tasks import EnvironmentSettings
@@ -20,10 +20,13 @@ def evaluate(
     environment: EnvironmentSettings | None = None,
     expert: "PolicyStack | None" = None,
     clones: "PolicyStack | None" = None,
+    *,
+    encoder: dict[str, Any] | None = None,
 ) -> list["pd.DataFrame"]:
     """Each policy's scores, and its drift from the expert if there is one.
 
-    The `clones` that an online method started from play the same episodes.
+    The `clones` that an online method started from play the same episodes. A user's `encoder` is
+    named so that a sweep counts its code as this node's.
     """
     from usn.analysis.scoring import score_stack
     from usn.environments.fit import fit_task

@@ -1,10 +1,13 @@
+from typing import Any
+
 from kedro.pipeline import Node
 
+from usn.config.names import named
 from usn.config.study import Parameters, Part
 from usn.pipelines.evaluation.nodes import evaluate, measure_references
 from usn.pipelines.evaluation.report_nodes import plot_drift, plot_returns, write_report
 from usn.pipelines.evaluation.table_nodes import collect_drift, collect_results, summarise_results
-from usn.pipelines.wiring import named, stage_node
+from usn.pipelines.wiring import stage_node
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
@@ -57,4 +60,6 @@ def _scoring_node(parameters: Parameters, part: Part, method: str) -> Node:
     if settings.is_online and settings.clones:
         inputs["clones"] = named(stack, "clones")
     outputs = ["scores", "drift"] if "expert" in inputs else ["scores"]
-    return stage_node(evaluate, stack, inputs, [named(stack, output) for output in outputs])
+    own = parameters.tasks[part.task].training.get("encoder") or settings.training.encoder
+    fixed: dict[str, Any] = {"encoder": dict(own)} if own else {}
+    return stage_node(evaluate, stack, inputs, [named(stack, name) for name in outputs], **fixed)

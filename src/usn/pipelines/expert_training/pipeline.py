@@ -1,9 +1,10 @@
 from kedro.pipeline import Node
 
+from usn.config.names import named
 from usn.config.study import Parameters
 from usn.config.tasks import SuppliedExpertSettings
 from usn.pipelines.expert_training.nodes import adopt_expert, train_expert
-from usn.pipelines.wiring import named, stage_node
+from usn.pipelines.wiring import stage_node
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:

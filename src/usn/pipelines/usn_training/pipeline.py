@@ -3,11 +3,12 @@ from typing import Any
 from kedro.pipeline import Node
 
 from usn.config.methods import RepairSettings
+from usn.config.names import named
 from usn.config.study import Parameters, Part
 from usn.pipelines.usn_training.nodes import train
 from usn.pipelines.usn_training.online_nodes import train_online
 from usn.pipelines.usn_training.repair_nodes import repair
-from usn.pipelines.wiring import named, stage_node
+from usn.pipelines.wiring import stage_node
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
