@@ -50,6 +50,13 @@ def test_a_categorical_keeps_its_categories_and_is_encoded_as_in_a_prediction():
     assert to_states(found.observation_space, frame).values.tolist() == found.observations.tolist()
 
 
+def test_one_word_typed_in_several_ways_is_one_category(import_text):
+    words = ["à pied", "À\N{NO-BREAK SPACE}pied", "a\N{COMBINING GRAVE ACCENT}  pied", "vélo"]
+    imported = import_text("obs,action\n" + "".join(f"{word},1\n" for word in words))
+    assert imported.demonstrations.observations.sum(axis=0).tolist() == [1, 3]
+    assert says(imported, "The rarest is 'vélo', in 1 row")
+
+
 def test_a_word_may_occur_only_in_a_final_observation(import_text):
     found = import_text(
         "state,action,next_state\nhall,0,kitchen\nkitchen,1,garden\n"
@@ -63,6 +70,7 @@ def test_a_word_may_occur_only_in_a_final_observation(import_text):
     [
         (["1", "2", "tree", "4"], "line 4 is 'tree', not a number"),
         (["1.5 m", "2.5 m", "1.5 m"], "line 2 is '1.5 m', not a number"),
+        (["-", "0.25", "-"], "line 2 is '-', not a number"),
         (["up", "", "down"], "line 3 is missing"),
         ([f"note{number}" for number in range(30)], "30 different words.*ignore=obs"),
     ],
@@ -73,7 +81,7 @@ def test_text_that_is_no_category_is_refused(import_text, cells, message):
 
 
 def test_every_other_column_leaves_out_the_index_and_what_has_a_role(import_text):
-    text = ",x,key,y,run,reward,who\n0,1,0,2,a,5,me\n1,3,1,4,a,5,me\n"
+    text = ",x,key,y,run,reward,who,time\n0,1,0,2,a,5,me,7\n1,3,1,4,a,5,me,8\n"
     mapping = {"observation": "*", "action": "key", "episode": "run", "ignore": "who"}
     assert import_text(text, mapping=mapping).demonstrations.observation_space.columns == ("x", "y")
 

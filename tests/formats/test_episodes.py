@@ -150,6 +150,7 @@ def test_fields_that_do_not_fit_together_are_refused(import_arrays, change, mess
 TIMES = pd.Timestamp("2026-03-01 09:59:59") + pd.to_timedelta(STEPS * 0.7, "s")
 CLOCKS = {
     "dates": {"t": [time.isoformat() for time in TIMES]},
+    "local dates": {"t": TIMES.strftime("%d/%m/%Y %H:%M:%S.%f").tolist()},
     "datetime64": {"t": TIMES.to_numpy()},
     "times of day": {"t": TIMES.strftime("%H:%M:%S.%f").tolist()},
     "frame names": {"step": [f"cam2/frame_{step + 9}.png" for step in STEPS]},
@@ -174,9 +175,9 @@ def test_a_clock_that_cannot_order_the_steps_is_passed_over(import_arrays, colum
     assert_is_the_recording(import_arrays(**column))
 
 
-def test_a_date_whose_day_could_be_its_month_is_refused(import_arrays):
+def test_dates_whose_order_depends_on_which_is_the_day_are_refused(import_arrays):
     with pytest.raises(UsnError, match="Write dates as"):
-        import_arrays(t=[f"01/02/2026 10:00:0{step}" for step in STEPS])
+        import_arrays(t=[f"0{1 + step}/0{3 - step}/2026 10:00" for step in STEPS])
 
 
 @pytest.mark.parametrize("column", ["obs", "action", "episode", "step"])

@@ -59,9 +59,9 @@ def test_parquet_with_a_record_per_observation_imports(tmp_path):
     assert_is_the_recording(import_demonstrations(tmp_path / "demos.parquet"))
 
 
-@pytest.mark.parametrize("layout", [{"lines": True}, {"indent": 2}])
+@pytest.mark.parametrize("layout", [{"lines": True}, {"indent": 2}, {"orient": "columns"}])
 def test_json_with_a_record_per_step_imports(import_text, layout):
-    text = pd.DataFrame(COLUMNS).to_json(orient="records", **layout)
+    text = pd.DataFrame(COLUMNS).to_json(**{"orient": "records"} | layout)
     assert_is_the_recording(import_text(text, "demos.json"))
 
 

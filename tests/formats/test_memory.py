@@ -19,6 +19,7 @@ STEP_BY_STEP = {
     "lists": {"obs": OBSERVATIONS.tolist(), "action": list(ACTIONS), "episode": list(EPISODES)},
     "tensors": {"obs": torch.tensor(OBSERVATIONS), "action": ACTIONS, "episode": EPISODES},
     "nested": {"obs": {"x": X, "y": Y}, "action": ACTIONS, "episode": EPISODES},
+    "a tuple": {"obs": (X, Y), "action": ACTIONS, "episode": EPISODES},
     "vectors in cells": pd.DataFrame({"obs": list(OBSERVATIONS), "a": ACTIONS, "ep": EPISODES}),
     "named index": pd.DataFrame(
         {"obs_0": X, "obs_1": Y, "action": pd.array(ACTIONS)}, pd.Index(EPISODES, name="episode")
@@ -70,6 +71,13 @@ def test_images_in_a_frames_cells_stay_images():
     np.testing.assert_array_equal(found.demonstrations.observations, images, strict=True)
 
 
+def test_an_images_channels_beside_as_many_buttons_are_not_an_episode():
+    images, buttons = np.ones((20, 3, 8, 8), np.uint8), np.tile([1, 1, 0], (20, 1))
+    for wrap in (np.asarray, list):
+        found = import_demonstrations({"obs": wrap(images), "action": wrap(buttons)}).demonstrations
+        assert (found.observations.shape, found.n_actions) == (images.shape, 8)
+
+
 def test_a_list_of_files_has_an_episode_for_each(tmp_path):
     table = pd.DataFrame({"obs_0": X, "obs_1": Y, "action": ACTIONS})
     table[:3].to_csv(tmp_path / "b.csv")
@@ -85,6 +93,8 @@ def test_a_list_of_files_has_an_episode_for_each(tmp_path):
         (OBSERVATIONS, "a DataFrame, a dict of arrays"),
         (pd.DataFrame({"obs": [1, "x", 3], "action": [0, 1, 0]}), "'obs' at row 1 is 'x'"),
         (pd.DataFrame([[1, 2, 0]], columns=["obs", "obs", "action"]), "titled 'obs'"),
+        ({"obs": np.ones((2, 9)), "action": np.ones((2, 8))}, "or an episode of that many steps"),
+        (pd.DataFrame({"obs": pd.date_range("2026", periods=2), "action": 1}), "not a number"),
         (pd.DataFrame({"obs": [], "action": []}), "no rows"),
     ],
 )

@@ -63,6 +63,27 @@ def test_a_folder_per_episode_may_hold_final_observations(tmp_path):
     assert_is_the_recording(import_demonstrations(tmp_path), has_finals=True)
 
 
+@pytest.mark.parametrize("name", ["{}_{}.npy", "ep{1}_{0}.npy", "ep{1}_{0}.csv", "{}{}.json"])
+def test_each_episode_may_have_a_file_for_each_field(tmp_path, name):
+    write = {
+        ".npy": np.save,
+        ".csv": np.savetxt,
+        ".json": lambda path, values: path.write_text(json.dumps(values.tolist())),
+    }
+    for number, (rows, states) in enumerate(BY_EPISODE, start=9):
+        for role, values in [("obs", states), ("actions", ACTIONS[rows])]:
+            path = tmp_path / name.format(role, number)
+            write[path.suffix](path, values)
+    assert_is_the_recording(import_demonstrations(tmp_path), has_finals=True)
+
+
+def test_two_files_with_their_own_titles_are_mapped_as_one(tmp_path):
+    save(pd.DataFrame(OBSERVATIONS, columns=["x", "y"]).assign(run=EPISODES), tmp_path / "a.csv")
+    save(pd.DataFrame({"key": ACTIONS}), tmp_path / "b.csv")
+    mapping = {"observation": "*", "action": "key", "episode": "run"}
+    assert_is_the_recording(import_demonstrations(tmp_path, mapping=mapping))
+
+
 def test_columns_are_matched_by_name_from_file_to_file(tmp_path):
     table = TABLE.set_axis(["obs_x", "obs_y", "action"], axis=1)
     save(table[:3], tmp_path / "a.csv")

@@ -155,3 +155,10 @@ def test_a_demonstration_file_takes_an_environment_that_has_discrete_states(tmp_
     imported = import_demonstrations(tmp_path / "plain.parquet", env_id="FrozenLake-v1")
     assert imported.demonstrations.observations.tolist() == np.eye(16)[[0, 4, 8]].tolist()
     assert says(imported, "Set 4 actions")
+
+
+def test_a_tuple_takes_its_columns_in_the_order_that_they_are_listed(on):
+    options = on(spaces.Tuple([spaces.Discrete(2), spaces.Discrete(2)]))
+    table = pd.DataFrame({"obs_0": [0, 0], "obs_1": [1, 1], "action": [1, 2]})
+    imported = import_demonstrations(table, mapping={"observation": ["obs_1", "obs_0"]}, **options)
+    assert imported.demonstrations.observations[0].tolist() == [0, 1, 1, 0]

@@ -25,6 +25,7 @@ SMALLEST_STRAY, STRAY_RATIO = 20, 4
 SENTINEL = 999  # From here on it is stray however often it occurs.
 # Channels of whole numbers past this size are as likely to be positions as choices.
 LARGEST_CHOICE = 9
+MOST_LIKELY_PARTS = 6
 DISCRETE_ONLY = (
     "usn needs discrete actions, not continuous ones: give each step whole numbers or a name."
 )
@@ -191,6 +192,14 @@ def _from_parts(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions
 def _infer_parts(
     fields: Fields, rows: np.ndarray, present: np.ndarray, declared: Declared
 ) -> ActionSpace:
+    width, seen = rows.shape[1], fields.load(fields.roles["observation"][0])
+    is_alike = np.ndim(seen[:1]) == 2 and np.size(seen[:1]) - width in (0, 1)
+    if is_alike and width > MOST_LIKELY_PARTS and not declared.are_discrete:
+        raise UsnError(
+            f"a row of {fields.title('action')} could be one action of {width} parts, or an "
+            "episode of that many steps. Give --actions discrete for the first. For the second, "
+            "give the observations a last axis, as (episodes, steps, 1)."
+        )
     low, high = np.minimum(rows[present].min(axis=0), 0), rows[present].max(axis=0)
     if not low.any() and high.max() <= 1:
         return ActionSpace(spaces.MultiBinary(rows.shape[1]))

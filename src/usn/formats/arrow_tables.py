@@ -23,6 +23,7 @@ from usn.formats.source import (
     count_from_zero,
     locate,
 )
+from usn.formats.stacked_episodes import are_channels
 
 ColumnLoader = Callable[[], pa.Array]
 
@@ -184,6 +185,10 @@ def _is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
+def _leaf(kind: pa.DataType) -> pa.DataType:
+    return _leaf(kind.value_type) if _is_list(kind) else kind
+
+
 def _depth(kind: pa.DataType) -> int:
     return 1 + _depth(kind.value_type) if _is_list(kind) else 0
 
@@ -200,7 +205,8 @@ def _rows_are_episodes(actions: pa.Array, observations: pa.Array) -> bool:
     if not np.isin(n_observations - n_actions, (0, 1)).any():
         return len(n_actions) == 1
     if _is_list(observations.type.value_type):
-        return True
+        is_image = _depth(observations.type) == 3 and _leaf(observations.type) == pa.uint8()
+        return not (is_image and are_channels(len(actions), n_actions.max()))
     return bool(len(n_actions) == 1 or len(np.unique(n_actions[n_actions > 0])) > 1)
 
 

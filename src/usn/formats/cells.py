@@ -17,7 +17,7 @@ _NUMERIC = (
     r"|^[-+\x{2212}]?\.?\d[-+\d.,;e\s]*$|^(true|false)$"
 )
 # In an observation, 'yes' is 1, and '3.5 m', '12%' or '$4' is a number that was written wrongly.
-_MEASURED = r"^(yes|no|[-+]?inf|[\[(].*[\])])$|^\W{0,2}\d+([.,]\d|\s|\W*$)"
+_MEASURED = r"^(yes|no|[-+]?inf|[\[(].*[\])])$|^\W{0,2}\d+([.,:]\d|-\d+-\d|\s|\W*$)"
 CELLS_SAMPLED = 10_000
 _WRAPPERS = r"(np\.|numpy\.)?(array|tensor|u?int\d+|float\d+)\(|dtype=[\w.]+|[\[\](){}]"
 
@@ -58,6 +58,8 @@ def holds_words(values: Column, is_observation: bool = False) -> bool:
         return False
     text = text.take(np.arange(0, len(text), 1 + len(text) // CELLS_SAMPLED))
     text = text.filter(~is_missing(text))
+    if is_observation and matches(text, r"^[-+]?\d*\.\d*[1-9]").any():
+        return False  # Measurements, however many of them are 'None' or '-'.
     is_number = matches(text, f"{_NUMERIC}|{_MEASURED}" if is_observation else _NUMERIC)
     return bool(2 * (~is_number).sum() > len(text))
 

@@ -14,6 +14,7 @@ from usn.formats.limits import SizeBudget
 from usn.formats.names import STATE_ROLES
 from usn.formats.source import count, natural_key, quote
 from usn.spaces import ObservationSpace
+from usn.spaces.states import word_key
 
 # More words than this in one column are ids or comments.
 MAX_CATEGORIES = 200
@@ -34,7 +35,7 @@ class StateColumns:
             if words := self._words(twins):
                 self.categories[twins[0]] = words
                 self._words_of |= dict.fromkeys(twins, words)
-                fields.notes.append(f"One-hot encoded {quote(twins[:1])}: {quote(words, 8)}.")
+                self._note_words(twins[0], words)
 
     def parts(self, role: str) -> dict[str, np.ndarray]:
         """Each field as numbers; a word is its position among its column's words."""
@@ -79,8 +80,8 @@ class StateColumns:
         if not listed and not cells.holds_words(values, is_observation=True):
             return ()
         words = [word for title in titles for word in self._factorized(title)[1]]
-        by_key = {_key(word): word for word in reversed([*listed, *words])}
-        ordered = dict.fromkeys([*map(_key, listed), *sorted(by_key, key=natural_key)])
+        by_key = {word_key(word): word for word in reversed([*listed, *words])}
+        ordered = dict.fromkeys([*map(word_key, listed), *sorted(by_key, key=natural_key)])
         if len(ordered) > MAX_CATEGORIES or (not listed and 20 < len(ordered) > len(values) / 2):
             raise UsnError(
                 f"{quote(titles[:1])} holds {count(len(ordered), 'different word')}, such as "
@@ -88,6 +89,15 @@ class StateColumns:
                 f'Leave it out with --map "ignore={titles[0]}".'
             )
         return tuple(by_key[key] for key in ordered)
+
+    def _note_words(self, title: str, words: tuple[str, ...]) -> None:
+        """A misspelt word becomes a category of its own, and its count gives it away."""
+        codes = self._codes(title)
+        uses = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(words))
+        rarest = f"{quote([words[uses.argmin()]])}, in {count(uses.min(), 'row')}"
+        self.fields.notes.append(
+            f"One-hot encoded {quote([title])}: {quote(words, 8)}. The rarest is {rarest}."
+        )
 
     def _factorized(self, title: str) -> tuple[np.ndarray, list[str]]:
         values = self.fields.load(title)
@@ -97,18 +107,13 @@ class StateColumns:
             is_listed = words.isin(self.fields.source.categories.get(title, ()))
             values = words.mask(cells.is_missing(text) & ~is_listed)
         codes, words = pd.factorize(values)
-        listed = {_key(word): word for word in self.fields.source.categories.get(title, ())}
-        return codes, [listed.get(_key(word), str(word)) for word in words]
+        listed = {word_key(word): word for word in self.fields.source.categories.get(title, ())}
+        return codes, [listed.get(word_key(word), str(word)) for word in words]
 
     def _codes(self, title: str) -> np.ndarray:
         codes, words = self._factorized(title)
-        positions = {_key(word): at for at, word in enumerate(self._words_of[title])}
-        return np.array([*(positions[_key(word)] for word in words), np.nan])[codes]
-
-
-def _key(word: object) -> str:
-    """A whole number is the same word when gaps in its column make it a float."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", str(word).strip().casefold())
+        positions = {word_key(word): at for at, word in enumerate(self._words_of[title])}
+        return np.array([*(positions[word_key(word)] for word in words), np.nan])[codes]
 
 
 def _nested(shapes: Mapping[str, tuple[int, ...]]) -> Space | None:

@@ -150,7 +150,8 @@ def _find_header(sample: list[Row]) -> tuple[Row | None, int]:
     candidates = []
     for position, row in enumerate(sample):
         if row.n_titles or not row.n_numbers:
-            if 2 * row.n_filled > usual_filled:
+            is_indexed = not row.cells[0] and row.n_filled == len(row.cells) - 1 == usual_filled - 1
+            if 2 * row.n_filled > usual_filled or is_indexed:
                 candidates.append(position)
         elif row.n_filled >= usual_filled or row.n_numbers == row.n_filled > 1:
             break

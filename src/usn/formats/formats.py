@@ -18,7 +18,7 @@ from usn.formats.hdf5 import read_hdf5
 from usn.formats.json_records import read_json
 from usn.formats.memory import read_arrays, read_frame, read_records
 from usn.formats.minari import HDF5_FILE, find_minari_data, read_minari
-from usn.formats.names import NoRoles, assign_roles
+from usn.formats.names import NoRoles, assign_roles, split_file_name
 from usn.formats.numpy_files import are_fields, read_npy, read_npy_fields, read_npz
 from usn.formats.several import join_sources
 from usn.formats.source import (
@@ -132,13 +132,23 @@ def _read_file(path: Path, reading: Reading) -> Source:
 
 
 def _open_several(parts: list[Any], reading: Reading) -> Source:
-    if all(
-        isinstance(part, Path) and part.suffix.lower() == ".npy" for part in parts
-    ) and are_fields(parts, reading):
-        return read_npy_fields(parts, reading)
     names = short_names(parts)
-    openers = [partial(open_source, part, reading) for part in parts]
-    return join_sources(names, openers, reading)
+    if isinstance(parts[0], Path):
+        if runs := _by_run(parts):
+            names, parts = short_names([files[0] for files in runs]), runs
+        elif all(p.suffix.lower() == ".npy" for p in parts) and are_fields(parts, reading):
+            return read_npy_fields(parts, reading)
+    return join_sources(names, [partial(open_source, part, reading) for part in parts], reading)
+
+
+def _by_run(files: list[Path]) -> list[list[Path]]:
+    """Such as obs_1.npy with actions_1.npy, and obs_2.npy with actions_2.npy."""
+    runs: dict[str, list[Path]] = {}
+    for file in files:
+        runs.setdefault(f"{file.parent}/{split_file_name(file)[1]}", []).append(file)
+    roles = [{split_file_name(file)[0] for file in run} for run in runs.values()]
+    are_runs = len(runs) > 1 and all(found >= {"observation", "action"} for found in roles)
+    return [runs[name] for name in sorted(runs, key=natural_key)] if are_runs else []
 
 
 def _open_folder(folder: Path, reading: Reading) -> Source:

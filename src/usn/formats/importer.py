@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from gymnasium import spaces
 
 from usn.demonstrations.outliers import find_outliers
 from usn.demonstrations.parquet import is_demonstration_file
@@ -78,11 +77,10 @@ def import_demonstrations(
     given = _checked(source)
     task = None if env_id is None else describe_task(env_id, env_kwargs)
     declared = declared_actions(task, n_actions, action_names, actions)
-    is_dict = task is not None and isinstance(task.observation_space.gym, spaces.Dict)
     reading = Reading(
         mapping=check_mapping(mapping or {}),
         encoding=_checked_encoding(encoding),
-        parts=part_names(task.observation_space) if task and is_dict else (),
+        parts=part_names(task.observation_space) if task else (),
         action_shape=task.action_space.shape if task else (),
         splits_at_missing=split_at_missing,
     )

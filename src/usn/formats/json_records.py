@@ -9,7 +9,8 @@ from typing import Any
 from usn.errors import UsnError
 from usn.formats import rllib
 from usn.formats.limits import check_rows
-from usn.formats.memory import read_records
+from usn.formats.memory import read_arrays, read_records
+from usn.formats.names import role_of_file
 from usn.formats.source import NoRows, Reading, Source, read_text
 
 _CONTENT = re.compile(r"\S")
@@ -17,7 +18,10 @@ _CONTENT = re.compile(r"\S")
 
 def read_json(path: Path, reading: Reading) -> Source:
     records, places, policies = [], [], {}
-    for place, value in _items(list(_values(read_text(path, reading)))):
+    values = list(_values(read_text(path, reading)))
+    if len(values) == 1 and (columns := _as_columns(values[0][1], role_of_file(path))):
+        return read_arrays(columns, reading, "JSON columns")
+    for place, value in _items(values):
         if isinstance(value, list):
             names = ("observations", "actions") if len(value) == 2 else map(str, range(len(value)))
             value = dict(zip(names, value, strict=True))
@@ -33,6 +37,17 @@ def read_json(path: Path, reading: Reading) -> Source:
     source = read_records(records, reading, "JSON", places.__getitem__)
     source.notes += rllib.describe_policies(list(filter(None, policies)))
     return source
+
+
+def _as_columns(value: Any, role: str | None) -> dict[str, list[Any]] | None:
+    """The bare list of a file like 'actions.json', or what `DataFrame.to_json` writes."""
+    if isinstance(value, list):
+        return {role: value} if role and value and not isinstance(value[0], dict) else None
+    if not isinstance(value, dict) or not all(isinstance(v, dict) for v in value.values()):
+        return None
+    rows = {tuple(column) for column in value.values()}
+    is_table = len(rows) == 1 and all(map(str.isdigit, *rows))
+    return {name: list(column.values()) for name, column in value.items()} if is_table else None
 
 
 def _items(values: list[tuple[int, Any]]) -> Iterator[tuple[str, Any]]:

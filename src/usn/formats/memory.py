@@ -12,7 +12,7 @@ from pandas.api.types import is_object_dtype
 
 from usn.errors import UsnError
 from usn.formats.arrow_tables import table_source, to_numpy
-from usn.formats.names import assign_roles
+from usn.formats.names import find_roles
 from usn.formats.source import Loader, Reading, Source, count_from_zero, quote
 
 
@@ -33,12 +33,19 @@ def read_frame(frame: pd.DataFrame, reading: Reading) -> Source:
     return source
 
 
-def read_arrays(arrays: Mapping[Any, Any], reading: Reading) -> Source:
+def read_arrays(arrays: Mapping[Any, Any], reading: Reading, layout: str = "a dict") -> Source:
     columns = dict(_leaves(arrays.items()))
-    if not _is_array(columns[assign_roles(list(columns), reading, {})["action"][0]]):
-        return table_source("a dict of lists", _as_arrow(columns), reading)
+    actions = [columns[name] for name in find_roles(list(columns), reading).get("action", [])]
+    if not actions or not _is_array(actions[0]):
+        return table_source(layout, _as_arrow(columns), reading)
+    for name, values in list(columns.items()):
+        # Beside one array of actions, a tuple of arrays is a batch of a Tuple space.
+        if isinstance(values, tuple) and all(
+            _is_array(v) and np.shape(v)[:1] == np.shape(actions[0])[:1] for v in values
+        ):
+            columns |= _leaves(enumerate(columns.pop(name)), f"{name}.")
     fields: dict[str, Loader] = {name: partial(_load, values) for name, values in columns.items()}
-    return Source("a dict of arrays", fields)
+    return Source(f"{layout} of arrays", fields)
 
 
 def read_records(
@@ -103,6 +110,8 @@ def _to_arrow(values: Any) -> pa.Array:
         return column
     if not _is_sequence(values):
         values = [values]
+    elif isinstance(getattr(getattr(values, "dtype", None), "categories", None), pd.IntervalIndex):
+        values = values.astype(str)  # The bins of `pd.cut`.
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):

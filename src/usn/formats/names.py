@@ -51,8 +51,10 @@ VECTOR_ROLES = (*STATE_ROLES, "action")
 ROLES = (*USUAL_NAMES, "ignore")
 EVERY_OTHER = "*"
 
+CLOCK = "time_?stamps?|date_?time|time|frame_?(id|name)"
+
 _PREFIX = re.compile(rf"(?:{'|'.join(USUAL_NAMES[role] for role in STATE_ROLES)}|s|features?)_")
-_BOOKKEEPING = re.compile(r"unnamed_\d+|index(_level_\d+)?|source_(row|episode)")
+_BOOKKEEPING = re.compile(rf"{CLOCK}|unnamed_\d+|index(_level_\d+)?|source_(row|episode)")
 _ABOUT_AN_ACTION = re.compile(
     r"(log_?)?(p|prob\w*|its?)(_.*)?|(dist|mask|value|noise|time|count).*"
 )
@@ -116,14 +118,17 @@ def find_roles(names: Sequence[str], reading: Reading, hints: Roles | None = Non
     return {role: found for role, found in roles.items() if found and role != "ignore"}
 
 
+def split_file_name(path: Path) -> tuple[str | None, str]:
+    """'run3_actions.csv' is the action of 'run3'. Most files have no such role."""
+    stem = normalise(path.name.partition(".")[0])
+    for role in (*STATE_ROLES[::-1], "action", "reward", "done", "terminated", "truncated"):
+        if found := re.fullmatch(rf"(.+_)??(?:{USUAL_NAMES[role]})(_?\d+)?", stem):
+            return role, "".join(found.groups(""))
+    return None, stem
+
+
 def role_of_file(path: Path) -> str | None:
-    """The role of a file such as 'actions.csv' or 'run_actions.csv', which holds only that."""
-    stem = path.name.partition(".")[0]
-    for role, pattern in USUAL_NAMES.items():
-        is_named = role in (*VECTOR_ROLES, "reward", "done", "terminated", "truncated")
-        if is_named and re.fullmatch(rf"(.+_)?({pattern})", normalise(stem)):
-            return role
-    return None
+    return split_file_name(path)[0]
 
 
 def part_of(column: str, parts: Sequence[str]) -> str | None:

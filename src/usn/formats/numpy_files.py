@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 
 from usn.errors import UsnError
 from usn.formats.limits import SizeBudget
-from usn.formats.names import role_of_file
+from usn.formats.names import role_of_file, split_file_name
 from usn.formats.source import PICKLE_CURE, Loader, Reading, Source, count, place_among_episodes
 
 Opener = Callable[[], IO[bytes]]
@@ -40,7 +40,7 @@ def read_npz(path: Path, reading: Reading) -> Source:
 def are_fields(files: Sequence[Path], reading: Reading) -> bool:
     """Whether each .npy file holds one field, such as the actions, and not one episode's table."""
     stems = [file.stem for file in files]
-    if any(map(reading.names, stems)) or any(map(role_of_file, files)):
+    if any(map(reading.names, stems)) or {"observation", "action"} <= {*map(role_of_file, files)}:
         return True
     headers = [_read_header(partial(_open, file)) for file in files]
     kinds = {(shape[-1] if len(shape) > 1 else dtype.names) for shape, dtype in headers}
@@ -48,15 +48,18 @@ def are_fields(files: Sequence[Path], reading: Reading) -> bool:
 
 
 def read_npy_fields(files: Sequence[Path], reading: Reading) -> Source:
+    """Named after their files, or if those are like 'run3_obs.npy', after their roles."""
+    roles, runs = zip(*map(split_file_name, files), strict=True)
+    is_one_run = all(roles) and all(runs) and len(set(runs)) == 1
+    stems = [file.stem for file in files]
+    names = roles if is_one_run and not any(map(reading.names, stems)) else stems
     fields: dict[str, Loader] = {
-        file.stem: partial(_read_array, file.stem, partial(_open, file), reading.budget)
-        for file in files
+        name: partial(_read_array, file.stem, partial(_open, file), reading.budget)
+        for name, file in zip(names, files, strict=True)
     }
     if len(fields) < len(files):
         raise UsnError("two .npy files have one name. Name the folder of each episode instead.")
-    prefixed = {role: [file.stem] for file in files if (role := role_of_file(file))}
-    is_clear = len(prefixed) == sum(role_of_file(file) is not None for file in files)
-    return Source("a NumPy array for each field", fields, hints=prefixed if is_clear else {})
+    return Source("a NumPy array for each field", fields)
 
 
 def read_npy(path: Path, reading: Reading) -> Source:
@@ -65,7 +68,9 @@ def read_npy(path: Path, reading: Reading) -> Source:
         return Source("a NumPy record array", {n: table[n].copy for n in table.dtype.names})
     is_mapped_table = table.ndim > 1 and {"observation", "action"} <= reading.mapping.keys()
     if (role := role_of_file(path)) and not is_mapped_table:
-        return Source("a NumPy array", {path.stem: lambda: table}, hints={role: [path.stem]})
+        return Source(
+            "a NumPy array", {path.stem if reading.names(path.stem) else role: lambda: table}
+        )
     if table.ndim == 3 and table.size:
         return _episodes_of_tables(table, reading)
     if table.ndim != 2:

@@ -1,6 +1,7 @@
 """Which episode each row belongs to, and when: ids, step numbers, times and frame names."""
 
 import re
+import warnings
 from contextlib import suppress
 from itertools import pairwise
 
@@ -10,14 +11,14 @@ import pandas as pd
 from usn.errors import UsnError
 from usn.formats import cells, rllib
 from usn.formats.fields import Fields
-from usn.formats.names import normalise, unused
+from usn.formats.names import CLOCK, normalise, unused
 from usn.formats.source import count, natural_key, quote
 
 SHUFFLED = 0.25  # The share of rows that go back in time, past which they are in no order.
 
-_CLOCK = re.compile("time_?stamps?|date_?time|time|frame_?(id|name)")
 _SHARD = re.compile(r"(?i)(?<![a-z])(part|shard|chunk)(?![a-z])|\d-of-\d")
-_DATE = r"^\d{4}[-/]\d\d[-/]\d\d"
+_ISO_DATE = r"^\d{4}-\d\d-\d\d"
+_DATE = r"^\d+[-/.]\d+[-/.]\d|\d{4}.* \d+:\d\d"
 _TIME_OF_DAY = r"^\d+:\d\d:\d\d"
 _FRAME_NAME = r"^[[:alpha:]][^:]*\d[^:]*$|\d\.[[:alpha:]]\w*$"
 
@@ -151,7 +152,7 @@ class Order:
         steps = fields.scalars("step").astype(np.float64) if steps is None else steps
         fields.check_length("step", steps, len(self.files))
         if (is_unknown := ~np.isfinite(steps)).any():
-            problem = "is empty, or not a step like the others. Write dates as 2026-03-01T10:00:00."
+            problem = "is empty, or not a step like the others."
             self._guess("step", is_unknown, f"{problem} {fields.other_field_cure('step')}")
             before = pd.Series(np.where(is_unknown, np.nan, steps)).ffill().bfill().to_numpy()
             # Just after the row before, and never tied.
@@ -164,7 +165,7 @@ class Order:
         if "episode" not in fields or "step" in fields.reading.mapping:
             return None
         for title in unused(list(fields.source.fields), fields.roles):
-            if _CLOCK.fullmatch(normalise(title)) and not fields.reading.names(title):
+            if re.fullmatch(CLOCK, normalise(title)) and not fields.reading.names(title):
                 with suppress(UsnError):
                     self.step_title, times = title, self._times(title)
                     # A number called 'time' could be what is left of it.
@@ -191,14 +192,12 @@ class Order:
             return 2 * cells.matches(sample, pattern).sum() > len(sample)
 
         if are_mostly(_DATE):
-            times = pd.to_datetime(text.to_pandas(), errors="coerce", format="ISO8601", utc=True)
             self.steps_are_dates = True
+            times = _dates(title, text.to_pandas(), is_iso=are_mostly(_ISO_DATE))
         elif are_mostly(_TIME_OF_DAY):
             times = pd.to_timedelta(text.to_pandas(), errors="coerce")
         elif are_mostly(_FRAME_NAME):
             return _frame_numbers(text.to_pandas())
-        elif are_mostly(r"^\d+[-/.]\d+[-/.]\d|\d:\d"):
-            return np.full(len(text), np.nan)  # The day and the month cannot be told apart.
         else:
             return None
         return ((times - times.min()) / pd.Timedelta(1, "ns")).to_numpy(np.float64)
@@ -207,6 +206,22 @@ class Order:
         if not self.fields.reading.splits_at_missing or is_missing.all():
             raise self.fields.error_at(role, is_missing.argmax(), problem)
         self.is_guessed |= is_missing
+
+
+def _dates(title: str, text: pd.Series, is_iso: bool) -> pd.Series:
+    """Whether the day or the month comes first matters only if it changes the order."""
+    if is_iso:
+        return pd.to_datetime(text, errors="coerce", format="ISO8601", utc=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pandas warns when the text overrules `dayfirst`.
+        both = [pd.to_datetime(text, errors="coerce", dayfirst=d, utc=True) for d in (True, False)]
+    best, other = sorted(both, key=lambda times: -times.count())
+    if best.count() == other.count() and not best.rank().equals(other.rank()):
+        raise UsnError(
+            f"the order of '{title}' depends on whether the day or the month comes first in "
+            f"{quote([text.iloc[0]])}. Write dates as 2026-03-01T10:00:00."
+        )
+    return best
 
 
 def _frame_numbers(names: pd.Series) -> np.ndarray:

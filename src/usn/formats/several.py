@@ -78,7 +78,7 @@ def _side_by_side(sources: list[tuple[str, Source]], roles: list[dict[str, list[
     joined = replace(main, fields={}, hints={"ignore": []}, notes=[], categories={})
     for at in [first, *(at for at in range(len(sources)) if at != first)]:
         name, source = sources[at]
-        stem = Path(name).name.partition(".")[0]
+        stem = role_of_file(Path(name)) or Path(name).name.partition(".")[0]
         titles = {t: f"{stem}_{t}" if t.isdigit() else t for t in source.fields}
         for role in ("episode", "step"):
             for title in set(roles[at].get(role, ())) & set(joined.fields):
@@ -132,7 +132,7 @@ def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
         pieces = []
         for name, fields, n_rows in zip(names, files, lengths, strict=True):
             with reporting(name):
-                own = next(t for t in [title, *fields.roles[role]] if _is_own(t, title, fields))
+                own = _counterpart(title, fields)
                 is_mark = role in ("episode_start", "episode_end")
                 pieces.append(as_flags(fields, role, n_rows) if is_mark else fields.load(own))
                 del fields.loaded[own]
@@ -166,8 +166,17 @@ def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
     )
 
 
-def _is_own(own: str, title: str, fields: Fields) -> bool:
-    return own in fields.source.fields and normalise(own) == normalise(title)
+def _counterpart(title: str, fields: Fields) -> str:
+    """A file's own spelling of a title."""
+    titles = fields.source.fields
+    own = (
+        title
+        if title in titles
+        else next((t for t in titles if normalise(t) == normalise(title)), "")
+    )
+    if not own:
+        raise UsnError(f"it has no {quote([title])}.")
+    return own
 
 
 def _check_same_fields(*named: tuple[str, Fields]) -> None:

@@ -25,9 +25,10 @@ def unstack_episodes(fields: Fields) -> None:
     surplus = observations.shape[1] - n_steps
     if surplus not in (0, 1) or (actions.ndim == 2 and is_one_hot(actions).all()):
         return
-    # Many images of three channels beside three buttons are steps, not episodes of three steps.
-    has_channels = observations.dtype == np.uint8 and observations.ndim == 4 and n_steps <= 4
-    if actions.shape[1:] == fields.reading.action_shape or (has_channels and n_episodes > 10):
+    is_image = observations.dtype == np.uint8 and observations.ndim == 4
+    if actions.shape[1:] == fields.reading.action_shape or (
+        is_image and are_channels(n_episodes, n_steps)
+    ):
         return
 
     lengths = _lengths(fields, observations, n_steps)
@@ -43,6 +44,11 @@ def unstack_episodes(fields: Fields) -> None:
     fields.notes.append(f"Took the first two axes to be {n_episodes} episodes of {n_steps} steps.")
     if n_padding := n_episodes * n_steps - lengths.sum():
         fields.notes.append(f"Left out {count(n_padding, 'step')} of padding past episode ends.")
+
+
+def are_channels(n_rows: int, width: int) -> bool:
+    """Many images of three channels beside three buttons are steps, not episodes of three steps."""
+    return n_rows > 10 and width <= 4
 
 
 def _lengths(fields: Fields, observations: np.ndarray, n_steps: int) -> np.ndarray:

@@ -56,7 +56,8 @@ def declared_actions(
 
 
 def part_names(space: ObservationSpace) -> tuple[str, ...]:
-    return tuple(dotted(path) for path, _ in space.leaves if path)
+    """Of a Dict. Any other space is read by position."""
+    return tuple(dotted(path) for path, _ in space.leaves) * isinstance(space.gym, spaces.Dict)
 
 
 def attach_environment(
@@ -163,8 +164,6 @@ def _order_by_part(
     widths = [len(places) for places in by_part.values()]
     as_rows = [prod(leaf.shape or ()) for _, leaf in space.leaves]
     if widths not in (as_rows, [spaces.flatdim(leaf) for _, leaf in space.leaves]):
-        if not isinstance(space.gym, spaces.Dict):
-            return None
         if any(owners) and len({re.sub(r"\d+", "", column) for column in columns}) > 1:
             part, found, wanted = next(
                 x for x in zip(parts, widths, as_rows, strict=True) if x[1] != x[2]
@@ -174,8 +173,6 @@ def _order_by_part(
                 f"and {found} of the columns {quote(columns)} are named after it. {_CURE}"
             )
         notes.append(f"Took the columns to be the parts {quote(parts)}, in that order.")
-        return None
-    if not isinstance(space.gym, spaces.Dict) and not all(owners):
         return None
     if spare := [column for column, part in zip(columns, owners, strict=True) if not part]:
         notes.append(f"Left out {quote(spare)}, which {owner} does not observe.")

@@ -1,6 +1,7 @@
 """Observations in any form that a user or an environment has them, turned into states."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from functools import reduce
@@ -136,18 +137,20 @@ def _rows_by_name(space: ObservationSpace, table: Any) -> tuple[np.ndarray, bool
 
 def _by_key(titles: list[Any]) -> dict[str, Any]:
     """Each title under its own spelling, and under one without case or padding."""
-    return {_key(title): title for title in titles} | {str(title): title for title in titles}
+    return {word_key(title): title for title in titles} | {str(title): title for title in titles}
 
 
-def _key(text: Any) -> str:
-    return str(text).strip().casefold()
+def word_key(text: Any) -> str:
+    """One for all spellings of a word, and for a whole number that gaps have made a float."""
+    folded = " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", folded)
 
 
 def _find(name: str, titles: dict[str, Any]) -> tuple[Any, int | None] | None:
     """The title of the column that holds a value, and its index if the cells are vectors."""
     item = _ITEM.fullmatch(name)
     for wanted, index in [(name, None), *([(item["name"], int(item["index"]))] if item else [])]:
-        for key in (wanted, _key(wanted)):
+        for key in (wanted, word_key(wanted)):
             if key in titles:
                 return titles[key], index
     return None
@@ -158,12 +161,12 @@ def _numbers(name: str, cells: np.ndarray, words: tuple[str, ...] | None) -> np.
     if words is None and cells.dtype.kind in "biuf":
         return cells.astype(np.float64)
     codes, spellings = pd.factorize(cells.ravel(), use_na_sentinel=False)
-    known = _BOOLEANS if words is None else {_key(word): at for at, word in enumerate(words)}
+    known = _BOOLEANS if words is None else {word_key(word): at for at, word in enumerate(words)}
     numbers = []
     for spelling in spellings:
-        if words is not None and _key(spelling) not in known:
+        if words is not None and word_key(spelling) not in known:
             raise UsnError(f"'{name}' is {str(spelling)!r}, not one of {_listed(words)}.")
-        numbers.append(float(known.get(_key(spelling), spelling)))
+        numbers.append(float(known.get(word_key(spelling), spelling)))
     return np.array(numbers)[codes].reshape(cells.shape)
 
 
