@@ -6,7 +6,7 @@ from typing import Any
 
 from kedro.pipeline import Node
 
-from usn.config.names import SEPARATOR
+from usn.config.names import SEPARATOR, named
 
 
 def stage_node(
