@@ -1,6 +1,7 @@
 """`usn import`: convert recordings to the demonstration format."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ def import_command(
     file, or a folder: of such files, or saved by Minari, imitation or RLlib.
     """
     from usn.demonstrations import import_demonstrations, write_demonstrations
+    from usn.demonstrations.parquet import is_demonstration_file
+    from usn.formats.origin import ORIGIN_KEY, Origin
     from usn.formats.overwriting import check_output
 
     if not sources:
@@ -32,6 +35,10 @@ def import_command(
     check_output(out, sources, force)
     imported = import_demonstrations(sources, **import_options)
     demonstrations = imported.demonstrations
+    if not any(map(is_demonstration_file, sources)):
+        origin = Origin.of(sources, import_options, demonstrations, out.parent)
+        record = {ORIGIN_KEY: origin.model_dump(mode="json", exclude_defaults=True)}
+        demonstrations = replace(demonstrations, provenance={**demonstrations.provenance, **record})
     try:
         write_demonstrations(demonstrations, out)
     except OSError as error:

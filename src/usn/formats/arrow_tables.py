@@ -1,6 +1,7 @@
 """Parquet and Arrow tables, whose rows are either steps or whole episodes."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -24,16 +25,19 @@ from usn.formats.source import (
     locate,
 )
 from usn.formats.stacked_episodes import are_channels
+from usn.formats.storage import Arrow
 
 ColumnLoader = Callable[[], pa.Array]
 
 
 def read_parquet(path: Path, reading: Reading) -> Source:
-    return table_source("a Parquet table", parquet_columns([path], reading.budget), reading)
+    source = table_source("a Parquet table", parquet_columns([path], reading.budget), reading)
+    return replace(source, storage=Arrow(path))
 
 
 def read_arrow(path: Path, reading: Reading) -> Source:
-    return table_source("an Arrow table", arrow_columns([path], reading.budget), reading)
+    source = table_source("an Arrow table", arrow_columns([path], reading.budget), reading)
+    return replace(source, storage=Arrow(path))
 
 
 def parquet_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, ColumnLoader]:

@@ -19,6 +19,7 @@ from usn.formats.limits import check_rows
 from usn.formats.names import is_column_title
 from usn.formats.number_marks import decimal_marks, with_decimal_points
 from usn.formats.source import NoRows, Reading, Source, count, quote, read_text
+from usn.formats.storage import Text
 
 # In order of preference: a comma may also be a decimal mark, and a space may be padding.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -52,10 +53,16 @@ def read_delimited(path: Path, reading: Reading) -> Source:
             f"it is neither {reading.encoding.upper()} text nor a binary format that usn reads. "
             "If it is text, give its --encoding, such as utf-16."
         )
-    return read_table(text, _choose_separator(text[:SAMPLE_CHARACTERS]))
+    separator = _choose_separator(text[:SAMPLE_CHARACTERS])
+    source, lines = read_table(text, separator)
+    source.storage = Text(path, separator, lines)
+    return source
 
 
-def read_table(text: str, separator: str, unit: str = "line", layout: str = "") -> Source:
+def read_table(
+    text: str, separator: str, unit: str = "line", layout: str = ""
+) -> tuple[Source, np.ndarray]:
+    """The fields, in the order of their columns, and the line on which each row starts."""
     check_rows(text.count("\n") - 1)
     sample = list(islice(_split(text, separator, strict=True), SAMPLE_ROWS))
     if not sample:
@@ -90,7 +97,7 @@ def read_table(text: str, separator: str, unit: str = "line", layout: str = "") 
             title = f"Unnamed: {position}" if str(position) in titles else str(position)
             source.hints.setdefault("ignore", []).extend([title] * (header is not None))
         source.fields[title] = partial(with_decimal_points, column, marks)
-    return source
+    return source, lines
 
 
 def _split(

@@ -181,8 +181,8 @@ def _open_folder(folder: Path, reading: Reading) -> Source:
 def _subfolders(folder: Path) -> list[Path]:
     """RLlib writes a folder for each batch, and people one for each episode."""
     folders = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink()]
-    return [path for path in folders if any(map(_is_data, path.rglob("*")))]
+    return [path for path in folders if any(map(is_data, path.rglob("*")))]
 
 
-def _is_data(path: Path) -> bool:
+def is_data(path: Path) -> bool:
     return any(_suffix(path) in suffixes for suffixes in _KINDS)

@@ -12,6 +12,7 @@ from usn.errors import UsnError
 from usn.formats.limits import SizeBudget
 from usn.formats.names import assign_roles
 from usn.formats.source import Loader, Reading, Source, join_pieces
+from usn.formats.storage import Hdf5
 
 _D3RLPY_NAME = re.compile(r"(?P<field>[a-z_]+?)_(?P<episode>\d+)(?P<part>_\d+)?")
 _GROUPED_NAME = re.compile(r"(?:data/)?[A-Za-z_]*(?P<episode>\d+)/(?P<field>.+)(?P<part>)")
@@ -36,7 +37,8 @@ def read_hdf5(path: Path, reading: Reading) -> Source:
             field = found["field"] + (found["part"] or "")
             datasets.setdefault(field, {})[int(found["episode"])] = name
     if not datasets or "actions" in shapes:
-        return Source("HDF5 arrays", {name: partial(load, name, [name]) for name in shapes})
+        arrays: dict[str, Loader] = {name: partial(load, name, [name]) for name in shapes}
+        return Source("HDF5 arrays", arrays, storage=Hdf5(path, {}))
 
     episodes = sorted({episode for by_episode in datasets.values() for episode in by_episode})
 
@@ -61,7 +63,7 @@ def read_hdf5(path: Path, reading: Reading) -> Source:
         )
     fields: dict[str, Loader] = {field: partial(load_field, field) for field in datasets}
     source = Source("HDF5 with a group per episode", fields, episode_lengths=n_steps)
-    source.episode_names = np.array(episodes)
+    source.episode_names, source.storage = np.array(episodes), Hdf5(path, datasets)
     if is_d3rlpy:
         source.layout = "d3rlpy's HDF5 episodes"
         if "terminated" in fields:

@@ -77,23 +77,17 @@ def import_demonstrations(
     given = _checked(source)
     task = None if env_id is None else describe_task(env_id, env_kwargs)
     declared = declared_actions(task, n_actions, action_names, actions)
-    reading = Reading(
-        mapping=check_mapping(mapping or {}),
-        encoding=_checked_encoding(encoding),
-        parts=part_names(task.observation_space) if task else (),
-        action_shape=task.action_space.shape if task else (),
-        splits_at_missing=split_at_missing,
-    )
+    reading = how_to_read(task, mapping, encoding, split_at_missing)
     with reporting(_title(given, str)):
-        if not mapping and (paths := _native_paths(given)):
-            demonstrations, notes = _import_native(paths, task, declared)
+        if not mapping and (paths := native_paths(given)):
+            demonstrations, notes = import_native(paths, task, declared)
             notes += (
                 skipped_files(given, paths) if isinstance(given, Path) and given.is_dir() else []
             )
             is_new = len(paths) > 1
         else:
-            demonstrations, notes = _import_foreign(given, task, declared, reading)
-            is_new = True
+            demonstrations, fields = import_foreign(given, task, declared, reading)
+            notes, is_new = fields.notes, True
     if demonstrations.sequential and not sequential:
         demonstrations = replace(demonstrations, sequential=False)
         notes.append("Marked the rows as unrelated samples.")
@@ -101,6 +95,18 @@ def import_demonstrations(
         name = _title(given, lambda path: path.absolute().name)
         demonstrations = replace(demonstrations, provenance={"source": name, "notes": notes})
     return Imported(demonstrations, tuple(notes))
+
+
+def how_to_read(
+    task: Task | None, mapping: RoleMapping | None, encoding: str, split_at_missing: bool
+) -> Reading:
+    return Reading(
+        mapping=check_mapping(mapping or {}),
+        encoding=_checked_encoding(encoding),
+        parts=part_names(task.observation_space) if task else (),
+        action_shape=task.action_space.shape if task else (),
+        splits_at_missing=split_at_missing,
+    )
 
 
 def _checked(source: Any) -> Any:
@@ -142,7 +148,7 @@ def _title(given: Any, name_of: Callable[[Path], str]) -> str:
     return "the DataFrame" if isinstance(given, pd.DataFrame) else "the data"
 
 
-def _native_paths(given: Any) -> list[Path]:
+def native_paths(given: Any) -> list[Path]:
     paths = given if isinstance(given, list) else [given]
     if not isinstance(paths[0], Path):
         return []
@@ -160,7 +166,7 @@ def _native_paths(given: Any) -> list[Path]:
     return own
 
 
-def _import_native(
+def import_native(
     paths: list[Path], task: Task | None, declared: Declared
 ) -> tuple[Demonstrations, list[str]]:
     names = short_names(paths)
@@ -175,9 +181,9 @@ def _import_native(
     return demonstrations, notes
 
 
-def _import_foreign(
+def import_foreign(
     given: Any, task: Task | None, declared: Declared, reading: Reading
-) -> tuple[Demonstrations, list[str]]:
+) -> tuple[Demonstrations, Fields]:
     fields = Fields(source := open_source(given, reading), reading)
     if source.action_space is not None and not declared.is_environment:
         own = ActionSpace(source.action_space)
@@ -197,7 +203,7 @@ def _import_foreign(
         demonstrations = replace(demonstrations, observation_space=replace(space, columns=None))
     if not is_wide and demonstrations.observations.dtype.kind == "f":
         fields.notes += _describe_outliers(demonstrations, source.place)
-    return demonstrations, fields.notes
+    return demonstrations, fields
 
 
 def _interpret(fields: Fields, declared: Declared) -> Demonstrations:

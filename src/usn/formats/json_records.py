@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,17 @@ from usn.formats.limits import check_rows
 from usn.formats.memory import read_arrays, read_records
 from usn.formats.names import role_of_file
 from usn.formats.source import NoRows, Reading, Source, read_text
+from usn.formats.storage import Json, Keys
 
 _CONTENT = re.compile(r"\S")
 
 
 def read_json(path: Path, reading: Reading) -> Source:
-    records, places, policies = [], [], {}
+    records, places, paths, policies = [], [], [], {}
     values = list(_values(read_text(path, reading)))
     if len(values) == 1 and (columns := _as_columns(values[0][1], role_of_file(path))):
-        return read_arrays(columns, reading, "JSON columns")
-    for place, value in _items(values):
+        return replace(read_arrays(columns, reading, "JSON columns"), storage=Json(path, None))
+    for place, keys, value in _items(values):
         if isinstance(value, list):
             names = ("observations", "actions") if len(value) == 2 else map(str, range(len(value)))
             value = dict(zip(names, value, strict=True))
@@ -30,13 +32,14 @@ def read_json(path: Path, reading: Reading) -> Source:
         for policy, record in rllib.by_policy(value, reading):
             records.append(record)
             places.append(f"{place}, policy '{policy}'" if policy else place)
+            paths.append((*keys, rllib.BATCHES, policy) if policy else keys)
             policies[policy] = True
         check_rows(len(records))
     if not records:
         raise NoRows
     source = read_records(records, reading, "JSON", places.__getitem__)
     source.notes += rllib.describe_policies(list(filter(None, policies)))
-    return source
+    return replace(source, storage=Json(path, paths))
 
 
 def _as_columns(value: Any, role: str | None) -> dict[str, list[Any]] | None:
@@ -50,18 +53,18 @@ def _as_columns(value: Any, role: str | None) -> dict[str, list[Any]] | None:
     return {name: list(column.values()) for name, column in value.items()} if is_table else None
 
 
-def _items(values: list[tuple[int, Any]]) -> Iterator[tuple[str, Any]]:
+def _items(values: list[tuple[int, Any]]) -> Iterator[tuple[str, Keys, Any]]:
     """A list holds records, unless it is one itself, such as [observations, actions]."""
-    for line, value in values:
+    for position, (line, value) in enumerate(values):
         kinds = {type(item) for item in value} if isinstance(value, list) else None
         is_table = len(values) == 1 and kinds == {list} and not _is_pair(value)
         if kinds is not None and (
             is_table or kinds <= {dict} or (dict in kinds and len(value) > 2)
         ):
             for number, item in enumerate(value):
-                yield f"item {number} of the list on line {line}", item
+                yield f"item {number} of the list on line {line}", (position, number), item
         else:
-            yield f"line {line}", value
+            yield f"line {line}", (position,), value
 
 
 def _is_pair(lists: list[list[Any]]) -> bool:

@@ -13,6 +13,7 @@ from usn.errors import UsnError
 from usn.formats.arrow_tables import ColumnLoader, arrow_columns, parquet_columns, to_numpy
 from usn.formats.hdf5 import read_hdf5
 from usn.formats.source import Loader, Reading, Source, quote, read_text
+from usn.formats.storage import Hdf5, Minari
 from usn.spaces import structure
 
 HDF5_FILE = "main_data.hdf5"
@@ -44,6 +45,8 @@ def read_minari(folder: Path, reading: Reading) -> Source:
     is_hdf5 = (folder / HDF5_FILE).is_file()
     source = read_hdf5(folder / HDF5_FILE, reading) if is_hdf5 else _read_folders(folder, reading)
     source.layout = "a Minari dataset"
+    if isinstance(source.storage, Hdf5):
+        source.storage = Minari(folder, source.storage)
     if actions and "action" not in reading.mapping:
         source.action_space = _space(actions)
     if observations:
@@ -131,4 +134,5 @@ def _read_folders(folder: Path, reading: Reading) -> Source:
         {name: partial(load, name, c) for name, c in read_columns(files, reading.budget).items()},
         episode_lengths=lengths,
         episode_names=np.array([int(episode.name) for episode in episodes]),
+        storage=Minari(folder, episodes),
     )

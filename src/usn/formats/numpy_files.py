@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -13,6 +14,7 @@ from usn.errors import UsnError
 from usn.formats.limits import SizeBudget
 from usn.formats.names import role_of_file, split_file_name
 from usn.formats.source import PICKLE_CURE, Loader, Reading, Source, count, place_among_episodes
+from usn.formats.storage import NpyFields, NpyTable, Npz
 
 Opener = Callable[[], IO[bytes]]
 
@@ -34,7 +36,8 @@ def read_npz(path: Path, reading: Reading) -> Source:
                 member.removesuffix(".npy"), partial(archive.open, member), reading.budget
             )
 
-    return Source("a NumPy archive", {m.removesuffix(".npy"): partial(load, m) for m in arrays})
+    fields: dict[str, Loader] = {m.removesuffix(".npy"): partial(load, m) for m in arrays}
+    return Source("a NumPy archive", fields, storage=Npz(path))
 
 
 def are_fields(files: Sequence[Path], reading: Reading) -> bool:
@@ -59,26 +62,27 @@ def read_npy_fields(files: Sequence[Path], reading: Reading) -> Source:
     }
     if len(fields) < len(files):
         raise UsnError("two .npy files have one name. Name the folder of each episode instead.")
-    return Source("a NumPy array for each field", fields)
+    storage = NpyFields(dict(zip(names, files, strict=True)))
+    return Source("a NumPy array for each field", fields, storage=storage)
 
 
 def read_npy(path: Path, reading: Reading) -> Source:
     table = _read_array(path.stem, partial(_open, path), reading.budget)
     if table.dtype.names:
-        return Source("a NumPy record array", {n: table[n].copy for n in table.dtype.names})
+        fields: dict[str, Loader] = {name: table[name].copy for name in table.dtype.names}
+        return Source("a NumPy record array", fields, storage=NpyTable(path))
     is_mapped_table = table.ndim > 1 and {"observation", "action"} <= reading.mapping.keys()
     if (role := role_of_file(path)) and not is_mapped_table:
-        return Source(
-            "a NumPy array", {path.stem if reading.names(path.stem) else role: lambda: table}
-        )
+        name = path.stem if reading.names(path.stem) else role
+        return Source("a NumPy array", {name: lambda: table}, storage=NpyFields({name: path}))
     if table.ndim == 3 and table.size:
-        return _episodes_of_tables(table, reading)
+        return replace(_episodes_of_tables(table, reading), storage=NpyTable(path))
     if table.ndim != 2:
         raise UsnError(
             f"it is one array of shape {table.shape}, not a table of steps by columns. If the "
             "observations and actions are in separate .npy files, name both."
         )
-    return Source("a NumPy matrix", _columns(table))
+    return Source("a NumPy matrix", _columns(table), storage=NpyTable(path))
 
 
 def _columns(table: np.ndarray) -> dict[str, Loader]:

@@ -13,7 +13,7 @@ from usn.formats.cells import written_ids
 from usn.formats.source import PICKLE_CURE, Column, Reading, Source, quote
 
 EPISODE = "eps_id"
-_BATCHES = "policy_batches"
+BATCHES = "policy_batches"
 # RLlib compresses a column by pickling it into an LZ4 frame; this is that frame's start in base64.
 _PICKLE_START = "BCJNG"
 
@@ -29,14 +29,14 @@ def refuse_compressed(name: str, column: pa.Array) -> None:
 
 def by_policy(record: dict[str, Any], reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
     """A multi-agent batch as a record for each policy, or for the one that --map names."""
-    batches = record.get(_BATCHES)
+    batches = record.get(BATCHES)
     if not isinstance(batches, dict) or not all(isinstance(b, dict) for b in batches.values()):
         yield "", record
         return
     mapped = [name for names in reading.mapping.values() for name in names]
-    mapped = [name for name in mapped if name.startswith(f"{_BATCHES}.")]
+    mapped = [name for name in mapped if name.startswith(f"{BATCHES}.")]
     for policy, batch in batches.items():
-        prefix = f"{_BATCHES}.{policy}."
+        prefix = f"{BATCHES}.{policy}."
         if not mapped or any(name.startswith(prefix) for name in mapped):
             yield policy, {prefix * (prefix + key in mapped) + key: v for key, v in batch.items()}
 
@@ -46,7 +46,7 @@ def describe_policies(policies: list[str]) -> list[str]:
         return []
     return [
         f"Read the steps of the policies {quote(policies)} together. "
-        f"For one alone, give --map action={_BATCHES}.{policies[0]}.actions."
+        f"For one alone, give --map action={BATCHES}.{policies[0]}.actions."
     ]
 
 

@@ -28,6 +28,7 @@ from usn.formats.source import (
     reporting,
 )
 from usn.formats.stacked_episodes import unstack_episodes
+from usn.formats.storage import EndToEnd, SideBySide
 
 
 def join_sources(
@@ -76,10 +77,12 @@ def _side_by_side(sources: list[tuple[str, Source]], roles: list[dict[str, list[
     first = next(at for at, found in enumerate(roles) if "action" in found)
     main_name, main = sources[first]
     joined = replace(main, fields={}, hints={"ignore": []}, notes=[], categories={})
+    parts = []
     for at in [first, *(at for at in range(len(sources)) if at != first)]:
         name, source = sources[at]
         stem = role_of_file(Path(name)) or Path(name).name.partition(".")[0]
         titles = {t: f"{stem}_{t}" if t.isdigit() else t for t in source.fields}
+        parts.append((source, titles))
         for role in ("episode", "step"):
             for title in set(roles[at].get(role, ())) & set(joined.fields):
                 _check_same_rows(title, (main_name, joined), (name, source))
@@ -94,6 +97,7 @@ def _side_by_side(sources: list[tuple[str, Source]], roles: list[dict[str, list[
         joined.hints["ignore"] += [titles[title] for title in source.hints.get("ignore", ())]
         joined.categories |= source.categories
         joined.notes += [f"{name}: {note}" for note in source.notes]
+    joined.storage = SideBySide(parts)
     joined.layout = f"files that hold the same steps row by row: {quote([n for n, _ in sources])}"
     joined.place = lambda row: f"step {row} (counting from 0; {main.place(row)} of {main_name})"
     return joined
@@ -156,6 +160,7 @@ def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
         place=place,
         episode_lengths=None if all(own is None for own in stored) else np.concatenate(whole),
         episode_names=None,
+        storage=EndToEnd([source for _, source in sources]),
         files=list(zip(names, lengths, strict=True)),
         categories={
             title: tuple(

@@ -16,6 +16,7 @@ from gymnasium import Space
 
 from usn.errors import UsnError
 from usn.formats import limits
+from usn.formats.storage import Storage
 
 # A text table's column stays in Arrow until a role says whether it holds numbers.
 Column: TypeAlias = np.ndarray | pa.Array
@@ -74,6 +75,7 @@ class Source:
         files: the name and row count of each file, where several were joined end to end.
         categories: by field, the words that it may hold, where the source lists them.
         observation_space: where the file declares one. Likewise `action_space`.
+        storage: where the rows are kept, unless that is in memory.
     """
 
     layout: str
@@ -87,6 +89,7 @@ class Source:
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     observation_space: Space | None = None
     action_space: Space | None = None
+    storage: Storage | None = None
 
 
 class BadCell(Exception):

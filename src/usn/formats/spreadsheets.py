@@ -10,6 +10,7 @@ import pandas as pd
 from usn.formats.delimited import read_table
 from usn.formats.names import find_roles
 from usn.formats.source import NoRows, Reading, Source, quote
+from usn.formats.storage import Sheet
 
 
 def read_workbook(path: Path, reading: Reading) -> Source:
@@ -27,7 +28,9 @@ def read_workbook(path: Path, reading: Reading) -> Source:
         one_line_each = sheet.map(lambda cell: " ".join(str(cell).splitlines()))
         text = one_line_each.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
         with suppress(NoRows):
-            sources.append(source := read_table(text, "\t", "row", f"the sheet {quote([name])}"))
+            source, lines = read_table(text, "\t", "row", f"the sheet {quote([name])}")
+            source.storage = Sheet(path, name, lines)
+            sources.append(source)
             if others := [other for other in sheets if other != name]:
                 source.notes.append(f"Did not read the other sheets: {quote(others)}.")
             if "action" in find_roles(list(source.fields), reading):
