@@ -1,12 +1,14 @@
 """`usn sweep`: `kedro run` with a runner that skips, resumes and distributes."""
 
 import signal
+from contextlib import nullcontext, redirect_stdout
+from io import StringIO
 from typing import Any
 
 import click
 
 from usn.errors import UsnError, describe_unknown
-from usn.project.folder import require_project, use_project_logging
+from usn.project.folder import find_project, require_project, use_project_logging
 
 # They choose or steer Kedro's own runners.
 REPLACED_FLAGS = ("runner", "is_async", "runner_params", "only_missing_outputs")
@@ -18,7 +20,9 @@ class WithKedroRunFlags(click.Command):
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         use_project_logging()
-        from kedro.framework.cli.project import run
+        # Outside a project there are no log settings, and Kedro would announce its own.
+        with nullcontext() if find_project() else redirect_stdout(StringIO()):
+            from kedro.framework.cli.project import run
 
         borrowed = [flag for flag in run.params if flag.name not in REPLACED_FLAGS]
         return [*super().get_params(ctx), *borrowed]
