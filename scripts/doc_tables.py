@@ -38,6 +38,20 @@ def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame
     return table[[*varying, "method", *rates]].fillna("")
 
 
+def by_noise(study: str, score: str = "normalised_return") -> pd.DataFrame:
+    """A row for each noise kind and rate: its wrong labels, and a column for each method."""
+    keys, scored = ["noise", "rate"], summary(study)
+    wrong = results(study).groupby(keys, sort=False)[["realised_rate", "repaired_rate"]].mean()
+    table = wrong.map("{:.1%}".format, na_action="ignore").set_axis(
+        ["labels wrong", "after repair"], axis=1
+    )
+    cells = scored.assign(cell=format_column(scored, score, 0 if score == "mean_return" else 2))
+    methods = cells.pivot(index=keys, columns="method", values="cell")[scored["method"].unique()]
+    table = table.join(methods).fillna("").reset_index()
+    table.loc[table["rate"] == 0, "noise"] = "none"
+    return table.sort_values("rate", kind="stable").assign(rate=table["rate"].map("{:g}".format))
+
+
 def phases(study: str, **where: Any) -> pd.DataFrame:
     """The online methods' return after cloning, which has two objectives, and then at the end."""
     chosen = select(summary(study), where).assign(extra_information="none")  # All have the same.

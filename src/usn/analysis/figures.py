@@ -1,5 +1,6 @@
 """The figure of a study's returns."""
 
+from math import ceil
 from typing import Any
 
 import pandas as pd
@@ -10,11 +11,12 @@ from usn.analysis.drawing import COLOURS, add_legend, draw_band, new_panel
 from usn.analysis.statistics import headline_score
 
 FEWEST_RATES_FOR_CURVES = 3
+MOST_COLUMNS = 4
 EXPERT_LINE: dict[str, Any] = {"color": "0.3", "ls": "--", "lw": 1, "label": "expert"}
 
 
 def plot_returns(summary: pd.DataFrame) -> Figure:
-    """Return against noise rate: a row of panels for each task, a column for each noise kind."""
+    """Return against noise rate: a panel for each task and noise kind."""
     if summary["rate"].nunique() < FEWEST_RATES_FOR_CURVES:
         return _plot_by_method(summary)
     methods = list(summary["method"].unique())
@@ -54,12 +56,15 @@ def _panel_grid(
     table: pd.DataFrame, height: float = 3.4
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
     tasks, kinds = list(table["task"].unique()), list(table["noise"].unique())
-    size = (3 + 4.4 * len(kinds), 0.4 + height * len(tasks))
+    columns = min(len(kinds), MOST_COLUMNS)
+    rows_for_task = ceil(len(kinds) / columns)
+    size = (3 + 4.4 * columns, 0.4 + height * rows_for_task * len(tasks))
     figure = Figure(figsize=size, layout="constrained")
-    grid = figure.add_gridspec(len(tasks), len(kinds))
+    grid = figure.add_gridspec(rows_for_task * len(tasks), columns)
     panels = []
     for (task, noise), panel in table.groupby(["task", "noise"], sort=False):
-        place = grid[tasks.index(task), kinds.index(noise)]
+        row, column = divmod(kinds.index(noise), columns)
+        place = grid[rows_for_task * tasks.index(task) + row, column]
         axes = new_panel(figure, place, f"{task}, {noise.replace('_', '-')} noise")
         panels.append((axes, panel))
     return figure, panels

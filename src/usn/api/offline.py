@@ -33,4 +33,5 @@ def named_after(demonstrations: Demonstrations, trained: TrainedStack) -> Traine
 
 def holding_out(member: Member, demonstrations: Demonstrations) -> Member:
     """The member without the episodes that its seed holds out."""
-    return replace(member, rows=np.flatnonzero(~hold_out(demonstrations.episodes, member.seed)))
+    rows = np.flatnonzero(~hold_out(demonstrations.episodes, member.seed))
+    return replace(member, rows=rows if member.rows is None else np.intersect1d(rows, member.rows))

@@ -257,6 +257,13 @@ def changes_recording(kind: object) -> bool:
     return isinstance(kind, FaultSettings) and kind.changes_recording
 
 
+def own_kinds(kind: FaultSettings | PluginSettings) -> list[PluginSettings]:
+    """The user's classes that a kind is, or is a mixture of."""
+    if isinstance(kind, MixtureSettings):
+        return [own for fault in kind.faults for own in own_kinds(fault)]
+    return [kind] if isinstance(kind, PluginSettings) else []
+
+
 BUILT_IN: dict[str, type[FaultSettings]] = {
     model.model_fields["kind"].default: model
     for model in (

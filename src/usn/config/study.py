@@ -21,8 +21,8 @@ from pydantic import (
 
 from usn.config.base import Location, Name, Seed, Settings, Share
 from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
-from usn.config.noise import NoiseKind, NoiseSettings
-from usn.config.registry import PluginSettings, describe_unknown_kind, is_import_path
+from usn.config.noise import BUILT_IN, KindSettings, NoiseKind, NoiseSettings, breaks_transitions
+from usn.config.registry import describe_unknown_kind, is_import_path
 from usn.config.tasks import TaskSettings
 from usn.errors import UsnError, describe_unknown
 
@@ -222,7 +222,7 @@ class Parameters(Settings):
     training: TrainingSettings = TrainingSettings()
     methods: dict[Name, MethodSettings]
     noise: NoiseSettings = NoiseSettings()
-    noise_kinds: dict[Name, PluginSettings] = Field(default_factory=dict)
+    noise_kinds: dict[Name, KindSettings] = Field(default_factory=dict)
     evaluation: EvaluationSettings = EvaluationSettings()
     correlation: CorrelationSettings = CorrelationSettings()
     compounding: CompoundingSettings = CompoundingSettings()
@@ -253,9 +253,17 @@ class Parameters(Settings):
     def _check_noise(self) -> Self:
         for name in self.noise_kinds.keys() & get_args(NoiseKind):
             raise ValueError(f"noise_kinds.{name}: that name is a built-in kind's. Choose another.")
-        known = [*get_args(NoiseKind), *self.noise_kinds]
-        for kind in {kind for grid in self.study.grids for kind in grid.noise}.difference(known):
-            raise ValueError(f"study.noise: {describe_unknown_kind('noise kind', kind, known)}")
+        listed = {kind for grid in self.study.grids for kind in grid.noise}
+        for kind in sorted(listed - self.noise_kinds.keys()):
+            if kind not in BUILT_IN:
+                known = {*BUILT_IN, *self.noise_kinds}
+                raise ValueError(f"study.noise: {describe_unknown_kind('noise kind', kind, known)}")
+            for key, field in BUILT_IN[kind].model_fields.items():
+                if field.is_required():
+                    raise ValueError(
+                        f"study.noise: {kind} needs its `{key}`. "
+                        f"Write noise_kinds.{kind}: {{kind: {kind}, {key}: [...]}}."
+                    )
         return self
 
     @model_validator(mode="after")
@@ -269,6 +277,8 @@ class Parameters(Settings):
         for grid in self.study.grids:
             for task, method in product(grid.tasks, grid.methods):
                 self._check_pairing(task, method)
+            for noise, method in product(grid.noise, grid.methods):
+                self._check_learner(noise, method)
         return self
 
     @model_validator(mode="after")
@@ -288,13 +298,26 @@ class Parameters(Settings):
         return self
 
     def own_noise(self, names: Iterable[str]) -> dict[str, Any]:
-        """A node's `own_noise` keyword, if any of these kinds is the user's."""
+        """A node's `own_noise` keyword, if any of these names is in `noise_kinds`."""
         own = {name: self.noise_kinds[name] for name in names if name in self.noise_kinds}
         return {"own_noise": own} if own else {}
+
+    def noise_kind(self, name: str) -> KindSettings:
+        """What a name in `study.noise` stands for, apart from the `noise` section."""
+        return self.noise_kinds.get(name) or BUILT_IN[name]()
 
     def task_changes(self, task: str, method: str) -> dict[str, Any]:
         """What a task lays over a method's own settings."""
         return self.tasks[task].changes_to(self.methods[method])
+
+    def _check_learner(self, noise: str, method: str) -> None:
+        """A stack shares the clean recording's next states, which such a noise would have lost."""
+        learner = self.methods[method].learner.kind
+        if breaks_transitions(self.noise_kind(noise)) and learner not in ("bc", "gail"):
+            raise ValueError(
+                f"{method} cannot be studied under {noise} noise: its learner may read next "
+                "states, and would be given the true ones. Use a bc or gail learner there."
+            )
 
     def _check_pairing(self, task: str, method: str) -> None:
         try:

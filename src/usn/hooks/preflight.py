@@ -8,6 +8,7 @@ from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
+from usn.config.noise import own_kinds
 from usn.config.registry import PluginSettings
 from usn.config.study import Parameters
 from usn.datasets.atomic import AtomicDataset
@@ -99,8 +100,9 @@ def _check_tasks_and_device(parameters: Parameters) -> None:
 def _check_plugins(parameters: Parameters) -> None:
     """Each must import, and take its keywords. The stand-ins are what it will be made with."""
     for grid in parameters.study.grids:
-        for noise in parameters.noise_kinds.keys() & grid.noise:
-            parameters.noise_kinds[noise].load()
+        for noise in grid.noise:
+            for own in own_kinds(parameters.noise_kind(noise)):
+                own.load()
         for task, name in product(grid.tasks, grid.methods):
             method = parameters.methods[name].with_changes(parameters.task_changes(task, name))
             for section, stand_ins in [

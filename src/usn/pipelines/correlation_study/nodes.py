@@ -2,8 +2,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.config.noise import NoiseSettings
-from usn.config.registry import PluginSettings
+from usn.config.noise import KindSettings, NoiseSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.runtime.checkpoints import current_checkpoint
@@ -28,7 +27,7 @@ def measure_clean_models(
     name: str,
     kinds: Sequence[str],
     task_changes: dict[str, Any],
-    own_noise: Mapping[str, PluginSettings] | None = None,
+    own_noise: Mapping[str, KindSettings] | None = None,
 ) -> "pd.DataFrame":
     from usn.analysis.correlation.trends import Trends
     from usn.noise.recordings import build_noises
@@ -50,7 +49,7 @@ def detect_wrong_labels(
     task: str,
     kinds: Sequence[str],
     task_changes: dict[str, Any],
-    own_noise: Mapping[str, PluginSettings] | None = None,
+    own_noise: Mapping[str, KindSettings] | None = None,
 ) -> list["pd.DataFrame"]:
     from usn.analysis.correlation import detection
     from usn.noise.recordings import build_noises

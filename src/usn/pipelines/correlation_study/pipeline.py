@@ -4,6 +4,7 @@ from typing import Any
 from kedro.pipeline import Node
 
 from usn.config.names import named
+from usn.config.noise import breaks_transitions
 from usn.config.study import Parameters
 from usn.pipelines.correlation_study.nodes import detect_wrong_labels, measure_clean_models
 from usn.pipelines.correlation_study.report_nodes import collect_detection, correlate_measures
@@ -13,7 +14,10 @@ SETTINGS = ["params:correlation", "params:noise", "params:device"]
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
-    settings, tasks = parameters.correlation, parameters.study.all_tasks
+    settings = parameters.correlation
+    tasks = [task for task in parameters.study.all_tasks if _kinds(parameters, task)]
+    if not tasks:
+        return []
     trends = [_trend_node(parameters, *pair) for pair in product(tasks, settings.methods)]
     reports = ["measurements", "correlations", "correlation_figure"]
     nodes = [*trends, stage_node(correlate_measures, None, _outputs(trends), reports)]
@@ -45,10 +49,16 @@ def _model_inputs(
     parameters: Parameters, task: str, method: str
 ) -> tuple[list[str], dict[str, Any]]:
     """The inputs and keywords with which both kinds of node begin."""
-    kinds = list(dict.fromkeys(part.noise for part in parameters.study.parts if part.task == task))
+    kinds = _kinds(parameters, task)
     fixed = {"task": task, "kinds": kinds, "task_changes": parameters.task_changes(task, method)}
     fixed |= parameters.own_noise(kinds)
     return [named(task, "demonstrations"), *SETTINGS, f"params:methods.{method}"], fixed
+
+
+def _kinds(parameters: Parameters, task: str) -> list[str]:
+    """This study is of wrong labels, so it leaves out the kinds that drop rows or boundaries."""
+    names = dict.fromkeys(part.noise for part in parameters.study.parts if part.task == task)
+    return [name for name in names if not breaks_transitions(parameters.noise_kind(name))]
 
 
 def _outputs(nodes: list[Node]) -> list[str]:

@@ -1,13 +1,14 @@
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.pipelines.labels import check_labels_belong
+from usn.pipelines.labels import check_labels_belong, kept_rows
 from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
+    from usn.learners.data import Member
     from usn.policies.policy import PolicyStack
 
 
@@ -24,11 +25,10 @@ def train(
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """Train one policy for each row of labels; with `held_out`, not on all the episodes."""
     from usn.api.offline import holding_out, train_on_recordings
-    from usn.learners.data import Member
 
     check_labels_belong(labels, demonstrations)
     settings = settings.with_changes(task_changes)
-    members = [Member(int(row.seed), row.labels) for row in labels.itertuples()]
+    members = members_of(labels)
     trained = train_on_recordings(
         demonstrations,
         [holding_out(member, demonstrations) for member in members] if held_out else members,
@@ -42,11 +42,23 @@ def train(
     return place_in_study(trained.policies, labels, identity | scoring), trained.curves
 
 
+def members_of(labels: "pd.DataFrame") -> list["Member"]:
+    """All that a learner is told of each cell: its seed, its labels and the rows that are left."""
+    from usn.learners.data import Member
+
+    return [
+        Member(int(cell.seed), cell.labels, kept_rows(cell) if "kept" in labels else None)
+        for cell in labels.itertuples()
+    ]
+
+
 def place_in_study(
     policies: "PolicyStack", labels: "pd.DataFrame", identity: dict[str, Any]
 ) -> "PolicyStack":
     """Only now, with training over, do the policies learn which noise they faced."""
-    conditions = labels.drop(columns=["labels", "recordings"]).to_dict("records")
+    conditions = labels.drop(columns=["labels", "kept", "recordings"], errors="ignore").to_dict(
+        "records"
+    )
     members = zip(conditions, policies.description.members, strict=True)
     return policies.described(
         members=tuple(identity | condition | member for condition, member in members)

@@ -3,11 +3,10 @@ from typing import TYPE_CHECKING, Any
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
-from usn.config.noise import NoiseSettings
-from usn.config.registry import PluginSettings
+from usn.config.noise import KindSettings, NoiseSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.pipelines.labels import check_labels_belong
-from usn.pipelines.usn_training.nodes import place_in_study
+from usn.pipelines.usn_training.nodes import members_of, place_in_study
 from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
@@ -29,14 +28,13 @@ def train_online(
     task: str,
     method: str,
     task_changes: dict[str, Any],
-    own_noise: Mapping[str, PluginSettings] | None = None,
+    own_noise: Mapping[str, KindSettings] | None = None,
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """The adversarial phase. The noise and the true returns stay here, outside the learner."""
     from usn.api.online import train_in_simulator
     from usn.environments.evaluation import evaluation_returns
     from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator
-    from usn.learners.data import Member
     from usn.noise.recordings import build_noises, live_noise
 
     check_labels_belong(labels, demonstrations)
@@ -54,7 +52,7 @@ def train_online(
 
         trained = train_in_simulator(
             demonstrations,
-            [Member(int(cell.seed), cell.labels) for cell in cells],
+            members_of(labels),
             settings,
             simulator.task,
             clones,

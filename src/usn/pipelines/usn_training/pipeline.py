@@ -4,10 +4,11 @@ from kedro.pipeline import Node
 
 from usn.config.methods import RepairSettings
 from usn.config.names import named
+from usn.config.noise import changes_recording
 from usn.config.study import Parameters, Part
+from usn.pipelines.usn_training import faulty_repair_nodes, repair_nodes
 from usn.pipelines.usn_training.nodes import train
 from usn.pipelines.usn_training.online_nodes import train_online
-from usn.pipelines.usn_training.repair_nodes import repair
 from usn.pipelines.wiring import stage_node
 
 
@@ -16,11 +17,11 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
     for part in parameters.study.parts:
         # Methods that repair in the same way share one repair.
         repairs = {parameters.methods[method].repair for method in part.methods}
-        repair_nodes = {r: _repair_node(parameters, part, r) for r in repairs if r is not None}
-        nodes += repair_nodes.values()
+        repairers = {r: _repair_node(parameters, part, r) for r in repairs if r is not None}
+        nodes += repairers.values()
         for method in part.methods:
             wanted = parameters.methods[method].repair
-            labels = repair_nodes[wanted].outputs[0] if wanted else named(part.name, "labels")
+            labels = repairers[wanted].outputs[0] if wanted else named(part.name, "labels")
             nodes += _training_nodes(parameters, part, method, labels)
     return nodes
 
@@ -56,12 +57,15 @@ def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -
         or "unaided",
     )
     served = [method for method in part.methods if parameters.methods[method].repair == settings]
+    noise = parameters.noise_kind(part.noise)
+    remade: dict[str, Any] = {"noise": noise} if changes_recording(noise) else {}
     return stage_node(
-        repair,
+        faulty_repair_nodes.repair if remade else repair_nodes.repair,
         subject,
         [named(part.task, "demonstrations"), named(part.name, "labels")],
         named(subject, "repaired"),
         tags=[part.task, part.noise, *served],
         settings=settings,
         simulator=parameters.tasks[part.task].environment if settings.probe_steps else None,
+        **remade,
     )

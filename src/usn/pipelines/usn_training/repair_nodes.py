@@ -1,13 +1,16 @@
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from math import nan
+from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import RepairSettings
 from usn.config.tasks import EnvironmentSettings
-from usn.pipelines.labels import check_labels_belong
+from usn.pipelines.labels import check_labels_belong, kept_rows
 from usn.runtime.checkpoints import current_checkpoint
 from usn.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from usn.demonstrations.value import Demonstrations
@@ -21,34 +24,55 @@ def repair(
     simulator: EnvironmentSettings | None,
 ) -> "pd.DataFrame":
     """Repair each row of labels, then score the repair against the true actions."""
+
+    def as_logged(cell: Any) -> "Demonstrations":
+        return replace(demonstrations, actions=cell.labels.astype(demonstrations.actions.dtype))
+
+    return repair_each(demonstrations, labels, as_logged, settings, simulator)
+
+
+def repair_each(
+    clean: "Demonstrations",
+    labels: "pd.DataFrame",
+    as_logged: Callable[[Any], "Demonstrations"],
+    settings: RepairSettings,
+    simulator: EnvironmentSettings | None,
+) -> "pd.DataFrame":
+    """`as_logged` gives the recording that a user would have, for one row of `labels`."""
     import numpy as np
     import torch
 
     from usn.audit.repair import repair_labels
 
-    check_labels_belong(labels, demonstrations)
-    truth, checkpoint = demonstrations.actions, current_checkpoint()
+    check_labels_belong(labels, clean)
+    cells, checkpoint = list(labels.itertuples()), current_checkpoint()
     done = (checkpoint.load() or {}).get("done", [])
-    with progress_bar("Repairing labels", len(labels), len(done)) as advance:
-        for row in labels.iloc[len(done) :].itertuples():
-            suggested = repair_labels(
-                replace(demonstrations, actions=row.labels.astype(truth.dtype), rewards=None),
-                ask=truth.__getitem__ if settings.trusted_rows else None,
+    with progress_bar("Repairing labels", len(cells), len(done)) as advance:
+        for cell in cells[len(done) :]:
+            rows, suggested = kept_rows(cell), np.zeros_like(cell.labels)
+            suggested[rows] = repair_labels(
+                replace(as_logged(cell), rewards=None),
+                ask=clean.actions[rows].__getitem__ if settings.trusted_rows else None,
                 probe=simulator,
-                seed=int(row.seed),
+                seed=int(cell.seed),
                 **settings.model_dump(),
             )
-            done.append(torch.from_numpy(suggested.astype(row.labels.dtype)))
+            done.append(torch.from_numpy(suggested))
             advance()
             if checkpoint.is_due():
                 checkpoint.save({"done": done})
 
-    noisy, repaired = np.stack(labels["labels"].tolist()), torch.stack(done).numpy()
-    changed, wrong = repaired != noisy, noisy != truth
-    f1 = 2 * (changed & wrong).sum(1) / np.maximum(changed.sum(1) + wrong.sum(1), 1)
-    return labels.assign(
-        labels=list(repaired),
-        changed_share=changed.mean(1),
-        repaired_rate=(repaired != truth).mean(1),
-        repair_f1=np.where(wrong.any(1), f1, np.nan),
-    )
+    repaired = [suggested.numpy() for suggested in done]
+    scores = [_scores(c, r, clean.actions) for c, r in zip(cells, repaired, strict=True)]
+    return labels.assign(labels=repaired, **{key: [s[key] for s in scores] for key in scores[0]})
+
+
+def _scores(cell: Any, repaired: "np.ndarray", truth: "np.ndarray") -> dict[str, float]:
+    rows = kept_rows(cell)
+    changed, wrong = (repaired != cell.labels)[rows], (cell.labels != truth)[rows]
+    flagged = changed.sum() + wrong.sum()
+    return {
+        "changed_share": changed.mean(),
+        "repaired_rate": (repaired != truth)[rows].mean(),
+        "repair_f1": 2 * (changed & wrong).sum() / flagged if wrong.any() else nan,
+    }

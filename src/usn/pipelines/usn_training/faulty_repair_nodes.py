@@ -1,0 +1,42 @@
+"""Repair where the noise changed more than labels. Only this repair counts noise as its code."""
+
+from typing import TYPE_CHECKING, Any
+
+from usn.config.methods import RepairSettings
+from usn.config.noise import KindSettings
+from usn.config.tasks import EnvironmentSettings
+from usn.errors import UsnError
+from usn.pipelines.labels import kept_rows
+from usn.pipelines.usn_training.repair_nodes import repair_each
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from usn.demonstrations.value import Demonstrations
+
+
+def repair(
+    demonstrations: "Demonstrations",
+    labels: "pd.DataFrame",
+    *,
+    settings: RepairSettings,
+    simulator: EnvironmentSettings | None,
+    noise: KindSettings,
+) -> "pd.DataFrame":
+    """Only labels are stored, so each faulty recording is made again from its seed."""
+    import numpy as np
+
+    from usn.noise.faulty import apply_noise
+    from usn.noise.registry import build_noise
+
+    def as_logged(cell: Any) -> "Demonstrations":
+        faulty = apply_noise(demonstrations, build_noise(noise), cell.rate, int(cell.seed))
+        rows, logged = kept_rows(cell), faulty.demonstrations
+        if not (np.array_equal(rows, faulty.rows) and (cell.labels[rows] == logged.actions).all()):
+            raise UsnError(
+                f"{cell.noise} noise no longer gives the stored labels. Run the noise_injection "
+                "pipeline again; a noise of your own must draw only from its seed."
+            )
+        return logged
+
+    return repair_each(demonstrations, labels, as_logged, settings, simulator)
