@@ -1,16 +1,20 @@
-"""`usn audit`: find the wrong labels in a demonstration file, and repair them."""
+"""`usn audit`: find the wrong labels in recordings, and repair them."""
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
+from usn.cli.import_options import import_options
 from usn.cli.options import force_option, json_option, seed_option
 from usn.errors import UsnError
 
 
 @click.command("audit")
-@click.argument("demos", type=click.Path(path_type=Path, dir_okay=False))
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option(
     "--out",
     required=True,
@@ -37,28 +41,34 @@ from usn.errors import UsnError
     help="For when most labels may be wrong and there is neither --trusted nor --probe: assume "
     "that a label is right equally often in every state and for every action.",
 )
+@import_options
 @seed_option
 @force_option
 @json_option
 def audit_command(
-    demos: Path,
+    sources: tuple[Path, ...],
     out: Path,
     trusted: Path | None,
     probe: str | None,
     probe_steps: int | None,
     assume_uniform_rate: bool,
+    import_options: dict[str, Any],
     seed: int,
     force: bool,
     as_json: bool,
 ) -> None:
-    """Find the wrong labels in a demonstration file, and repair them.
+    """Find the wrong labels in recordings, and repair them.
+
+    A SOURCE is a demonstration file, or anything that `usn import` reads, with the same options.
 
     Writes report.html, audit.parquet (a verdict on each row), relabelled.parquet (the repaired
-    demonstrations) and to_check.csv (rows worth checking by hand, for --trusted).
+    demonstrations) and to_check.csv (rows worth checking by hand, for --trusted). `usn apply DIR`
+    then writes a repaired copy of the source, in its own layout.
     """
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
 
+    from usn.api.audited_source import check_source_record, read_for_audit
     from usn.api.environments import choose_environment
     from usn.audit import audit_labels, read_trusted
     from usn.audit.folder import (
@@ -69,10 +79,14 @@ def audit_command(
         check_audit_folder,
         write_audit,
     )
-    from usn.demonstrations import read_demonstrations
 
-    check_audit_folder(out, force, inputs=[demos, trusted])
-    demonstrations = read_demonstrations(demos)
+    check_audit_folder(out, force, inputs=[*sources, trusted])
+    check_source_record(out, force, sources)
+    imported, source_record = read_for_audit(sources, import_options, out)
+    demonstrations = imported.demonstrations
+    if not as_json:
+        for note in imported.notes:
+            click.echo(note)
     environment = choose_environment(probe, demonstrations.environment) if probe else None
     audit = audit_labels(
         demonstrations,
@@ -84,6 +98,7 @@ def audit_command(
     )
     try:
         keeps_checklist = write_audit(audit, out)
+        source_record.write(out)
     except OSError as error:
         raise UsnError(
             f"cannot write to {out}: {error.strerror}. Choose another folder."
@@ -91,7 +106,7 @@ def audit_command(
 
     summary = audit.summary()
     if as_json:
-        click.echo(json.dumps(summary | {"output": str(out)}))
+        click.echo(json.dumps(summary | {"notes": imported.notes, "output": str(out)}))
         return
     for finding in audit.findings:
         click.echo(finding)

@@ -109,7 +109,7 @@ def _shown(action: np.ndarray) -> str:
 
 def _from_numbers(fields: Fields, numbers: np.ndarray, declared: Declared) -> Actions:
     blank = np.isnan(numbers)
-    if declared.names_are_given and (values := _as_numbers(declared.names or ())) is not None:
+    if declared.names_are_given and (values := as_numbers(declared.names or ())) is not None:
         labels = pd.Index(values).get_indexer(pd.Index(numbers))
         if (unknown := np.flatnonzero((labels == NO_LABEL) & ~blank)).size:
             problem = f"is {numbers[unknown[0]]:g}, which --action-names does not list. Add it."
@@ -223,7 +223,7 @@ def _are_one_hot(rows: np.ndarray, declared: Declared) -> bool:
     return not declared.are_discrete and bool(is_odd.mean() <= RARE)
 
 
-def _as_numbers(names: Sequence[str]) -> list[float] | None:
+def as_numbers(names: Sequence[str]) -> list[float] | None:
     try:
         numbers = [float(name) for name in names]
     except ValueError:

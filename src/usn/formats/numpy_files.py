@@ -32,7 +32,7 @@ def read_npz(path: Path, reading: Reading) -> Source:
 
     def load(member: str) -> np.ndarray:
         with zipfile.ZipFile(path) as archive:
-            return _read_array(
+            return read_array(
                 member.removesuffix(".npy"), partial(archive.open, member), reading.budget
             )
 
@@ -45,7 +45,7 @@ def are_fields(files: Sequence[Path], reading: Reading) -> bool:
     stems = [file.stem for file in files]
     if any(map(reading.names, stems)) or {"observation", "action"} <= {*map(role_of_file, files)}:
         return True
-    headers = [_read_header(partial(_open, file)) for file in files]
+    headers = [read_header(partial(_open, file)) for file in files]
     kinds = {(shape[-1] if len(shape) > 1 else dtype.names) for shape, dtype in headers}
     return len(kinds) > 1 or None in kinds
 
@@ -57,7 +57,7 @@ def read_npy_fields(files: Sequence[Path], reading: Reading) -> Source:
     stems = [file.stem for file in files]
     names = roles if is_one_run and not any(map(reading.names, stems)) else stems
     fields: dict[str, Loader] = {
-        name: partial(_read_array, file.stem, partial(_open, file), reading.budget)
+        name: partial(read_array, file.stem, partial(_open, file), reading.budget)
         for name, file in zip(names, files, strict=True)
     }
     if len(fields) < len(files):
@@ -67,7 +67,7 @@ def read_npy_fields(files: Sequence[Path], reading: Reading) -> Source:
 
 
 def read_npy(path: Path, reading: Reading) -> Source:
-    table = _read_array(path.stem, partial(_open, path), reading.budget)
+    table = read_array(path.stem, partial(_open, path), reading.budget)
     if table.dtype.names:
         fields: dict[str, Loader] = {name: table[name].copy for name in table.dtype.names}
         return Source("a NumPy record array", fields, storage=NpyTable(path))
@@ -120,7 +120,7 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _read_header(open_file: Opener) -> tuple[tuple[int, ...], np.dtype]:
+def read_header(open_file: Opener) -> tuple[tuple[int, ...], np.dtype]:
     with open_file() as file:
         is_first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
@@ -128,8 +128,8 @@ def _read_header(open_file: Opener) -> tuple[tuple[int, ...], np.dtype]:
     return shape, dtype
 
 
-def _read_array(name: str, open_file: Opener, budget: SizeBudget) -> np.ndarray:
-    shape, dtype = _read_header(open_file)
+def read_array(name: str, open_file: Opener, budget: SizeBudget) -> np.ndarray:
+    shape, dtype = read_header(open_file)
     if dtype.hasobject:
         raise UsnError(f"'{name}' is an array of pickled objects. {PICKLE_CURE}")
     budget.spend_on_array(name, shape, dtype)

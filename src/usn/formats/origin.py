@@ -153,9 +153,13 @@ def files_under(folder: Path, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from files_under(path, parents)
 
 
+def whole_path(path: Path) -> Path:
+    """A link to a file keeps its own name, which may say what the file holds."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
 def _relative(path: Path, folder: Path) -> str:
-    """A link keeps its own name, which may say what the file holds."""
-    whole = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    whole = whole_path(path)
     try:
         return Path(os.path.relpath(whole, folder.resolve())).as_posix()
     except ValueError:  # Windows has no path from one drive to another.

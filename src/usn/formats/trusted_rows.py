@@ -23,7 +23,7 @@ def read_trusted(path: PathLike) -> pd.DataFrame:
         raise UsnError(f"{path} does not exist.")
     with reporting(path):
         source = open_source(Path(path), Reading())
-        titles = _find_columns(list(source.fields))
+        titles = find_columns(list(source.fields))
         try:
             table = pd.DataFrame({r: np.asarray(source.fields[t]()) for r, t in titles.items()})
         except BadCell as error:
@@ -35,7 +35,7 @@ def locate_trusted(
     table: pd.DataFrame, demonstrations: Demonstrations
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that a table names and their true actions. A blank action means 'not checked'."""
-    titles = _find_columns([str(title) for title in table.columns])
+    titles = find_columns([str(title) for title in table.columns])
     cells = table.rename(columns=str)[list(titles.values())].set_axis(COLUMNS, axis=1)
     cells = cells.astype("string").apply(lambda column: column.str.strip()).fillna("")
     cells = cells[cells["action"] != ""]
@@ -51,7 +51,7 @@ def locate_trusted(
                 f"the {column} at {where} is {quote([cells[column].iloc[row]])}, {problem(row)}"
             )
 
-    episodes, steps = _counts(cells["episode"]), _counts(cells["step"])
+    episodes, steps = counts(cells["episode"]), counts(cells["step"])
     last = demonstrations.n_episodes - 1
     refuse(
         (episodes < 0) | (episodes > last),
@@ -83,7 +83,7 @@ def locate_trusted(
     return rows, actions[first]
 
 
-def _find_columns(titles: list[str]) -> dict[str, str]:
+def find_columns(titles: list[str]) -> dict[str, str]:
     if titles == ["0", "1", "2"]:
         return dict(zip(COLUMNS, titles, strict=True))
     plain = pd.Series([normalise(title) for title in titles], index=titles, dtype="string")
@@ -100,7 +100,7 @@ def _find_columns(titles: list[str]) -> dict[str, str]:
     return found
 
 
-def _counts(cells: pd.Series) -> np.ndarray:
+def counts(cells: pd.Series) -> np.ndarray:
     """Whole numbers from 0, and -1 for anything else."""
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     is_count = (numbers >= 0) & (numbers < 2**53) & (numbers == numbers.round())
@@ -119,4 +119,4 @@ def _action_numbers(cells: pd.Series, demonstrations: Demonstrations) -> np.ndar
         return values.get_indexer(pd.Index(pd.to_numeric(cells, errors="coerce")))
     by_key = {name_key(name): number for number, name in enumerate(names)}
     named = [by_key.get(name_key(cell), -1) for cell in cells]
-    return np.where(np.array(named) >= 0, named, _counts(cells))
+    return np.where(np.array(named) >= 0, named, counts(cells))

@@ -1,0 +1,72 @@
+"""`usn apply`: the audited source, in its own layout, repaired."""
+
+from pathlib import Path
+
+import click
+
+from usn.cli.options import force_option, json_option, print_result
+
+
+@click.command("apply")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, file_okay=False))
+@click.option(
+    "--out",
+    required=True,
+    metavar="PATH",
+    type=click.Path(path_type=Path),
+    help="The copy: a file if the source is one file, and otherwise a folder.",
+)
+@click.option(
+    "--decisions",
+    metavar="FILE",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="A table of id and decision (accept or reject) for faults, or of episode, step and "
+    "action for single rows, or of both.",
+)
+@click.option(
+    "--drop-episodes",
+    metavar="IDS",
+    multiple=True,
+    help="Episodes to leave out, by the source's own ids, such as 1001,1008. @3 is the audit's "
+    "episode 3. Repeatable.",
+)
+@click.option(
+    "--source",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Where the source is now, if it has moved. Repeatable.",
+)
+@force_option
+@json_option
+def apply_command(
+    folder: Path,
+    out: Path,
+    decisions: Path | None,
+    drop_episodes: tuple[str, ...],
+    source: tuple[Path, ...],
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Write a repaired copy of an audited source, in its own layout.
+
+    DIR is the folder that `usn audit` wrote. Only the actions change, and PATH.changes.csv lists
+    each change. The source is never touched.
+    """
+    from usn.api.applying import apply_audit
+    from usn.formats.source import count
+
+    ids = [name.strip() for names in drop_episodes for name in names.split(",") if name.strip()]
+    applied = apply_audit(
+        folder, out, decisions=decisions, drop_episodes=ids, source=source, force=force
+    )
+    summary = applied.summary()
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in summary["changed_by_kind"].items())
+    done = f"Changed {summary['changed']:,} of {count(applied.steps, 'action')}"
+    done += f" ({kinds})" * bool(kinds)
+    if n_dropped := summary["dropped_episodes"]:
+        done += f", and dropped {count(n_dropped, 'episode')}"
+    first, *more = applied.sources
+    original = first.name + f" and {len(more)} more" * bool(more)
+    wrote = f"Wrote {out}, a copy of {original}. The changes are listed in {applied.record}."
+    print_result(as_json, summary, "\n".join([*applied.notes, f"{done}.", wrote]))

@@ -1,0 +1,110 @@
+"""Parquet and Arrow tables, with their schema, metadata and compression."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from usn.formats.writing.edit import Edit
+from usn.formats.writing.spelling import respell
+
+_CODEC_NAMES = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
+
+
+def rewrite_table(path: Path, target: Path, change: Callable[[pa.Table], pa.Table]) -> None:
+    with path.open("rb") as file:
+        start = file.read(6)
+    if start.startswith(b"PAR1"):
+        _rewrite_parquet(path, target, change)
+        return
+    is_stream = start != b"ARROW1"
+    with pa.OSFile(str(path)) as file:
+        table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
+    # pyarrow does not tell the codec. LZ4 is Feather's default.
+    is_packed = path.stat().st_size < table.nbytes
+    options = pa.ipc.IpcWriteOptions(compression="lz4" if is_packed else None)
+    table = change(table).unify_dictionaries()
+    new_writer = pa.ipc.new_stream if is_stream else pa.ipc.new_file
+    with new_writer(str(target), table.schema, options=options) as writer:
+        writer.write_table(table)
+
+
+def edited_table(table: pa.Table, edit: Edit) -> pa.Table:
+    for title in edit.actions if len(edit.rows) else ():
+        at = _position(table.column_names, title)
+        column = _with_actions(table[at].combine_chunks(), table.field(at).name, title, edit)
+        table = table.set_column(at, table.field(at), column)
+    if not edit.drops:
+        return table
+    if edit.lengths is None or len(edit.lengths) != len(table):
+        return table.filter(edit.kept_of("the table", len(table)))
+
+    parts = list(edit.parts(edit.lengths))
+    if mixed := [at for at, part in enumerate(parts) if part.drops and part.kept.any()]:
+        columns = [
+            _replaced(column, {at: _shortened(column[at].as_py(), name, parts[at]) for at in mixed})
+            if pa.types.is_nested(column.type)
+            else column
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        ]
+        table = pa.table(columns, schema=table.schema)
+    return table.filter([bool(part.kept.any()) or not part.drops for part in parts])
+
+
+def _rewrite_parquet(path: Path, target: Path, change: Callable[[pa.Table], pa.Table]) -> None:
+    with pq.ParquetFile(path) as file:
+        footer, numbers = file.metadata, range(file.num_row_groups)
+        table = pa.concat_tables(map(file.read_row_group, numbers))
+    first = footer.row_group(0)
+    chunks = [first.column(at) for at in range(first.num_columns)]
+    pq.write_table(
+        change(table),
+        target,
+        row_group_size=max(footer.row_group(number).num_rows for number in numbers),
+        version=footer.format_version if footer.format_version == "1.0" else "2.6",
+        compression=_CODEC_NAMES.get(chunks[0].compression, chunks[0].compression),
+        use_deprecated_int96_timestamps=any(chunk.physical_type == "INT96" for chunk in chunks),
+        use_compliant_nested_type=False,  # which keeps the names that the lists' items have
+        write_page_checksum=True,
+    )
+
+
+def _position(names: list[str], title: str) -> int:
+    """Of the column or member that is the field, or its parent."""
+    return names.index(max((n for n in names if f"{title}.".startswith(f"{n}.")), key=len))
+
+
+def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Array:
+    if name != title:
+        fields, members = list(column.type), column.flatten()
+        at = _position([f"{name}.{field.name}" for field in fields], title)
+        members[at] = _with_actions(members[at], f"{name}.{fields[at].name}", title, edit)
+        return pa.StructArray.from_arrays(members, fields=fields, mask=column.is_null())
+    cells: dict[int, Any] = {}
+    for (row, *steps), value in edit.cells(title):
+        cell = cells[row] if row in cells else column[row].as_py()
+        if steps:
+            cell[steps[0]] = respell(cell[steps[0]], value)
+        cells[row] = cell if steps else respell(cell, value)
+    return _replaced(pa.chunked_array([column]), cells).combine_chunks()
+
+
+def _replaced(column: pa.ChunkedArray, cells: dict[int, Any]) -> pa.ChunkedArray:
+    positions = np.arange(len(column))
+    positions[list(cells)] = len(column) + np.arange(len(cells))
+    new = pa.array(list(cells.values()), column.type)
+    return pa.chunked_array([*column.chunks, new]).take(positions)
+
+
+def _shortened(cell: Any, title: str, edit: Edit) -> Any:
+    """A record's list of the steps of several episodes, without those of some."""
+    if isinstance(cell, dict):
+        return {key: _shortened(member, f"{title}.{key}", edit) for key, member in cell.items()}
+    if not isinstance(cell, list):
+        return cell
+    if edit.has_cut_points(title, len(cell)):
+        return edit.moved(title, np.array(cell)).tolist()
+    return [cell[at] for at in np.flatnonzero(edit.kept_of(title, len(cell)))]

@@ -1,0 +1,41 @@
+"""Audit folders whose faults the tests choose, so that no model has to be trained."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from click.testing import CliRunner
+
+from usn.api.audited_source import read_for_audit
+from usn.cli import main
+from usn.demonstrations import write_demonstrations
+
+
+def run(line):
+    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+def audit(sources, faults, folder="audit", **options):
+    """A fault is (kind, applied, fix). A fix is every step's label, or some by their positions."""
+    folder = Path(folder)
+    paths = [Path(path) for path in (sources if isinstance(sources, list) else [sources])]
+    imported, record = read_for_audit(paths, options, folder)
+    record.write(folder)
+    recorded = imported.demonstrations
+    steps = pd.DataFrame(
+        {"episode": recorded.episodes, "step": recorded.steps, "action": recorded.actions}
+    )
+    suggested, fixes = recorded.actions.copy(), [steps[:0].assign(id=0)]
+    for number, (_, applied, fix) in enumerate(faults):
+        fix = pd.Series(fix, dtype=np.int64)
+        fix = fix[fix != recorded.actions[fix.index.astype(int)]]
+        fixes.append(steps.loc[fix.index].assign(id=number, action=fix))
+        if applied:
+            suggested[fix.index.astype(int)] = fix
+    steps.assign(suggested_action=suggested).to_parquet(folder / "audit.parquet")
+    write_demonstrations(replace(recorded, actions=suggested), folder / "relabelled.parquet")
+    pd.concat(fixes).to_parquet(folder / "fixes.parquet", index=False)
+    listed = pd.DataFrame([fault[:2] for fault in faults], columns=["kind", "applied"])
+    listed.assign(episode=0).to_csv(folder / "faults.csv", index_label="id")
+    return recorded
