@@ -26,7 +26,8 @@ study:
 
 noise_kinds:
   column_lag: {kind: lag, rows: 2}
-  # The actions are nothing, left, main and right. An engine is mostly logged as nothing.
+  # The actions are nothing, left, main and right. A press is mostly logged as nothing,
+  # and nothing as a press. The diagonal is 0, so the rate is the share of wrong labels.
   missed_presses:
     kind: confusion
     matrix:

@@ -11,13 +11,18 @@ from usn.analysis.drawing import COLOURS, add_legend, draw_band, new_panel
 from usn.analysis.statistics import headline_score
 
 FEWEST_RATES_FOR_CURVES = 3
+MOST_RATES_IN_A_ROW = 4
 MOST_COLUMNS = 4
 EXPERT_LINE: dict[str, Any] = {"color": "0.3", "ls": "--", "lw": 1, "label": "expert"}
 
 
 def plot_returns(summary: pd.DataFrame) -> Figure:
     """Return against noise rate: a panel for each task and noise kind."""
-    if summary["rate"].nunique() < FEWEST_RATES_FOR_CURVES:
+    rates_in_a_panel = summary.groupby(["task", "noise"])["rate"].nunique().max()
+    if (
+        rates_in_a_panel < FEWEST_RATES_FOR_CURVES
+        and summary["rate"].nunique() <= MOST_RATES_IN_A_ROW
+    ):
         return _plot_by_method(summary)
     methods = list(summary["method"].unique())
     figure, panels = _panel_grid(summary)
