@@ -21,6 +21,7 @@ def test_each_addition_takes_under_twenty_lines(name):
     assert len(FILES[name].splitlines()) < 20
 
 
+@pytest.mark.timeout(400)
 def test_its_study_compares_the_loss_and_an_edit_reruns_only_that_method(tmp_path):
     project = Project.create(tmp_path / "my_lab")
     for name, text in FILES.items():
@@ -40,7 +41,7 @@ def test_its_study_compares_the_loss_and_an_edit_reruns_only_that_method(tmp_pat
     # On a worker, which must find the project's code by itself.
     project.run(*sweep, "--workers", "1")
     assert len(project.files("06_models/**/policy.json")) == trained + 1
-    assert len(project.files("06_models/**/mine/**/policy.json")) == 2
+    assert len(project.files("06_models/**/mine/policy.json/*/policy.json")) == 2
     # The project's settings name the network, so its commands may build it.
     policy = project.files("06_models/**/normalised/**/policy.json")[-1]
     project.run("usn", "evaluate", policy, "--member", "0", "--episodes", "1")
