@@ -88,6 +88,7 @@ def test_later_faults_overrule_earlier_ones_and_decisions_overrule_both(
         ("episode,step,action\n0,1,7\n", "line 2 .* from 0 to 2"),
         ("id,verdict\n0,reject\n", "needs the columns"),
         ("id,decision,action\n0,reject,1\n", "needs the columns"),
+        ("id,verdict,episode,step,action\n0,reject,,,\n", "needs the columns"),
         ("reject everything\n", "no rows"),
     ],
 )

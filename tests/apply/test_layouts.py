@@ -1,4 +1,5 @@
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -14,6 +15,15 @@ from tests.apply.loggers import LOGGERS, RIGHT, WRONG, contents, steps
 from usn import UsnError, apply_audit
 from usn.formats.writing import layouts
 
+# In these, the first and the last episode are not dropped as the others are.
+WITH_EDGE_CASES = [
+    "json_list",
+    "rllib",
+    "rllib_policies",
+    "imitation_archive",
+    "last_rows_and_names",
+]
+
 
 def saved(layout, folder, table):
     name, save, _ = LOGGERS[layout]
@@ -22,8 +32,9 @@ def saved(layout, folder, table):
     return Path(folder, name)
 
 
-@pytest.mark.parametrize("dropped", [None, 0, 1, 2])
-@pytest.mark.parametrize("layout", LOGGERS)
+@pytest.mark.parametrize(
+    ("layout", "dropped"), [*product(LOGGERS, [None, 1]), *product(WITH_EDGE_CASES, [0, 2])]
+)
 def test_the_copy_is_what_the_logger_would_have_saved_of_the_right_steps(layout, dropped):
     source = saved(layout, "logs", steps(WRONG))
     before, right = contents(source), steps(RIGHT)
@@ -181,3 +192,12 @@ def test_a_copy_that_reads_back_wrongly_does_not_replace_the_earlier_one(monkeyp
     with pytest.raises(UsnError, match="other observations than intended"):
         apply_audit("audit", "fixed.csv")
     assert Path("fixed.csv").read_bytes() == earlier
+
+
+def test_an_episode_that_the_import_left_out_stays_when_its_neighbour_is_dropped():
+    table = steps(WRONG)
+    table.loc[table["episode"] == 1008, "obs_0"] = None
+    table.to_csv("log.csv", index=False)
+    audit("log.csv", [], split_at_missing=True)
+    apply_audit("audit", "fixed.csv", drop_episodes=[1001])
+    assert Path("fixed.csv").read_text() == table[4:].to_csv(index=False)

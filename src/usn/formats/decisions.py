@@ -14,7 +14,7 @@ from usn.formats import trusted_rows
 from usn.formats.actions import name_key
 from usn.formats.formats import open_source
 from usn.formats.names import FALLBACK_NAMES, USUAL_NAMES, normalise
-from usn.formats.source import BadCell, NoRows, Reading, quote, read_text, reporting
+from usn.formats.source import BadCell, NoRows, Reading, quote, reporting
 
 _TITLES = {"id": ("id", "fault_id", "fault"), "decision": ("decision", "decisions")}
 _ACTION = re.compile(f"{USUAL_NAMES['action']}|{FALLBACK_NAMES['action']}")
@@ -67,7 +67,7 @@ def _read_table(path: Path) -> pd.DataFrame:
 
 def _is_only_a_header(path: Path) -> bool:
     """As a review that decided nothing leaves it."""
-    return not {"decision", "action"}.isdisjoint(normalise(read_text(path, Reading())).split("_"))
+    return re.search(rb"(?i)decision|action", path.read_bytes()) is not None
 
 
 def _find_columns(titles: list[str]) -> dict[str, str]:
@@ -76,14 +76,13 @@ def _find_columns(titles: list[str]) -> dict[str, str]:
     found = {
         role: title for role, own in _TITLES.items() for title in titles if normalise(title) in own
     }
-    found = found if "decision" in found else {}
     # A copy of faults.csv has an episode too, so only an action asks for the other two.
     if any(_ACTION.fullmatch(normalise(title)) for title in titles):
         try:
             found |= trusted_rows.find_columns(titles)
         except UsnError:
             found = {}
-    if not found or ("decision" in found and "id" not in found):
+    if not found or ("decision" in found) != ("id" in found):
         raise UsnError(f"its columns are {quote(titles)}. {_NEEDS}")
     return found
 

@@ -85,12 +85,12 @@ class Edit:
             places = zip(entries.tolist(), (self.rows - starts[entries]).tolist(), strict=True)
         return zip(places, self.actions[title], strict=True)
 
-    def kept_of(self, title: str, length: int) -> np.ndarray:
-        """Which entries stay, of a field that has one for each step, state or episode."""
+    def kept_of(self, length: int, title: str = "") -> np.ndarray:
+        """Which entries stay, of a table or a field with one for each step, state or episode."""
         kept = self.kept
         if length == len(kept):
             return kept
-        is_spare = title not in self.roles
+        is_spare = bool(title) and title not in self.roles
         if self.drops and not (is_spare and _DESCRIPTION.fullmatch(normalise(title))):
             for numbers in self.groupings:
                 firsts = np.sort(np.unique(numbers, return_index=True)[1])
@@ -103,7 +103,7 @@ class Edit:
                     return np.insert(kept, lasts + 1, kept[lasts])
             if length == len(kept) + 1:
                 return np.append(kept, kept[-1])
-        if self.drops and length > 1 and title not in self.roles:
+        if self.drops and length > 1 and is_spare:
             self.note(f"Left {quote([title])} whole: it does not go by steps or by episodes.")
         return np.ones(length, dtype=bool)
 
@@ -127,7 +127,7 @@ class Edit:
             return array
         if self.has_cut_points(title, len(array)):
             return self.moved(title, array)
-        return array[self.kept_of(title, len(array))]
+        return array[self.kept_of(len(array), title)]
 
     def note(self, note: str) -> None:
         if note not in self.notes:

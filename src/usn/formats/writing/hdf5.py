@@ -70,7 +70,7 @@ def _edit_dataset(file: h5py.File, name: str, title: str, edit: Edit) -> None:
     old = file[name]
     if not old.shape or not (edit.drops or title in edit.actions):
         return
-    is_cut = edit.has_cut_points(title, len(old)) or not edit.kept_of(title, len(old)).all()
+    is_cut = edit.has_cut_points(title, len(old)) or not edit.kept_of(len(old), title).all()
     if not is_cut and title not in edit.actions:
         return
     if old.external or old.is_virtual:

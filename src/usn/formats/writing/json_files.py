@@ -72,19 +72,19 @@ def write_json(stored: Json, edit: Edit, encoding: str, target: Path) -> None:
     root = Node(document.text, 0, 0, len(document.text))
     root.members = root.scan(document.start, has_keys=False)
     if stored.records is None:
-        document.save(target, _in_columns(root.items[0], stored.path.name, edit))
+        document.save(target, _in_columns(root.items[0], edit))
     else:
         document.save(target, _in_records(root, stored, edit))
 
 
-def _in_columns(table: Node, name: str, edit: Edit) -> Iterator[Splice]:
+def _in_columns(table: Node, edit: Edit) -> Iterator[Splice]:
     """A bare list, or an object for each column."""
     for title in edit.actions:
         column = table if table.kind == "[" else table.members[title]
         for (row, *steps), value in edit.cells(title):
             yield _rewritten(_field(column.items[row], "", steps), value)
     for column in ([table] if table.kind == "[" else table.items) * edit.drops:
-        yield from column.without(edit.kept_of(name, len(column.items)))
+        yield from column.without(edit.kept_of(len(column.items)))
 
 
 def _in_records(root: Node, stored: Json, edit: Edit) -> Iterator[Splice]:
@@ -105,7 +105,7 @@ def _in_records(root: Node, stored: Json, edit: Edit) -> Iterator[Splice]:
         return
 
     if edit.lengths is None or len(edit.lengths) != len(records):
-        kept = list(edit.kept_of(stored.path.name, len(records)))
+        kept = list(edit.kept_of(len(records)))
     else:
         parts = list(edit.parts(edit.lengths))
         kept = [part.kept.any() or not part.drops for part in parts]
@@ -156,4 +156,4 @@ def _shortened(node: Node, prefix: str, edit: Edit) -> Iterator[Splice]:
             points = edit.moved(title, np.array(json.loads(member.written)))
             yield member.start, member.end, json.dumps(points.tolist())
         elif member.kind == "[":
-            yield from member.without(edit.kept_of(title, len(member.items)))
+            yield from member.without(edit.kept_of(len(member.items), title))

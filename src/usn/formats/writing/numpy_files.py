@@ -48,14 +48,14 @@ def write_npy_table(path: Path, edit: Edit, target: Path) -> None:
             cells = (((*index, int(title)), value) for index, value in edit.cells(title))
             table = with_actions(table, cells)
     with target.open("wb") as file:
-        npy.write_array(file, table[edit.kept_of(path.name, len(table))] if edit.drops else table)
+        npy.write_array(file, table[edit.kept_of(len(table))] if edit.drops else table)
 
 
 def _copy_array(title: str, open_file: Opener, edit: Edit, target: IO[bytes]) -> None:
     shape, dtype = read_header(open_file)
     is_cut = bool(shape) and edit.drops
     is_cut = is_cut and (
-        edit.has_cut_points(title, shape[0]) or not edit.kept_of(title, shape[0]).all()
+        edit.has_cut_points(title, shape[0]) or not edit.kept_of(shape[0], title).all()
     )
     if not is_cut and title not in edit.actions:
         with open_file() as file:

@@ -104,7 +104,7 @@ class Recordings:
         edit = Edit(
             rows=self.rows[changed],
             actions={t: [own[n] for n in labels[changed]] for t, own in self._written.items()},
-            kept=np.isin(episodes, self.demonstrations.episodes[is_kept]),
+            kept=~np.isin(episodes, self.demonstrations.episodes[~is_kept]),
             groupings=(*divisions, episodes),
             roles={title: role for role, titles in self.fields.roles.items() for title in titles},
             lengths=None,
@@ -161,9 +161,9 @@ class Recordings:
         """A row that is no step, such as a final observation, goes with the step before it."""
         episodes = pd.Series(np.nan, range(self._n_rows))
         episodes.iloc[self.rows] = self.demonstrations.episodes
-        for numbers in divisions:
-            episodes = episodes.groupby(numbers).ffill().groupby(numbers).bfill()
-        return episodes.ffill().bfill().to_numpy(np.int64)
+        own = divisions[0] if divisions else np.zeros(self._n_rows, int)
+        # Where the import left out all of an episode, its rows belong to none, and always stay.
+        return episodes.groupby(own).ffill().groupby(own).bfill().fillna(-1).to_numpy(np.int64)
 
     def _write_own(
         self, labels: np.ndarray, is_kept: np.ndarray, copy_of: Callable[[Path], Path]

@@ -40,7 +40,7 @@ def edited_table(table: pa.Table, edit: Edit) -> pa.Table:
     if not edit.drops:
         return table
     if edit.lengths is None or len(edit.lengths) != len(table):
-        return table.filter(edit.kept_of("the table", len(table)))
+        return table.filter(edit.kept_of(len(table)))
 
     parts = list(edit.parts(edit.lengths))
     if mixed := [at for at, part in enumerate(parts) if part.drops and part.kept.any()]:
@@ -107,4 +107,4 @@ def _shortened(cell: Any, title: str, edit: Edit) -> Any:
         return cell
     if edit.has_cut_points(title, len(cell)):
         return edit.moved(title, np.array(cell)).tolist()
-    return [cell[at] for at in np.flatnonzero(edit.kept_of(title, len(cell)))]
+    return [cell[at] for at in np.flatnonzero(edit.kept_of(len(cell), title))]

@@ -68,7 +68,7 @@ def write_text(
         for row, value in zip(edit.rows, values, strict=True):
             start, end = list(_cells(text, starts[row], separator))[column]
             splices.append((start, end, _rewritten(text[start:end], value, separator)))
-    for row in np.flatnonzero(~edit.kept_of(stored.path.name, len(starts))):
+    for row in np.flatnonzero(~edit.kept_of(len(starts))):
         *_, (_, last) = _cells(text, starts[row], separator)
         line_end = LINE_END.search(text, last)
         assert line_end is not None

@@ -34,7 +34,7 @@ def write_workbook(stored: Sheet, source: Source, edit: Edit, target: Path) -> N
         has_formulas = any(_FORMULA.search(archive.read(name).decode()) for name in names)
         xml = _with_actions(archive.read(sheet).decode(), stored, source, edit)
         if edit.drops:
-            dropped = stored.lines[~edit.kept_of(stored.path.name, len(stored.lines))]
+            dropped = stored.lines[~edit.kept_of(len(stored.lines))]
             is_merged = any(int(row) >= dropped[0] for row in _MERGED_TO.findall(xml))
             if has_formulas or is_merged or _ANCHORED.search(xml):
                 raise Unwritable(
