@@ -57,6 +57,11 @@ def test_one_word_typed_in_several_ways_is_one_category(import_text):
     assert says(imported, "The rarest is 'vélo', in 1 row")
 
 
+def test_a_full_stop_after_a_word_makes_no_new_category(import_text):
+    imported = import_text("obs,action\nup,0\nup.,1\n.,0\n..,1\n")
+    assert imported.demonstrations.observations.sum(axis=0).tolist() == [1, 1, 2]
+
+
 def test_a_word_may_occur_only_in_a_final_observation(import_text):
     found = import_text(
         "state,action,next_state\nhall,0,kitchen\nkitchen,1,garden\n"

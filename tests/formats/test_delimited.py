@@ -67,6 +67,11 @@ def test_a_table_without_known_names_gets_a_map_to_start_from(import_text):
         import_text("x,y,action\n1,2,0\n3,4,1\n")
 
 
+def test_the_suggested_map_observes_no_index_or_clock(import_text):
+    with pytest.raises(UsnError, match='--map "observation=x,y" --map "action=key"'):
+        import_text(",x,y,key,time\n0,1,2,0,0.1\n1,3,4,1,0.2\n")
+
+
 def test_a_mapping_takes_wildcards_in_any_case_and_can_switch_a_role_off(import_text):
     imported = import_text(
         "Pos X,Pos Y,Key,done\n1,2,0,7\n3,4,1,7\n",

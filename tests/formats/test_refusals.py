@@ -6,8 +6,11 @@ import zipfile
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from tests.damage import zero_the_middle
 from tests.formats.recording import ACTIONS, OBSERVATIONS
 from usn.demonstrations import import_demonstrations, write_demonstrations
 from usn.errors import UsnError
@@ -97,3 +100,12 @@ def test_rllibs_packed_episodes_are_refused_with_its_setting(tmp_path):
     pd.DataFrame({"item": [b"\x81\xa3id_\x01"]}).to_parquet(tmp_path / "run-000001-00001/0.parquet")
     with pytest.raises(UsnError, match="output_write_episodes=False"):
         import_demonstrations(tmp_path)
+
+
+def test_a_parquet_table_is_checked_against_its_checksums(tmp_path):
+    path, values = tmp_path / "demos.parquet", np.random.default_rng(0).normal(size=3000)
+    table = pa.table({"obs": values, "action": np.arange(3000) % 2})
+    pq.write_table(table, path, use_dictionary=False, write_page_checksum=True)
+    zero_the_middle(path)
+    with pytest.raises(UsnError, match=r"demos\.parquet is damaged"):
+        import_demonstrations(path)

@@ -29,6 +29,7 @@ def import_command(
     from usn.demonstrations.parquet import is_demonstration_file
     from usn.formats.origin import ORIGIN_KEY, Origin
     from usn.formats.overwriting import check_output
+    from usn.formats.source import count
 
     if not sources:
         raise click.UsageError(f"Name the output last, as in: usn import {out} demos.parquet")
@@ -59,6 +60,6 @@ def import_command(
     for note in imported.notes:
         click.echo(note)
     click.echo(
-        f"Wrote {out}: {len(demonstrations):,} steps, {demonstrations.n_episodes:,} episodes, "
-        f"{demonstrations.n_actions} actions."
+        f"Wrote {out}: {count(len(demonstrations), 'step')}, "
+        f"{count(demonstrations.n_episodes, 'episode')}, {demonstrations.n_actions} actions."
     )

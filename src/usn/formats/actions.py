@@ -1,6 +1,5 @@
 """Actions, written as numbers, names, one-hot vectors or several parts, and their space."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -16,6 +15,7 @@ from usn.formats.fields import Fields, column_names, side_by_side
 from usn.formats.source import count, quote
 from usn.spaces import ActionSpace
 from usn.spaces.actions import MAX_ACTIONS, NO_LABEL
+from usn.spaces.states import word_key
 
 MOST_NAMES_LISTED = 30
 # Rows as few as this share that break a pattern are taken for slips.
@@ -87,8 +87,7 @@ def is_one_hot(rows: np.ndarray) -> np.ndarray:
 
 def name_key(name: str) -> str:
     """'Push_Left' and 'push left.' are one action."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join(folded.replace("_", " ").split()).rstrip(".") or folded
+    return word_key(name.replace("_", " ")).rstrip(".") or word_key(name)
 
 
 def _titled(actions: Actions, titles: Sequence[str]) -> Actions:
@@ -192,7 +191,7 @@ def _from_parts(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions
 def _infer_parts(
     fields: Fields, rows: np.ndarray, present: np.ndarray, declared: Declared
 ) -> ActionSpace:
-    width, seen = rows.shape[1], fields.load(fields.roles["observation"][0])
+    width, seen = rows.shape[1], fields.first("observation")
     is_alike = np.ndim(seen[:1]) == 2 and np.size(seen[:1]) - width in (0, 1)
     if is_alike and width > MOST_LIKELY_PARTS and not declared.are_discrete:
         raise UsnError(

@@ -47,7 +47,8 @@ def parquet_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, Colu
     @cache
     def load(name: str) -> pa.Array:
         budget.spend(name, sum(unpacked_size(footer, name) for footer in footers))
-        return _concatenate([pq.ParquetFile(file).read([name]) for file in files], name)
+        opened = (pq.ParquetFile(file, page_checksum_verification=True) for file in files)
+        return _concatenate([file.read([name]) for file in opened], name)
 
     return _flatten_structs(pq.read_schema(files[0]), load)
 

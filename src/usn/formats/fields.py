@@ -48,9 +48,8 @@ class Fields:
             self.loaded[name] = values
         return self.loaded[name]
 
-    def first(self, role: str) -> np.ndarray:
-        """A role's first field, as numbers or as an object array of strings."""
-        return np.asarray(self.load(self.roles[role][0]))
+    def first(self, role: str) -> Column:
+        return self.load(self.roles[role][0])
 
     def parsed(self, name: str) -> np.ndarray:
         """One field as numbers, with NaN for empty cells."""
@@ -61,12 +60,8 @@ class Fields:
             numbers = parse_numbers(cells).reshape(len(values), -1)
         return numbers[:, 0] if numbers.size == len(numbers) else numbers
 
-    def numbers(self, role: str) -> np.ndarray:
-        """A role's fields side by side, or its one field in the shape it has."""
-        return side_by_side({name: self.parsed(name) for name in self.roles[role]})
-
     def scalars(self, role: str) -> np.ndarray:
-        return self.one_per_row(role, self.numbers(role))
+        return self.one_per_row(role, side_by_side({n: self.parsed(n) for n in self.roles[role]}))
 
     def one_per_row(self, role: str, values: np.ndarray) -> np.ndarray:
         if values.size != len(values):

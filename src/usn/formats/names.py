@@ -86,7 +86,7 @@ def assign_roles(names: Sequence[str], reading: Reading, hints: Roles) -> Roles:
     roles = find_roles(names, reading, hints)
     if leaked := set(roles.get("action", [])) & set(roles.get("observation", [])):
         raise UsnError(f"--map gives {quote(sorted(leaked))} to both action and observation.")
-    _require_observations_and_actions(names, roles)
+    _require_observations_and_actions(names, roles | {"ignore": hints.get("ignore", [])})
     return roles
 
 
@@ -112,8 +112,7 @@ def find_roles(names: Sequence[str], reading: Reading, hints: Roles | None = Non
     if "action" not in roles:
         roles["action"] = _buttons(unused(names, roles))
     if EVERY_OTHER in reading.mapping.get("observation", ()):
-        spare = unused(names, roles)
-        roles["observation"] += [n for n in spare if not _BOOKKEEPING.fullmatch(normalise(n))]
+        roles["observation"] += _spare(names, roles)
     _line_up_states(roles, reading)
     return {role: found for role, found in roles.items() if found and role != "ignore"}
 
@@ -230,11 +229,16 @@ def _recognise(role: str, pattern: str, names: Sequence[str]) -> list[str]:
     return numbered + [n for n in named if not numbered or parts[n][1] == parts[numbered[0]][1]]
 
 
+def _spare(names: Sequence[str], roles: Roles) -> list[str]:
+    """The fields with no role that could hold data, unlike an index or a clock."""
+    return [name for name in unused(names, roles) if not _BOOKKEEPING.fullmatch(normalise(name))]
+
+
 def _require_observations_and_actions(names: Sequence[str], roles: Roles) -> None:
     missing = [role for role in ("observation", "action") if not roles.get(role)]
     if not missing:
         return
-    spare = unused(names, roles)
+    spare = _spare(names, roles)
     example = {"action": spare.pop() if "action" in missing and spare else "NAME"}
     example["observation"] = ",".join(spare) if 0 < len(spare) <= 12 else "NAMES"
     options = " ".join(f'--map "{role}={example[role]}"' for role in missing)

@@ -106,7 +106,7 @@ class Order:
 
     def _read_ids(self) -> np.ndarray:
         fields, ends = self.fields, self.known_ends
-        values = fields.load(fields.roles["episode"][0])
+        values = fields.first("episode")
         if isinstance(values, np.ndarray):
             fields.one_per_row("episode", values)
         ids = cells.written_ids(values)

@@ -124,7 +124,7 @@ def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
             files.append(fields := Fields(source, reading))
             n_own_notes = len(fields.notes)
             unstack_episodes(fields)
-            lengths.append(len(fields.load(fields.roles["action"][0])))
+            lengths.append(len(fields.first("action")))
         _check_same_fields((names[0], files[0]), (name, fields))
         check_rows(sum(lengths))
         for note in [*source.notes, *fields.notes[n_own_notes:]]:

@@ -13,12 +13,12 @@ from usn.formats.source import count, place_among_episodes
 
 def unstack_episodes(fields: Fields) -> None:
     """Give every field one row per step, if it has an axis of episodes."""
-    actions = fields.load(fields.roles["action"][0])
+    actions = fields.first("action")
     if not isinstance(actions, np.ndarray) or fields.source.episode_lengths is not None:
         return
     if actions.ndim < 2 or actions.shape[1] < 2:
         return
-    observations = fields.first("observation")
+    observations = np.asarray(fields.first("observation"))
     n_episodes, n_steps = actions.shape[:2]
     if observations.ndim < 3 or len(observations) != n_episodes:
         return

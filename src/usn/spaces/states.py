@@ -143,7 +143,7 @@ def _by_key(titles: list[Any]) -> dict[str, Any]:
 def word_key(text: Any) -> str:
     """One for all spellings of a word, and for a whole number that gaps have made a float."""
     folded = " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
-    return re.sub(r"^(-?\d+)\.0$", r"\1", folded)
+    return re.sub(r"^(-?\d+)\.0$|(?<=[^\W\d])\.$", r"\1", folded)
 
 
 def _find(name: str, titles: dict[str, Any]) -> tuple[Any, int | None] | None:
