@@ -18,11 +18,7 @@ def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None
     if rewards is None or np.isnan(rewards).any():
         raise UsnError("d3rlpy needs a reward on every step, and some have none. Pass reward=0.0.")
     space = demonstrations.observation_space
-    observations = demonstrations.observations
-    if space.is_image:
-        observations = (
-            observations[:, None] if space.stacks_frames else space.oriented(observations)
-        )
+    observations = space.unstacked(demonstrations.observations)
     episodes = [
         Episode(
             observations=observations[first : last + 1],

@@ -10,7 +10,7 @@ import numpy as np
 from usn.demonstrations.splitting import HELD_OUT_SHARE, hold_out
 from usn.errors import UsnError
 from usn.spaces import ActionSpace, ObservationSpace
-from usn.spaces.frames import NextFrameStacks, StateArray
+from usn.spaces.frames import StateArray, Successors
 
 # Stands for a space until the arrays have said what it is.
 _PLAIN: Any = None
@@ -132,28 +132,20 @@ class Demonstrations:
 
         Where it is unknown, the row's own observation stands in.
         """
-        following = self.observations.copy()
-        known = np.full(len(self), self.sequential)
-        last_rows = self.last_rows
-        known[last_rows] = False
-        following[known] = self.observations[np.flatnonzero(known) + 1]
-        for episode, observation in self.final_observations.items():
-            following[last_rows[episode]] = observation
-            known[last_rows[episode]] = True
-        return following, known
+        successors = self._successors()
+        return successors.of(self.observations), successors.known
 
     def next_states(self) -> tuple[StateArray, np.ndarray]:
         """As `next_observations`, in the form of `states`. No frame is copied."""
-        if self.frame_shape is None:
-            following, known = self.next_observations()
-            return self.observation_space.states(following, self.steps), known
+        successors, steps = self._successors(), self.steps * self.sequential
+        states = self.observation_space.next_states(self.observations, steps, successors)
+        return states, successors.known
+
+    def _successors(self) -> Successors:
         last_rows, continues = self.last_rows, np.full(len(self), self.sequential)
         continues[last_rows] = False
-        finals = {last_rows[episode]: frame for episode, frame in self.final_observations.items()}
-        stacks = NextFrameStacks(
-            self.observations, self.steps * self.sequential, self.frame_shape[0], continues, finals
-        )
-        return stacks, continues | np.isin(np.arange(len(self)), list(finals))
+        finals = {last_rows[episode]: final for episode, final in self.final_observations.items()}
+        return Successors(continues, finals)
 
     def finished_returns(self) -> np.ndarray:
         """The return of each episode that has an end flag and all its rewards."""
@@ -198,6 +190,11 @@ class Demonstrations:
         observed, acted = self.observation_space, self.action_space
         plain = ObservationSpace.of_array(self.observation_shape, self.observations.dtype)
         if self.frame_shape:
+            if (self.observations.ndim, self.observations.dtype) != (3, np.uint8):
+                raise UsnError(
+                    "a game's observations must be single uint8 frames, as (steps, height, width); "
+                    f"got {self.observations.dtype} of shape {self.observations.shape}."
+                )
             observed = ObservationSpace.of_frames(*self.frame_shape)
         elif (
             observed is None
@@ -245,11 +242,6 @@ class Demonstrations:
             raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
         if self.observations.dtype.kind not in "iuf":
             raise UsnError(f"observations must be numbers; got {self.observations.dtype}.")
-        if self.frame_shape and (self.observations.ndim, self.observations.dtype) != (3, np.uint8):
-            raise UsnError(
-                "a game's observations must be single uint8 frames, as (steps, height, width); "
-                f"got {self.observations.dtype} of shape {self.observations.shape}."
-            )
         outside = np.flatnonzero((self.actions < 0) | (self.actions >= self.n_actions))
         if outside.size:
             raise UsnError(

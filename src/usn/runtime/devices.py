@@ -38,5 +38,7 @@ def library_turn(is_costly: bool, device: str) -> Iterator[torch.device]:
     Small networks train fastest on one CPU thread, and the result then does not depend on how
     many workers share the machine. Costly ones get the device and all the threads.
     """
-    with _global_generators, torch_threads(torch.get_num_threads() if is_costly else 1):
-        yield resolve_device(device if is_costly else "cpu")
+    with _global_generators:
+        threads, device = (torch.get_num_threads(), device) if is_costly else (1, "cpu")
+        with torch_threads(threads):
+            yield resolve_device(device)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,29 @@ class LazyImages:
 
 
 StateArray = np.ndarray | LazyImages
+
+
+class Successors(NamedTuple):
+    """Where a recording keeps the observation that followed each of its N rows.
+
+    Attributes:
+        continues: (N,) bool, where the next row holds it.
+        finals: the one after an episode's last step, by the row of that step.
+    """
+
+    continues: np.ndarray
+    finals: Mapping[int, np.ndarray]
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.continues | np.isin(np.arange(len(self.continues)), list(self.finals))
+
+    def of(self, stored: np.ndarray) -> np.ndarray:
+        """Where it is unknown, the row's own observation stands in."""
+        following = stored[np.arange(len(stored)) + self.continues]
+        for row, final in self.finals.items():
+            following[row] = final
+        return following
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,22 +87,16 @@ class FrameStacks(LazyImages):
 
 @dataclass(frozen=True, eq=False)
 class NextFrameStacks(FrameStacks):
-    """The stack that followed each row. Where that is unknown, the row's own frame repeats.
+    """The stack that followed each row. Where that is unknown, the row's own frame repeats."""
 
-    Attributes:
-        continues: (N,) bool, where the next row holds the next frame.
-        final_frames: the frame after an episode's last step, by the row of that step.
-    """
-
-    continues: np.ndarray
-    final_frames: Mapping[int, np.ndarray]
+    successors: Successors
 
     def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray:
-        rows = self._as_array(rows)
-        newest = (rows + self.continues[rows])[..., None]
+        rows, (continues, finals) = self._as_array(rows), self.successors
+        newest = (rows + continues[rows])[..., None]
         stacks = self.frames[np.concatenate([self._frame_rows(rows)[..., 1:], newest], axis=-1)]
-        for place in map(tuple, np.argwhere(~self.continues[rows])):
-            stacks[place][-1] = self.final_frames.get(rows[place] % len(self), stacks[place][-1])
+        for place in map(tuple, np.argwhere(~continues[rows])):
+            stacks[place][-1] = finals.get(rows[place] % len(self), stacks[place][-1])
         return stacks
 
 

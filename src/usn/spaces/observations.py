@@ -13,7 +13,7 @@ from gymnasium import Space, spaces
 
 from usn.errors import UsnError
 from usn.spaces import structure
-from usn.spaces.frames import FrameStacks, ImageChanges, StateArray
+from usn.spaces.frames import FrameStacks, ImageChanges, NextFrameStacks, StateArray, Successors
 
 SMALLEST_GREY_IMAGE = 36  # A smaller grid with no channels, such as a game board, is a vector.
 SMALLEST_SIDE = 3
@@ -170,6 +170,18 @@ class ObservationSpace:
         if self.stacks_frames:
             return FrameStacks(stored, steps, self.input_shape[0])
         return self.oriented(stored.reshape(-1, *self.input_shape))
+
+    def next_states(
+        self, stored: np.ndarray, steps: np.ndarray, successors: Successors
+    ) -> StateArray:
+        """The states that followed those."""
+        if self.stacks_frames:
+            return NextFrameStacks(stored, steps, self.input_shape[0], successors)
+        return self.states(successors.of(stored), steps)
+
+    def unstacked(self, stored: np.ndarray) -> np.ndarray:
+        """A recording with any channels first, and a single frame in place of each stack."""
+        return stored[:, None] if self.stacks_frames else self.oriented(stored)
 
     def around_step(self, before: StateArray, after: StateArray) -> StateArray:
         """Images that show what a step did. A stack of several frames does so by itself."""
