@@ -57,8 +57,10 @@ def test_a_strangers_file_is_replaced_only_when_forced_and_its_own_output_freely
 @pytest.mark.parametrize("name", ["weights.safetensors", "policy.json"])
 def test_an_export_never_replaces_its_policy(name):
     before = Path("p", name).read_bytes()
-    assert "is an input" in run(f"export p p/../p/{name} --force").stderr
-    assert Path("p", name).read_bytes() == before
+    for flag in ("", "--force"):
+        refused = run(f"export p p/../p/{name} {flag}")
+        assert Path("p", name).read_bytes() == before
+        assert "is an input" in refused.stderr
 
 
 @pytest.mark.parametrize(
