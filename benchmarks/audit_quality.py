@@ -17,12 +17,12 @@ import pandas as pd
 from cleanlab.count import compute_confident_joint
 from cleanlab.filter import find_label_issues
 
+from usn.audit import audit_labels
 from usn.audit.auditing import AUDIT_EFFORT
 from usn.audit.features import VectorFeatures
 from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE
 from usn.audit.folds import split_into_folds
-from usn.audit.judging import Extras, Judge
-from usn.audit.model import HIDDEN
+from usn.audit.inverse_dynamics import HIDDEN
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.demonstrations import Demonstrations, read_demonstrations
 from usn.learners.data import Member, Transitions
@@ -58,8 +58,13 @@ def corrupt(clean: Demonstrations, kind: Any, rate: float, seed: int) -> Demonst
     return replace(clean, actions=labels)
 
 
-def run_cleanlab(noisy: Demonstrations, sees_changes: bool, seed: int) -> tuple[np.ndarray, float]:
-    """Its flags and noise estimate, from a cross-entropy classifier with the audit's budget."""
+def run_cleanlab(
+    noisy: Demonstrations, sees_changes: bool, seed: int
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Its flags and noise estimate, and the probabilities that it was given.
+
+    They come from a cross-entropy classifier with the audit's budget.
+    """
     transitions = Transitions.of(noisy)
     features = transitions.observations
     if sees_changes:
@@ -76,27 +81,17 @@ def run_cleanlab(noisy: Demonstrations, sees_changes: bool, seed: int) -> tuple[
     chances = np.empty((len(noisy), noisy.n_actions))
     for fold in range(n_folds):
         chances[folds == fold] = stack.policies.member(fold).probabilities(features[folds == fold])
-    return ask_cleanlab(noisy.actions, chances)
-
-
-def ask_cleanlab(labels: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, float]:
-    joint = compute_confident_joint(labels, chances)
-    return find_label_issues(labels, chances, n_jobs=1), 1 - np.trace(joint) / joint.sum()
+    joint = compute_confident_joint(noisy.actions, chances)
+    flagged = find_label_issues(noisy.actions, chances, n_jobs=1)
+    return flagged, 1 - np.trace(joint) / joint.sum(), chances
 
 
 def detections(clean: Demonstrations, noisy: Demonstrations, seed: int) -> Iterator[dict[str, Any]]:
-    # This is `audit_labels` one level down, where its classifier's probabilities can be had.
-    judge, no_rows = Judge(noisy, AUDIT_EFFORT, seed), np.empty(0, int)
-    verdict = judge.verdict(Extras(no_rows, no_rows))
-    suspicion = 1 - verdict.chances[np.arange(len(noisy)), noisy.actions]
-    ours = verdict.chances.copy()
-    if verdict.before_labels is not None:
-        ours[judge.rows] = verdict.before_labels
+    audit = audit_labels(noisy, seed=seed)
     answers = {
-        "usn audit": (verdict.chances.argmax(axis=1) != noisy.actions, suspicion.mean()),
-        "cleanlab, states": run_cleanlab(noisy, False, seed),
-        "cleanlab, transitions": run_cleanlab(noisy, True, seed),
-        "cleanlab, our probabilities": ask_cleanlab(noisy.actions, ours),
+        "usn audit": (audit.table["flagged"].to_numpy(), audit.estimated_noise_rate),
+        "cleanlab, states": run_cleanlab(noisy, False, seed)[:2],
+        "cleanlab, transitions": run_cleanlab(noisy, True, seed)[:2],
     }
     is_wrong = noisy.actions != clean.actions
     for method, (flagged, estimated_rate) in answers.items():

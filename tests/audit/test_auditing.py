@@ -27,7 +27,10 @@ def test_an_audit_finds_the_wrong_labels_and_measures_the_noise():
     audit = audit_labels(noisy)
 
     table = audit.table
-    assert list(table) == ["episode", "step", "action", "suggested_action", "suspicion", "flagged"]
+    assert list(table) == [
+        *("episode", "step", "action", "suggested_action", "suspicion", "flagged"),
+        *("source_row", "source_episode"),
+    ]
     assert (table["action"] == noisy.actions).all()
     assert (table["flagged"] == is_wrong).mean() > 0.98
     assert (audit.relabelled.actions == table["suggested_action"]).all()
@@ -35,7 +38,7 @@ def test_an_audit_finds_the_wrong_labels_and_measures_the_noise():
     assert audit.estimated_noise_rate == pytest.approx(is_wrong.mean(), abs=0.02)
     truth = confusion_matrix(CLEAN.actions, noisy.actions, 4)
     np.testing.assert_allclose(audit.confusion, truth, atol=8)
-    assert audit.findings == ()
+    assert (audit.findings, audit.reliability) == ((), "good")
     summary = json.loads(json.dumps(audit.summary(), allow_nan=False))
     assert (summary["flagged"], summary["extra_information"]) == (table["flagged"].sum(), "none")
 

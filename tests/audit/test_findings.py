@@ -40,8 +40,9 @@ def test_actions_with_one_effect_are_never_changed_into_each_other():
 
     audit = audit_labels(noisy)
 
-    (finding,) = audit.findings
-    assert "'0' and '4' cannot be told apart" in finding
+    twins, actor = audit.findings
+    assert "'0' and '4' cannot be told apart" in twins
+    assert "looks random" in actor
     table = audit.table
     among_twins = table["action"].isin([0, 4]) & table["suggested_action"].isin([0, 4])
     assert not table["flagged"][among_twins].any()

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from usn.api.audited_source import SOURCE, find_recordings
-from usn.api.change_record import DROPPED, is_change_record, list_changes, write_changes
-from usn.api.repaired_labels import FAULTS, FIXES, Proposals
-from usn.audit.folder import CHECKLIST, RELABELLED, REPORT, TABLE
+from usn.api.change_record import DROPPED, is_change_record, list_changes
+from usn.api.repaired_labels import Proposals
+from usn.audit.folder import RELABELLED, RESULTS
 from usn.errors import UsnError
 from usn.formats.decisions import Decisions, read_decisions
 from usn.formats.origin import digest_of_contents
@@ -22,12 +22,12 @@ from usn.formats.source import count, quote
 from usn.formats.writing.copying import kind_of_name, names_in_copy, write_copy
 from usn.formats.writing.edit import Unwritable
 from usn.formats.writing.recordings import Recordings
+from usn.runtime.csv_tables import write_table
 from usn.runtime.files import PathLike
 from usn.runtime.outputs import check_replaceable
 
 # The copy can carry no mark of ours, so the audit's folder keeps a digest of each one.
 COPIES = ".copies"
-_RESULTS = (TABLE, RELABELLED, REPORT, CHECKLIST, FAULTS, FIXES, SOURCE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def apply_audit(
     recorded, paths = recordings.demonstrations, list(recordings.paths)
     if not proposals.are_for(recorded):
         raise UsnError(f"{folder} is not an audit of {paths[0]} as it is now. Audit it again.")
-    inputs = [*paths, *others, *(folder / name for name in _RESULTS)]
+    inputs = [*paths, *others, *(folder / name for name in (*RESULTS, SOURCE))]
     inputs += [Path(decisions)] if decisions else []
     record = Path(f"{out.resolve() if out.name in ('', '..') else out}.changes.csv")
     _check_output(out, paths, inputs, folder, force)
@@ -100,7 +100,7 @@ def apply_audit(
     changes = list_changes(recordings, repair, is_kept)
     try:
         notes += write_copy(recordings, repair.labels, is_kept, out.resolve())
-        write_changes(changes, record)
+        write_table(changes, record)
     except Unwritable as error:
         raise UsnError(
             f"{paths[0].name} cannot be given back in its own layout: {error} Nothing was written. "

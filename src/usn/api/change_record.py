@@ -8,13 +8,11 @@ import pandas as pd
 from usn.api.repaired_labels import NO_FAULT, Repair
 from usn.formats.writing.copying import common_folder
 from usn.formats.writing.recordings import Recordings
-from usn.runtime.files import atomic_write
+from usn.runtime.csv_tables import has_columns
 
 COLUMNS = ["file", "place", "source_row", "source_episode", "episode", "step", "old", "new"]
 COLUMNS += ["fault", "kind"]
 DROPPED = "dropped_episode"
-# A spreadsheet would run these, but for a plain number such as -1.
-_FORMULA = r"^(?![-+]\d+(\.\d+)?$)(?=\s*[-=+@]|[\t\r])"
 
 
 def list_changes(recordings: Recordings, repair: Repair, is_kept: np.ndarray) -> pd.DataFrame:
@@ -43,13 +41,5 @@ def list_changes(recordings: Recordings, repair: Repair, is_kept: np.ndarray) ->
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 
-def write_changes(changes: pd.DataFrame, path: Path) -> None:
-    text = changes.select_dtypes(exclude="number").astype(str).astype(object)
-    guarded = text.replace(_FORMULA, "'", regex=True)
-    with atomic_write(path) as file:
-        changes.assign(**guarded).to_csv(file, index=False, lineterminator="\n")
-
-
 def is_change_record(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline(1000) == f"{','.join(COLUMNS)}\n".encode()
+    return has_columns(path, COLUMNS)

@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from usn.audit.folder import TABLE
+from usn.audit.folder import FAULTS, FIXES, TABLE
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.formats.decisions import Decisions
 from usn.formats.source import reporting
 
-FAULTS, FIXES = "faults.csv", "fixes.parquet"
 NO_FAULT = -1
 
 

@@ -1,5 +1,5 @@
 """Finding and repairing wrong labels. A wrong label leaves the next state untouched, so the
-transition gives the true action away. `judging` holds the method, and docs/auditing.md explains it.
+transition gives the true action away. Start at `judging`; docs/auditing.md explains the method.
 """
 
 from usn.audit.auditing import audit_labels

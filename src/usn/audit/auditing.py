@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.judging import Effort, Extras, Judge
+from usn.audit import tables
+from usn.audit.extras import Extras
+from usn.audit.fitting import Effort
+from usn.audit.judging import judge
+from usn.audit.limits import check_size
 from usn.audit.proposals import propose_rows
+from usn.audit.repair import apply_fixes
 from usn.audit.result import Audit
+from usn.audit.subject import Timing, read_subject
 from usn.config.tasks import EnvironmentSettings
 from usn.formats.any_source import as_demonstrations
 from usn.formats.trusted_rows import locate_trusted
 
 AUDIT_EFFORT = Effort(folds=5, updates=1200)
 PROPOSED_ROWS = 200
-
-_NO_ROWS = np.empty(0, np.int64)
 
 
 def audit_labels(
@@ -26,9 +30,11 @@ def audit_labels(
     probe: EnvironmentSettings | None = None,
     probe_steps: int = 10_000,
     assume_uniform_rate: bool = False,
+    shift: int = 0,
+    latency: int = 0,
     seed: int = 0,
 ) -> Audit:
-    """Score every label out-of-fold by the transition that followed it.
+    """Find, name and repair the faults in the labels, by the transitions that followed them.
 
     Given nothing but the file, each action must be labelled right more often than not.
 
@@ -38,46 +44,45 @@ def audit_labels(
         probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
         assume_uniform_rate: in place of those, name the actions by assuming that a label is
             right equally often in every state and for every action.
+        shift: the logger wrote every label this many rows late, or early if it is negative.
+            The column is moved back before it is judged.
+        latency: an action takes this many rows to show in the states. Each label is judged by that
+            later transition, and stays in its row.
     """
     demonstrations = as_demonstrations(demonstrations)
-    rows, actions = (
-        (_NO_ROWS, _NO_ROWS) if trusted is None else locate_trusted(trusted, demonstrations)
-    )
-    extras = Extras(rows, actions, probe, 0 if probe is None else probe_steps, assume_uniform_rate)
-    judge = Judge(demonstrations, AUDIT_EFFORT, seed)
-    verdict = judge.verdict(extras)
+    check_size(len(demonstrations), demonstrations.n_actions)
+    timing = Timing(shift, latency)
+    timing.check_against(demonstrations)
+    steps = 0 if probe is None else probe_steps
+    extras = Extras(probe=probe, probe_steps=steps, assume_uniform_rate=assume_uniform_rate)
+    if trusted is not None:
+        rows, actions = locate_trusted(trusted, demonstrations)
+        extras = replace(extras, trusted_rows=rows, trusted_actions=actions)
+    extras.check_against(demonstrations)
+    subject = read_subject(demonstrations, timing, AUDIT_EFFORT, not steps, seed)
+    verdict = judge(subject, extras, AUDIT_EFFORT, seed)
 
-    labels, chances = demonstrations.actions.astype(np.int64), verdict.chances.astype(np.float64)
-    suggested = chances.argmax(axis=1)
-    suspicion = (1 - chances[np.arange(len(labels)), labels]).clip(0, 1)
-    table = pd.DataFrame(
-        {
-            "episode": demonstrations.episodes,
-            "step": demonstrations.steps,
-            "action": labels,
-            "suggested_action": suggested,
-            "suspicion": suspicion,
-            "flagged": suggested != labels,
-        }
-    )
-    if demonstrations.source_rows is not None:
-        table["source_row"] = demonstrations.source_rows
-    if demonstrations.source_episodes is not None:
-        table["source_episode"] = demonstrations.source_episodes[demonstrations.episodes]
-    size = demonstrations.n_actions
-    repair = {
-        "changed": int(table["flagged"].sum()),
-        "extra_information": str(extras),
-        "seed": seed,
-    }
+    labels, probabilities = demonstrations.actions.astype(np.int64), verdict.probabilities
+    suggested = apply_fixes(labels, verdict.faults)
+    suspicion = (1 - probabilities[np.arange(len(labels)), labels].astype(np.float64)).clip(0, 1)
+    faults = tables.fault_table(demonstrations, verdict.faults)
+    changed = int((suggested != labels).sum())
+    repair = {"changed": changed, "extra_information": str(extras), "seed": seed}
     provenance = {**demonstrations.provenance, "relabelled": repair}
-    unchecked = np.setdiff1d(judge.rows, extras.trusted_rows)
+    unchecked = np.setdiff1d(subject.rows, extras.trusted_rows)
+    size = demonstrations.n_actions
     return Audit(
-        table=table,
-        estimated_noise_rate=float(suspicion.mean()) if verdict.is_judged else np.nan,
-        confusion=np.stack([np.bincount(labels, chance, size) for chance in chances.T]),
+        table=tables.row_table(demonstrations, suggested, suspicion),
+        estimated_noise_rate=verdict.noise.rate,
+        confusion=np.stack([np.bincount(labels, column, size) for column in probabilities.T]),
         findings=tuple(verdict.findings),
         extra_information=str(extras),
         relabelled=replace(demonstrations, actions=suggested, provenance=provenance),
-        proposed_rows=propose_rows(judge.features, unchecked, PROPOSED_ROWS, seed),
+        proposed_rows=propose_rows(subject.features, unchecked, PROPOSED_ROWS, seed),
+        faults=faults,
+        fixes=tables.fix_table(demonstrations, verdict.faults),
+        episodes=tables.episode_table(demonstrations, suspicion, faults),
+        reliability=verdict.reliability,
+        predictability=verdict.predictability,
+        noise_interval=verdict.noise.interval,
     )

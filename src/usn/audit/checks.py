@@ -4,17 +4,14 @@ from itertools import combinations
 
 import numpy as np
 from scipy import stats
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_predict
 
-from usn.audit.effects import Drift, association, separations
-from usn.audit.examples import Examples
-from usn.audit.features import at_most
+from usn.audit.examples import NO_LABEL, Examples, at_most, commonest
+from usn.audit.forward_model import SAMPLE_ROWS, ForwardModel, Smoother
+from usn.audit.subject import Subject
 from usn.noise.measures import confusion_matrix
 
-SAMPLE_ROWS = 6000
-LONGEST_SHIFT = 10
-# A player who holds keys down makes every nearby shift fit almost as well as the right one.
-SHIFT_ADVANTAGE = 1.1
-NEARLY_ALL = 0.8
 SIGNIFICANT_Z = 3.0
 STRETCHES = 30
 LEAST_KAPPA = 0.02
@@ -23,48 +20,28 @@ PLAIN_KAPPA = 0.5
 # In median errors of the forward model, whose misfit alone can set twins this far apart.
 LEAST_SEPARATION = 2.0
 FEWEST_LABELS_TO_COMPARE = 20
-
-
-def find_shift(
-    recorded: Examples,
-    episodes: np.ndarray,
-    state_size: int,
-    n_actions: int,
-    stream: np.random.Generator,
-) -> int:
-    """How many rows after a transition its label stands: 0 if the column is in step."""
-    reach = min(LONGEST_SHIFT, int(np.bincount(episodes).max()) // 4)
-    inner = np.arange(reach, len(recorded) - reach)
-    inner = inner[episodes[inner - reach] == episodes[inner + reach]]
-    rows = at_most(inner, SAMPLE_ROWS, stream)
-    states, changes = np.hsplit(recorded.features, [state_size])
-    drift = Drift(state_size, len(rows), stream)
-    surprises = drift.unexplained(states[rows], changes[rows])
-
-    shifts = range(-reach, reach + 1)
-    labels = {shift: np.eye(n_actions)[recorded.actions[rows + shift]] for shift in shifts}
-    # The state gives most of an expert's action away, so only the rest can meet the surprises.
-    unforeseen = drift.unexplained(states[rows], np.hstack(list(labels.values())))
-    fits = {
-        shift: association(surprises, columns)
-        for shift, columns in zip(shifts, np.hsplit(unforeseen, len(shifts)), strict=True)
-    }
-    best = max(fits, key=fits.__getitem__)
-    # Unrelated columns reach about a quarter of this.
-    chance = (4 * changes.shape[1] * (n_actions - 1) + 20) / len(rows)
-    if fits[best] < SHIFT_ADVANTAGE * fits[0] + chance:
-        return 0
-    # A later label also follows from the later state, by way of the demonstrator's policy. That
-    # cannot be why if it explains nearly all of an effect, or says more than that state does.
-    if fits[0] > chance and fits[best] > NEARLY_ALL * (n_actions - 1):
-        return best
-    beyond_policy = drift.unexplained(states[rows + best], labels[best])
-    return best if association(surprises, beyond_policy) > chance else 0
+FEWEST_ROWS_TO_CALL_RANDOM = 100
+MOST_LABELS = 16
 
 
 def holds_nothing_to_learn(choices: np.ndarray, labels: np.ndarray, n_actions: int) -> bool:
     """Whether out-of-fold choices agree with the labels no more than chance would have it."""
     return not _beats_chance(choices, labels, n_actions)
+
+
+def looks_random(subject: Subject, actions: np.ndarray, stream: np.random.Generator) -> bool:
+    """Whether neither the state nor the previous action says anything of the next action."""
+    rows = at_most(subject.rows, SAMPLE_ROWS, stream)
+    if not subject.encoder.are_effects or len(rows) < FEWEST_ROWS_TO_CALL_RANDOM:
+        return False
+    size, previous = subject.encoder.state_size, subject.timeline.later(actions, -1, NO_LABEL)
+    common = commonest(actions, MOST_LABELS)
+    bases = Smoother(size, len(rows), stream).bases(subject.features[rows, :size])
+    design = np.hstack([bases, previous[rows, None] == common])
+    taken = 1.0 * (actions[rows, None] == common)
+    predicted = cross_val_predict(Ridge(), design, taken, cv=KFold(4))
+    scores = stats.pearsonr(predicted, taken).statistic * len(rows) ** 0.5
+    return len(common) > 1 and bool(scores.max() < SIGNIFICANT_Z)
 
 
 def find_lookalikes(
@@ -76,10 +53,8 @@ def find_lookalikes(
 ) -> list[tuple[int, int]]:
     """The pairs of actions whose effects do not tell them apart."""
     counts = confusion_matrix(choices, recorded.actions, n_actions)
-    rows = at_most(np.arange(len(recorded)), SAMPLE_ROWS, stream)
-    states, changes = np.hsplit(recorded.features[rows], [state_size])
-    drift = Drift(state_size, len(rows), stream)
-    gaps = separations(drift, states, changes, choices[rows], n_actions)
+    states, changes = np.hsplit(recorded.features, [state_size])
+    gaps = ForwardModel(states, changes, choices, n_actions, stream).separations()
     common = np.flatnonzero(counts.sum(axis=0) >= FEWEST_LABELS_TO_COMPARE).tolist()
 
     def labels_follow_choices(pair: tuple[int, int]) -> bool:

@@ -59,3 +59,14 @@ class Examples:
             torch.from_numpy(self.actions[rows]),
             torch.from_numpy(self.previous[rows]),
         )
+
+
+def at_most(rows: np.ndarray, count: int, stream: np.random.Generator) -> np.ndarray:
+    """The rows, or a random `count` of them, so that a statistic's cost has a ceiling."""
+    return rows if len(rows) <= count else np.sort(stream.choice(rows, count, replace=False))
+
+
+def commonest(labels: np.ndarray, count: int) -> np.ndarray:
+    """The labels that occur, from the commonest on, and at most `count` of them."""
+    values, counts = np.unique(labels[labels != NO_LABEL], return_counts=True)
+    return values[np.argsort(-counts, kind="stable")[:count]]

@@ -6,8 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from usn.audit.examples import Examples
+from usn.audit.timeline import Timeline
 from usn.learners.data import Transitions
 from usn.policies.scaling import Scaling
+
+ALL = slice(None)
+FASTEST = 8  # In usual changes.
 
 
 class Features:
@@ -43,21 +47,24 @@ class VectorFeatures(Features):
     """Turns a transition into [standardised s, asinh((s' - s) / its usual size)].
 
     The asinh keeps a crash from dwarfing the small change that an action makes.
+
+    Args:
+        columns: the ones to read.
     """
 
     are_effects = True
 
-    def __init__(self, transitions: Transitions, has_effects: bool) -> None:
-        self._states = np.asarray(transitions.observations)
-        self._scaling, self._following = Scaling.of(self._states), None
-        self.state_size = self._states.shape[1]
+    def __init__(
+        self, transitions: Transitions, has_effects: bool, columns: np.ndarray | slice = ALL
+    ) -> None:
+        self.columns = columns
+        self._states, self._following = np.asarray(transitions.observations), None
+        self._scaling = Scaling.of(self._states[:, columns])
+        self.state_size = len(self._scaling.mean)
         if has_effects:
             self._following = np.asarray(transitions.next_observations)
-            sizes = np.abs(self._changes(self._states, self._following)[transitions.has_next])
-            usual, largest = np.quantile(sizes, 0.75, axis=0), sizes.max(axis=0)
-            # A flag that seldom changes has no usual change.
-            usual = np.where(usual > 1e-4 * largest, usual, largest)
-            self._usual_change = np.where(usual > 0, usual, 1)
+            changes = self._changes(self._states, self._following)
+            self._usual_change = usual_size(changes[transitions.has_next])
 
     def recorded(self) -> np.ndarray:
         if self._following is None:
@@ -65,18 +72,43 @@ class VectorFeatures(Features):
         return self.transitions(self._states, self._following)
 
     def states(self, observations: np.ndarray) -> np.ndarray:
-        return self._scaling.apply(observations)
+        return self._scaling.apply(observations[:, self.columns])
 
     def transitions(self, states: np.ndarray, following: np.ndarray) -> np.ndarray:
         changes = np.arcsinh(self._changes(states, following) / self._usual_change)
         return np.hstack([self.states(states), changes], dtype=np.float32)
 
     def _changes(self, observations: np.ndarray, following: np.ndarray) -> np.ndarray:
-        before, after = map(self._scaling.clip, (observations, following))
+        before, after = (self._scaling.clip(o[:, self.columns]) for o in (observations, following))
         # Unsigned observations would wrap round.
         return np.subtract(after, before, dtype=np.result_type(observations, np.float32))
 
 
-def at_most(rows: np.ndarray, count: int, stream: np.random.Generator) -> np.ndarray:
-    """The rows, or a random `count` of them, so that a statistic's cost has a ceiling."""
-    return rows if len(rows) <= count else np.sort(stream.choice(rows, count, replace=False))
+def usual_size(values: np.ndarray) -> np.ndarray:
+    """Of each column's values, and never 0."""
+    sizes = np.abs(values)
+    usual, largest = np.quantile(sizes, 0.75, axis=0), sizes.max(axis=0)
+    # A flag that seldom changes has no usual change.
+    usual = np.where(usual > 1e-4 * largest, usual, largest)
+    return np.where(usual > 0, usual, 1)
+
+
+def over_window(
+    features: np.ndarray, has_next: np.ndarray, timeline: Timeline
+) -> tuple[np.ndarray, np.ndarray]:
+    """Features that show an action even if the states hold positions alone, and where they do.
+
+    The state gains the change that led to it, which is its velocity. The change gains its
+    differences from the changes before and after, which are accelerations. Which of the two
+    shows the action depends on how the task integrates.
+    """
+    states, squashed = np.hsplit(features, 2)
+    changes = np.sinh(squashed)
+    is_whole = has_next & timeline.later(has_next, -1, False) & timeline.later(has_next, 1, False)
+    before, after = (
+        np.where(is_whole[:, None], np.roll(changes, by, axis=0), changes) for by in (1, -1)
+    )
+    parts = [states, before.clip(-FASTEST, FASTEST), squashed]
+    for difference in (changes - before, after - changes):
+        parts.append(np.arcsinh(difference / usual_size(difference)))
+    return np.hstack(parts, dtype=np.float32), is_whole

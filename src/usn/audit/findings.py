@@ -1,8 +1,10 @@
 """What the audit tells the user about a file as a whole."""
 
+from usn.audit.faults import count_of
+
 FRAMES = (
     "On images an action often leaves no visible trace, so these scores are weaker than those on "
-    "vectors, and a label column that is out of step goes unnoticed."
+    "vectors, and each row is judged alone: a lag, a swap or a gap is not named."
 )
 NO_NEXT_STATES = (
     "There are no next states, so each label was judged by its state alone. This is weaker: "
@@ -34,6 +36,23 @@ TAKEN_AT_THEIR_WORD = (
     "Assuming a uniform noise rate gave no reason to overrule the commonest labels. It cannot "
     "when there are two actions, or when each action is always mistaken for the same other one."
 )
+INCOMPLETE_STATE = (
+    "The state may be incomplete, as it is with no velocities or with noisy sensors: the actions "
+    "show far better over several steps than over one. So a window of states was read, and a lag "
+    "of one row that all labels share would go unnoticed."
+)
+RANDOM_ACTOR = (
+    "The actor looks random: neither the state nor the previous action predicts its choices. "
+    "Right labels will not make this a policy worth cloning."
+)
+UNEXECUTED = (
+    "The last actions of the episodes do not look like the demonstrator's others. They may never "
+    "have been executed, so they were left alone."
+)
+TAUGHT = (
+    "By the labels alone the audit got too many trusted rows wrong, so it learned the actions' "
+    "effects from the trusted rows instead."
+)
 
 
 def too_few_rows(count: int, fewest: int) -> str:
@@ -43,13 +62,36 @@ def too_few_rows(count: int, fewest: int) -> str:
     )
 
 
-def out_of_step(shift: int) -> str:
-    rows = f"{abs(shift)} row{'' if abs(shift) == 1 else 's'}"
-    stands, cure = ("after", "up") if shift > 0 else ("before", "down")
+def out_of_step(shift: int, given: int) -> str:
+    """`given` is the user's own shift, less their latency."""
+    rows, total = count_of(abs(shift), "row"), shift + given
+    latency = f" If actions take that long to act, use --latency {-total}." if total < 0 else ""
     return (
-        f"The whole label column is {rows} out of step: each label stands {rows} {stands} the "
-        f"transition that it describes. The labels were left alone. Shift the column {cure} by "
-        f"{rows} and audit again."
+        f"The whole label column is {rows} out of step: each label stands {rows} "
+        f"{'after' if shift > 0 else 'before'} the transition that shows it. The file cannot say "
+        "whether the cause is the logger, a slow actuator or something missing from the state, so "
+        "the labels were left alone. If you know that it is the logger, audit again with "
+        f"--shift {total}.{latency}"
+    )
+
+
+def few_columns(count: int, total: int) -> str:
+    return f"Only {count:,} of the {total:,} columns go with the labels. The others were not read."
+
+
+def hard_to_predict(predictability: float, is_poor: bool) -> str:
+    consequence = "No label was changed" if is_poor else "Some wrong labels will have been missed"
+    return (
+        f"On held-out episodes the model avoids only {max(predictability, 0):.0%} of the errors "
+        f"that guessing the commonest action makes. {consequence}."
+    )
+
+
+def contradicted(misses: int, total: int, is_poor: bool) -> str:
+    consequence = "No other label was changed" if is_poor else "That is too few to overturn it"
+    return (
+        f"The audit gets {misses:,} of the {total:,} trusted rows wrong, which is more than it "
+        f"expects to. {consequence}. Check those rows, and add more."
     )
 
 

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from usn.audit.examples import Batch, Examples
-from usn.audit.model import LabelModel, entropy, first_choices
+from usn.audit.examples import NO_LABEL, Batch, Examples
+from usn.audit.inverse_dynamics import LabelModel, entropy, first_choices
 from usn.objectives.positive import generalised_cross_entropy
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
@@ -40,16 +40,32 @@ STATE_PENALTY = 1e-4
 KNOWN_WEIGHT = 0.3
 
 
+@dataclass(frozen=True)
+class Effort:
+    """How much training a fit gets.
+
+    Attributes:
+        fits_labeller: if False, the classifier is only warmed up, which is several times quicker.
+    """
+
+    folds: int
+    updates: int
+    fits_labeller: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Guidance:
     """What ties the classifier's outputs to the actions' names.
 
     Attributes:
         known: rows whose true actions are known; there may be none.
+        rows: where the first of them stand in the file. Each is held out of its own fold's
+            member after the warm-up, so that it can still test the result.
         start: what to warm up on, when most labels may be wrong. None means the labels.
     """
 
     known: Examples
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     start: Examples | None = None
 
 
@@ -63,6 +79,27 @@ class FoldModels:
     def from_transitions(self, recorded: Examples) -> np.ndarray:
         """(N, K) out-of-fold P(action | s, s'), which no nearby label has touched."""
         return self._out_of_fold(recorded.without_previous(), self.model.actions)
+
+    def logits(self, recorded: Examples) -> np.ndarray:
+        """(N, K): the logarithm of `from_transitions`."""
+        return self._out_of_fold(recorded.without_previous(), self.model.log_actions)
+
+    @torch.no_grad()
+    def in_sample(self, recorded: Examples) -> np.ndarray:
+        """(N, K) the mean P(action | s, s') of the members that did train on each row."""
+        n_members, blind = self.folds.max() + 1, recorded.without_previous()
+        pieces = np.array_split(np.arange(len(recorded)), 1 + len(recorded) // SCORING_ROWS)
+        means = np.empty((len(recorded), self.model.n_actions), np.float32)
+        for rows in pieces:
+            answers = self.model.actions(blind.batch(np.tile(rows, (n_members, 1)))).numpy()
+            saw = self.folds[rows] != np.arange(n_members)[:, None]
+            means[rows] = (answers * saw[:, None]).sum(axis=0).T / (n_members - 1)
+        return means
+
+    def mistakes(self, recorded: Examples) -> np.ndarray:
+        """(N, K) out-of-fold P(the row's label | action, s, the label is wrong)."""
+        labelled = replace(recorded, actions=recorded.actions.clip(min=0))
+        return self._out_of_fold(labelled, self.model.share_of_mistakes)
 
     def posterior(self, recorded: Examples) -> np.ndarray:
         """(N, K) out-of-fold P(action | s, s', label, previous label)."""
@@ -91,14 +128,18 @@ def fit_folds(
     *,
     state_size: int,
     n_actions: int,
-    updates: int,
+    effort: Effort,
     seed: int,
 ) -> FoldModels:
-    """Train a model for each fold on the other folds, for at most `updates` updates."""
-    training_rows = [np.flatnonzero(folds != fold) for fold in range(folds.max() + 1)]
+    """Train a model for each fold on the other folds, for at most `effort.updates`.
+
+    Rows with NO_LABEL are left out.
+    """
+    is_labelled = recorded.actions != NO_LABEL
+    training_rows = [np.flatnonzero(is_labelled & (folds != f)) for f in range(folds.max() + 1)]
     fewest = min(map(len, training_rows))
     batch_size = int(np.clip(fewest // 20, 32, LARGEST_BATCH))
-    updates = min(updates, max(FEWEST_UPDATES, MOST_EPOCHS * fewest // batch_size))
+    updates = min(effort.updates, max(FEWEST_UPDATES, MOST_EPOCHS * fewest // batch_size))
     stream = random_stream(seed, "audit", "fitting")
     model = LabelModel(
         recorded.features.shape[1],
@@ -108,26 +149,32 @@ def fit_folds(
         least_reliability=0.5 if guidance.start is None else 0.0,
     )
 
-    def draw(examples: Examples) -> Batch:
-        return examples.batch(
-            stream.integers(len(examples), size=(len(training_rows), KNOWN_BATCH))
-        )
+    known_folds = np.full(len(guidance.known), -1)
+    known_folds[: len(guidance.rows)] = folds[guidance.rows]
+    known_rows = [np.flatnonzero(known_folds != fold) for fold in range(len(training_rows))]
+
+    def draw(examples: Examples, own_rows: list[np.ndarray], count: int) -> Batch:
+        rows = [own[stream.integers(len(own), size=count)] for own in own_rows]
+        return examples.batch(np.stack(rows))
 
     optimiser = torch.optim.Adam(model.parameters(), fused=True)
     with progress_bar("Checking labels", updates) as advance:
         for update in range(updates):
             done = update / updates
-            rows = [own[stream.integers(len(own), size=batch_size)] for own in training_rows]
-            batch = recorded.batch(np.stack(rows))
-            if done >= LIKELIHOOD_FROM:
+            batch = draw(recorded, training_rows, batch_size)
+            if not effort.fits_labeller:
+                loss = _gce(model.classifier(batch.features).log_softmax(dim=1), batch, done)
+            elif done >= LIKELIHOOD_FROM:
                 loss = _likelihood_loss(model, batch, done)
-                if len(guidance.known):
-                    loss = loss + KNOWN_WEIGHT * _cross_entropy(model, draw(guidance.known))
+                if all(map(len, known_rows)):
+                    known = draw(guidance.known, known_rows, KNOWN_BATCH)
+                    loss = loss + KNOWN_WEIGHT * _cross_entropy(model, known)
             elif guidance.start is None:
                 log_actions = model.log_actions(batch)
                 loss = _gce(log_actions, batch, done) + _noise_loss(model, log_actions, batch, done)
             else:
-                loss = _cross_entropy(model, draw(guidance.start))
+                rows = stream.integers(len(guidance.start), size=(len(training_rows), KNOWN_BATCH))
+                loss = _cross_entropy(model, guidance.start.batch(rows))
                 loss = loss + _noise_loss(model, model.log_actions(batch), batch, done)
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
             optimiser.zero_grad()

@@ -8,12 +8,15 @@ import pyarrow.parquet as pq
 
 from usn.audit.report import render_report
 from usn.audit.result import Audit
+from usn.audit.tables import FAULT_COLUMNS
 from usn.demonstrations.parquet import METADATA_KEY, write_demonstrations
+from usn.runtime.csv_tables import has_columns, write_table
 from usn.runtime.files import atomic_write
 from usn.runtime.outputs import check_replaceable
 
 TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
-CHECKLIST = "to_check.csv"
+FAULTS, FIXES, EPISODES, CHECKLIST = "faults.csv", "fixes.parquet", "episodes.csv", "to_check.csv"
+RESULTS = (TABLE, RELABELLED, REPORT, FAULTS, FIXES, EPISODES, CHECKLIST)
 
 _BLANK_CHECKLIST = re.compile(rb"episode,step,action\r?\n(\d+,\d+,\r?\n)*")
 _TABLE_COLUMNS = {"episode", "step", "action", "suggested_action", "suspicion", "flagged"}
@@ -24,6 +27,9 @@ _IS_OWN: dict[str, Callable[[Path], bool]] = {
     ),
     RELABELLED: lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
     REPORT: lambda path: b"<title>Label audit" in path.read_bytes(),
+    FAULTS: lambda path: has_columns(path, list(FAULT_COLUMNS)),
+    FIXES: lambda path: pq.read_schema(path).names == ["id", "episode", "step", "action"],
+    EPISODES: lambda path: has_columns(path, ["episode", "source_episode", "score", "kinds"]),
 }
 
 
@@ -34,8 +40,11 @@ def check_audit_folder(folder: Path, force: bool, inputs: Sequence[Path | None])
 
 def write_audit(audit: Audit, folder: Path) -> bool:
     """Returns whether the checklist was kept. One that was edited in any way always is."""
-    with atomic_write(folder / TABLE) as file:
-        audit.table.to_parquet(file, index=False)
+    for name, table in [(TABLE, audit.table), (FIXES, audit.fixes)]:
+        with atomic_write(folder / name) as file:
+            table.to_parquet(file, index=False)
+    write_table(audit.faults, folder / FAULTS)
+    write_table(audit.episodes, folder / EPISODES)
     write_demonstrations(audit.relabelled, folder / RELABELLED)
     with atomic_write(folder / REPORT) as file:
         file.write(render_report(audit).encode())

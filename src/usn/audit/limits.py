@@ -3,7 +3,7 @@
 from usn.errors import UsnError
 
 MAX_ACTIONS = 1000
-MAX_ROWS_TIMES_ACTIONS = 200_000_000
+MAX_ROWS_TIMES_ACTIONS = 50_000_000
 
 
 def check_size(n_rows: int, n_actions: int) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import kmeans_plusplus
 
-from usn.audit.features import at_most
+from usn.audit.examples import at_most
 from usn.runtime.seeds import random_stream
 
 CANDIDATES = 5000

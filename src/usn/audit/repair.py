@@ -1,17 +1,31 @@
-"""A repair for a learner to train on."""
+"""Applying the faults' fixes. Nothing is decided here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from usn.audit.judging import Effort, Extras, Judge
+from usn.audit.extras import Extras
+from usn.audit.faults import Fault
+from usn.audit.fitting import Effort
+from usn.audit.judging import judge
+from usn.audit.limits import check_size
 from usn.audit.proposals import propose_rows
+from usn.audit.subject import Timing, read_subject
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 
 # A study repairs hundreds of label sets, and a learner forgives the few more mistakes.
 REPAIR_EFFORT = Effort(folds=2, updates=800)
+
+
+def apply_fixes(labels: np.ndarray, faults: Iterable[Fault]) -> np.ndarray:
+    repaired = labels.astype(np.int64)
+    for fault in faults:
+        if fault.is_applied:
+            repaired[fault.rows] = fault.actions
+    return repaired
 
 
 def repair_labels(
@@ -35,14 +49,14 @@ def repair_labels(
     """
     if trusted_rows < 0:
         raise UsnError(f"trusted_rows cannot be negative; got {trusted_rows}.")
-    judge = Judge(demonstrations, REPAIR_EFFORT, seed)
-    rows = actions = np.empty(0, np.int64)
-    if trusted_rows:
-        if ask is None:
-            raise UsnError(
-                "trusted rows need someone to ask. Give `ask`, or set trusted_rows to 0."
-            )
-        rows = propose_rows(judge.features, judge.rows, trusted_rows, seed)
+    if trusted_rows and ask is None:
+        raise UsnError("trusted rows need someone to ask. Give `ask`, or set trusted_rows to 0.")
+    check_size(len(demonstrations), demonstrations.n_actions)
+    extras = Extras(probe=probe, probe_steps=probe_steps, assume_uniform_rate=assume_uniform_rate)
+    extras.check_against(demonstrations)
+    subject = read_subject(demonstrations, Timing(), REPAIR_EFFORT, not probe_steps, seed)
+    if trusted_rows and ask is not None:
+        rows = propose_rows(subject.features, subject.rows, trusted_rows, seed)
         actions = np.asarray(ask(rows.copy()))
         if (
             actions.shape != rows.shape
@@ -52,5 +66,5 @@ def repair_labels(
                 f"`ask` must return {len(rows)} actions from 0 to {demonstrations.n_actions - 1}, "
                 "one for each row that it is given."
             )
-    extras = Extras(rows, actions.astype(np.int64), probe, probe_steps, assume_uniform_rate)
-    return judge.verdict(extras).chances.argmax(axis=1)
+        extras = replace(extras, trusted_rows=rows, trusted_actions=actions.astype(np.int64))
+    return apply_fixes(demonstrations.actions, judge(subject, extras, REPAIR_EFFORT, seed).faults)

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from usn.audit.result import Audit
 
 LISTED_ROWS = 25
+LISTED_FAULTS = 20
 LISTED_EPISODES = 10
 # A wider matrix does not fit on a page.
 MOST_ACTIONS_SHOWN = 20
@@ -16,6 +17,9 @@ def render_report(audit: Audit) -> str:
     table = audit.table
     flagged = table[table["flagged"]]
     episodes = table.groupby("episode")["flagged"].agg(steps="size", flagged="sum", share="mean")
+    episodes["source_episode"] = (
+        table.groupby("episode").first().get("source_episode", episodes.index)
+    )
     worst = episodes[episodes["flagged"] > 0].nlargest(LISTED_EPISODES, ["share", "flagged"])
     totals = audit.confusion.sum(axis=1)
     occurring = np.union1d(table["action"], table["suggested_action"])
@@ -30,6 +34,7 @@ def render_report(audit: Audit) -> str:
         source=audit.relabelled.provenance.get("source"),
         names=audit.relabelled.label_names,
         rows=flagged.nlargest(LISTED_ROWS, "suspicion").to_dict("records"),
+        faults=audit.main_faults(LISTED_FAULTS).to_dict("records"),
         episodes=worst.reset_index().to_dict("records"),
         shown=shown.tolist(),
         totals=totals,

@@ -1,12 +1,16 @@
 """What an audit returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from usn.audit.tables import FAULT_COLUMNS
+from usn.audit.trust import Reliability
 from usn.demonstrations.value import Demonstrations
+
+LISTED_FAULTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,14 +19,21 @@ class Audit:
 
     Attributes:
         table: N rows of episode, step, action, suggested_action, suspicion (the estimated chance
-            that the label is wrong) and flagged (the suggestion differs from the label). Imported
-            data also has the source_row and source_episode of each.
-        estimated_noise_rate: the mean suspicion; NaN if a finding says the labels were left alone.
+            that the label is wrong), flagged (the suggestion differs from the label), source_row
+            and source_episode.
+        estimated_noise_rate: the mean suspicion, unless trusted rows rule that out. NaN if the
+            reliability is poor and there are none.
         confusion: (K, K) expected counts. Rows are true actions, columns the recorded labels.
         findings: what holds for the file as a whole, in plain sentences.
         extra_information: what the audit had besides the file, or "none".
         relabelled: the demonstrations with the suggested actions.
         proposed_rows: the rows whose true actions would teach a second audit most.
+        faults: id, kind, episode, start, stop, channel, size, score, applied and message.
+        fixes: id, episode, step and action, for each label that a fault's fix would change.
+        episodes: episode, source_episode, score (its expected number of wrong labels) and kinds.
+        reliability: good, limited or poor. A poor audit changes no label unasked.
+        predictability: the share of a constant guess's errors that the model avoids, held out.
+        noise_interval: the 95% interval that trusted rows give the noise rate.
     """
 
     table: pd.DataFrame
@@ -32,6 +43,12 @@ class Audit:
     extra_information: str
     relabelled: Demonstrations
     proposed_rows: np.ndarray
+    faults: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(FAULT_COLUMNS)))
+    fixes: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["id"]))
+    episodes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    reliability: Reliability = "limited"
+    predictability: float | None = None
+    noise_interval: tuple[float, float] | None = None
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
@@ -41,11 +58,40 @@ class Audit:
             "episodes": self.relabelled.n_episodes,
             "flagged": int(self.table["flagged"].sum()),
             "estimated_noise_rate": None if np.isnan(rate) else rate,
+            "noise_interval": self.noise_interval and list(self.noise_interval),
+            "reliability": self.reliability,
+            "predictability": self.predictability,
+            "faults": {str(kind): n for kind, n in self.faults["kind"].value_counts().items()},
             "action_names": list(self.relabelled.label_names),
             "confusion": self.confusion.round(1).tolist(),
             "findings": list(self.findings),
             "extra_information": self.extra_information,
         }
+
+    def main_faults(self, count: int) -> pd.DataFrame:
+        """At most `count` faults: those of the whole file, then the largest of each kind in turn.
+
+        Scattered errors are too many to list, and the table of rows has them.
+        """
+        faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
+        faults = faults[(faults["kind"] != "scattered") | faults["episode"].isna()]
+        faults = faults.sort_values(["labels", "score"], ascending=False)
+        turns = faults.groupby("kind").cumcount().where(faults["episode"].notna(), -1)
+        return self.faults.loc[turns.sort_values(kind="stable").index[:count]]
+
+    def describe(self) -> list[str]:
+        """The verdict in a few lines."""
+        lines = [*self.findings, *self.main_faults(LISTED_FAULTS)["message"]]
+        if counts := self.summary()["faults"]:
+            lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
+        totals = f"Flagged {self.table['flagged'].sum():,} of {len(self.table):,} labels."
+        if not np.isnan(self.estimated_noise_rate):
+            interval = (
+                " [{:.1%}, {:.1%}]".format(*self.noise_interval) if self.noise_interval else ""
+            )
+            totals += f" Estimated noise rate: {self.estimated_noise_rate:.1%}{interval}."
+        trust = f"Reliability: {self.reliability}. Extra information: {self.extra_information}."
+        return [*lines, f"{totals} {trust}"]
 
     def checklist(self) -> pd.DataFrame:
         """The proposed rows with an empty action column, to fill in and give back as trusted rows.

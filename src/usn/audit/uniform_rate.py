@@ -13,10 +13,9 @@ import torch
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from usn.audit.examples import Batch, Examples
-from usn.audit.features import at_most
+from usn.audit.examples import Batch, Examples, at_most
 from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE, FoldModels
-from usn.audit.model import LabelModel, entropy, first_choices
+from usn.audit.inverse_dynamics import LabelModel, entropy, first_choices
 from usn.noise.measures import confusion_matrix
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
@@ -77,10 +76,12 @@ def guess_under_uniform_rate(
     return Examples.unordered(recorded.features[unseen], groups)
 
 
-def explains_better(challenger: FoldModels, holder: FoldModels, recorded: Examples) -> bool:
+def explains_better(
+    challenger: FoldModels, holder: FoldModels, recorded: Examples, rows: np.ndarray
+) -> bool:
     """A tie goes to the holder: pairflip at a rate r is also the reverse flip at 1 - r."""
     gains = challenger.committed_likelihoods(recorded) - holder.committed_likelihoods(recorded)
-    return bool(gains.mean() > LEAST_GAIN + 2 * stats.sem(gains))
+    return bool(gains[rows].mean() > LEAST_GAIN + 2 * stats.sem(gains[rows]))
 
 
 def _search(

@@ -41,6 +41,18 @@ from usn.errors import UsnError
     help="For when most labels may be wrong and there is neither --trusted nor --probe: assume "
     "that a label is right equally often in every state and for every action.",
 )
+@click.option(
+    "--shift",
+    metavar="N",
+    default=0,
+    help="The logger wrote every label N rows late (early if negative): move the column back.",
+)
+@click.option(
+    "--latency",
+    metavar="N",
+    default=0,
+    help="An action shows N rows after it is taken: judge it there, and leave it in its row.",
+)
 @import_options
 @seed_option
 @force_option
@@ -52,6 +64,8 @@ def audit_command(
     probe: str | None,
     probe_steps: int | None,
     assume_uniform_rate: bool,
+    shift: int,
+    latency: int,
     import_options: dict[str, Any],
     seed: int,
     force: bool,
@@ -61,9 +75,9 @@ def audit_command(
 
     A SOURCE is a demonstration file, or anything that `usn import` reads, with the same options.
 
-    Writes report.html, audit.parquet (a verdict on each row), relabelled.parquet (the repaired
-    demonstrations) and to_check.csv (rows worth checking by hand, for --trusted). `usn apply DIR`
-    then writes a repaired copy of the source, in its own layout.
+    Writes report.html, faults.csv, episodes.csv, audit.parquet (a verdict on each row),
+    relabelled.parquet (the repaired demonstrations) and to_check.csv (rows worth checking by hand,
+    for --trusted). `usn apply DIR` then writes a repaired copy of the source, in its own layout.
     """
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
@@ -73,9 +87,9 @@ def audit_command(
     from usn.audit import audit_labels, read_trusted
     from usn.audit.folder import (
         CHECKLIST,
+        FAULTS,
         RELABELLED,
         REPORT,
-        TABLE,
         check_audit_folder,
         write_audit,
     )
@@ -94,6 +108,8 @@ def audit_command(
         probe=environment,
         probe_steps=probe_steps or 10_000,
         assume_uniform_rate=assume_uniform_rate,
+        shift=shift,
+        latency=latency,
         seed=seed,
     )
     try:
@@ -104,16 +120,9 @@ def audit_command(
             f"cannot write to {out}: {error.strerror}. Choose another folder."
         ) from error
 
-    summary = audit.summary()
     if as_json:
-        click.echo(json.dumps(summary | {"notes": imported.notes, "output": str(out)}))
+        click.echo(json.dumps(audit.summary() | {"notes": imported.notes, "output": str(out)}))
         return
-    for finding in audit.findings:
-        click.echo(finding)
-    if summary["estimated_noise_rate"] is not None:
-        click.echo(
-            f"Flagged {summary['flagged']:,} of {summary['steps']:,} labels. Estimated noise rate: "
-            f"{audit.estimated_noise_rate:.1%}. Extra information: {audit.extra_information}."
-        )
+    click.echo("\n".join(audit.describe()))
     checklist = f"Kept your {CHECKLIST}." if keeps_checklist else f"Rows to check: {CHECKLIST}."
-    click.echo(f"Wrote {out / REPORT}, and beside it {TABLE} and {RELABELLED}. {checklist}")
+    click.echo(f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}. {checklist}")

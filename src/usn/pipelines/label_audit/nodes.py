@@ -24,8 +24,6 @@ def audit(
         raise UsnError(f"audit.probe_steps needs a simulator: give tasks.{task} an environment.")
     probe = environment if settings.probe_steps else None
     result = audit_labels(demonstrations, probe=probe, **settings.model_dump())
-    flagged = result.table["flagged"].sum()
-    console.print(f"{task}: {flagged:,} of {len(demonstrations):,} labels look wrong.")
-    for finding in result.findings:
-        console.print(finding)
+    for line in result.describe():
+        console.print(f"{task}: {line}", markup=False)
     return result.table, result.relabelled, render_report(result)

@@ -1,4 +1,4 @@
-"""How a label comes about: the transition shows the action, and the labeller may misreport it.
+"""The inverse-dynamics model. The transition shows the action, and the labeller may misreport it.
 
     P(label | s, s') = sum over actions a of  P(a | s, s') P(label | a, s)
 
@@ -107,12 +107,12 @@ class LabelModel(nn.Module):
         labels, previous = batch.actions[:, None], batch.previous[:, None]
         right = torch.sigmoid(NOISE_PACE * self.reliability + self.reliability_by_action)
         right = self.least_reliability + (1 - self.least_reliability) * right
-        wrong = (1 - right) * self._share_of_mistakes(batch, by_state)
+        wrong = (1 - right) * self.share_of_mistakes(batch, by_state)
         fresh = torch.where(labels == self._actions, right, wrong)
         stale = self.stale_chance() * (previous != NO_LABEL)
         return fresh.lerp((labels == previous).float(), stale) + 1e-8
 
-    def _share_of_mistakes(self, batch: Batch, by_state: bool) -> Tensor:
+    def share_of_mistakes(self, batch: Batch, by_state: bool = True) -> Tensor:
         """(members, K, rows): P(the row's label | action, s, the label is wrong)."""
         size = self.n_actions
         labels = batch.actions[:, None].expand(-1, size, -1)

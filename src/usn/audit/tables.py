@@ -1,0 +1,93 @@
+"""A verdict as tables: of rows, of faults, of their fixes and of episodes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.faults import Fault
+from usn.demonstrations.value import Demonstrations
+
+FAULT_COLUMNS = {
+    **{"id": "int64", "kind": "string"},
+    **dict.fromkeys(["episode", "start", "stop", "channel", "size"], "Int64"),
+    **{"score": "float64", "applied": "bool", "message": "string"},
+}
+
+
+def source_episodes(demonstrations: Demonstrations) -> np.ndarray:
+    """The user's own id for each episode, or else its number."""
+    ids = demonstrations.source_episodes
+    return np.arange(demonstrations.n_episodes) if ids is None else ids
+
+
+def row_table(
+    demonstrations: Demonstrations, suggested: np.ndarray, suspicion: np.ndarray
+) -> pd.DataFrame:
+    labels, rows = demonstrations.actions.astype(np.int64), demonstrations.source_rows
+    return pd.DataFrame(
+        {
+            "episode": demonstrations.episodes,
+            "step": demonstrations.steps,
+            "action": labels,
+            "suggested_action": suggested,
+            "suspicion": suspicion,
+            "flagged": suggested != labels,
+            "source_row": np.arange(len(labels)) if rows is None else rows,
+            "source_episode": source_episodes(demonstrations)[demonstrations.episodes],
+        }
+    )
+
+
+def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
+    episodes, ids = demonstrations.episodes, source_episodes(demonstrations)
+    first_rows, last_rows = demonstrations.first_rows, demonstrations.last_rows
+
+    def locate(span: tuple[int, int] | None) -> tuple[tuple[int | None, ...], str]:
+        if span is None:
+            return (None, None, None), "whole file"
+        episode = episodes[span[0]]
+        start, stop = (row - first_rows[episode] for row in span)
+        steps = f", step {start}" if stop == start + 1 else f", steps {start}-{stop - 1}"
+        is_whole = start == 0 and span[1] > last_rows[episode]
+        return (episode, start, stop), f"episode {ids[episode]}{'' if is_whole else steps}"
+
+    def record(number: int, fault: Fault) -> tuple[object, ...]:
+        place, words = locate(fault.span)
+        evidence = fault.channel, fault.size, round(fault.score, 4)
+        return number, fault.kind, *place, *evidence, fault.is_applied, f"{words}: {fault.message}"
+
+    records = [record(number, fault) for number, fault in enumerate(faults)]
+    return pd.DataFrame(records, columns=list(FAULT_COLUMNS)).astype(FAULT_COLUMNS)
+
+
+def fix_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
+    rows, actions = (
+        np.concatenate([np.empty(0, np.int64), *(getattr(fault, part) for fault in faults)])
+        for part in ("rows", "actions")
+    )
+    return pd.DataFrame(
+        {
+            "id": np.repeat(np.arange(len(faults)), [len(fault.rows) for fault in faults]),
+            "episode": demonstrations.episodes[rows],
+            "step": demonstrations.steps[rows],
+            "action": actions,
+        },
+        dtype=np.int64,
+    )
+
+
+def episode_table(
+    demonstrations: Demonstrations, suspicion: np.ndarray, faults: pd.DataFrame
+) -> pd.DataFrame:
+    episodes = np.arange(demonstrations.n_episodes)
+    found = faults[["episode", "kind"]].drop_duplicates().sort_values("kind")
+    kinds = found.groupby("episode")["kind"].agg(" ".join).reindex(episodes, fill_value="")
+    return pd.DataFrame(
+        {
+            "episode": episodes,
+            "source_episode": source_episodes(demonstrations),
+            "score": np.bincount(demonstrations.episodes, suspicion).round(4),
+            "kinds": kinds.to_numpy(),
+        }
+    )

@@ -1,0 +1,24 @@
+"""Tables that a person will open in a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from usn.runtime.files import atomic_write
+
+# A spreadsheet would run these, but for a plain number such as -1.
+_FORMULA = r"^(?![-+]\d+(\.\d+)?$)(?=\s*[-=+@]|[\t\r])"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """As CSV, in which the user's text stays text."""
+    text = table.select_dtypes(exclude=["number", "bool"]).astype(str).astype(object)
+    guarded = text.replace(_FORMULA, "'", regex=True)
+    with atomic_write(path) as file:
+        table.assign(**guarded).to_csv(file, index=False, lineterminator="\n")
+
+
+def has_columns(path: Path, columns: list[str]) -> bool:
+    """Whether the file starts as `write_table` starts a table of these columns."""
+    with path.open("rb") as file:
+        return file.readline(1000) == f"{','.join(columns)}\n".encode()
