@@ -4,7 +4,7 @@
 
 The recorded actions are taken for the truth. A row counts as found only if its suggestion is right.
 Each run is added to the CSV as it ends, and runs that are there already are skipped. So a stopped
-benchmark resumes. `make docs` then redraws docs/auditing.md.
+benchmark resumes. `make docs` then redraws docs/audit-results.md.
 """
 
 import os

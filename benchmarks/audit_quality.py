@@ -3,7 +3,7 @@
     python benchmarks/audit_quality.py NAME=DEMOS.parquet ... [--seeds N]
 
 The recorded actions are taken for the truth. The rows of the named files are replaced in the CSV,
-and other files' rows are kept. `make docs` then redraws the tables in docs/auditing.md.
+and other files' rows are kept. `make docs` then redraws the tables in docs/audit-results.md.
 """
 
 from collections.abc import Iterator

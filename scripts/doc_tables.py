@@ -81,6 +81,25 @@ def audit(measure: str, **where: Any) -> pd.DataFrame:
     return cells.reset_index()
 
 
+def faults(**where: Any) -> pd.DataFrame:
+    """The runs of `benchmarks/audit_faults.py`: the audit's measures, and the other tools' F1."""
+    runs = select(results("faults").eval("rate_error = estimated_rate - realised_rate"), where)
+
+    def cell(values: pd.Series) -> str:
+        return format_estimate(*estimate(values.dropna()), 3) if values.notna().any() else ""
+
+    rows = []
+    for (data, fault), tools in runs.groupby(["data", "fault"], sort=False):
+        ours, others = (tools[(tools["tool"] == "usn audit") == mine] for mine in (True, False))
+        sure, wrong = ours["sure_rows"].sum(), ours["sure_and_wrong"].sum()
+        row = {"data": data, "fault": fault, "wrong": f"{ours['realised_rate'].mean():.1%}"}
+        row["F1"], row["share changed"] = cell(ours["f1"]), cell(ours["share_changed"])
+        row["estimate minus truth"] = cell(ours["rate_error"])
+        row["sure rows"] = f"{sure:,} ({wrong / sure:.0%})" if sure else "0"
+        rows.append(row | {f"F1, {tool}": cell(own["f1"]) for tool, own in others.groupby("tool")})
+    return pd.DataFrame(rows).fillna("")
+
+
 def experts() -> pd.DataFrame:
     references = pd.concat(map(results, ["bc", "offline", "atari"])).drop_duplicates(
         ["task", "seed", "episodes"]

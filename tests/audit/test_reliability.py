@@ -126,3 +126,25 @@ def test_trusted_rows_teach_the_names_of_two_actions_swapped_throughout():
     audit = audit_labels(swapped, trusted=trusting(rows, CLEAN.actions[rows]))
     assert says(audit, "learned the actions' effects from the trusted rows")
     assert (audit.relabelled.actions == CLEAN.actions).mean() > 0.97
+
+
+def test_trusting_a_few_flagged_rows_overturns_nothing():
+    noisy = with_noise(CLEAN, "symmetric", 0.2)
+    rows = np.flatnonzero((noisy.actions != CLEAN.actions) & (CLEAN.actions == 0))[:5]
+    audit = audit_labels(noisy, trusted=trusting(rows, CLEAN.actions[rows]))
+    assert (audit.relabelled.actions == CLEAN.actions).mean() > 0.98
+
+
+def test_nothing_is_judged_by_a_leak_even_in_unordered_rows():
+    copies = CLEAN.actions[:, None].astype(np.float32)
+    samples = replace(CLEAN, observations=copies, sequential=False, final_observations={})
+    audit = audit_labels(samples, trusted=trusting([0], [CLEAN.actions[0]]))
+    assert (audit.faults["kind"].tolist(), audit.reliability) == (["leak"], "poor")
+    assert np.isnan(audit.estimated_noise_rate)
+
+
+def test_one_episode_among_single_rows_is_audited_in_blocks():
+    clean = replace(walk(1, 260), final_observations={}, truncated=np.zeros(260, bool))
+    episodes = np.maximum(np.arange(260) - 49, 0)
+    audit = audit_labels(replace(clean, episodes=episodes))
+    assert audit.table["flagged"].mean() < 0.05

@@ -55,7 +55,8 @@ def find_lookalikes(
     counts = confusion_matrix(choices, recorded.actions, n_actions)
     states, changes = np.hsplit(recorded.features, [state_size])
     gaps = ForwardModel(states, changes, choices, n_actions, stream).separations()
-    common = np.flatnonzero(counts.sum(axis=0) >= FEWEST_LABELS_TO_COMPARE).tolist()
+    totals = counts.sum(axis=0)
+    common = np.flatnonzero(totals >= FEWEST_LABELS_TO_COMPARE).tolist()
 
     def labels_follow_choices(pair: tuple[int, int]) -> bool:
         within = np.isin(choices, pair) & np.isin(recorded.actions, pair)
@@ -64,18 +65,18 @@ def find_lookalikes(
     return [
         pair
         for pair in combinations(common, 2)
-        if _gather_in(counts, list(pair))
+        if _gather_in(counts, totals, list(pair))
         and (gaps[pair] < LEAST_SEPARATION or not labels_follow_choices(pair))
     ]
 
 
-def _gather_in(counts: np.ndarray, pair: list[int]) -> bool:
+def _gather_in(counts: np.ndarray, totals: np.ndarray, pair: list[int]) -> bool:
     """Whether both labels are much commoner among the pair's rows than among the others.
 
     A label that is spread evenly is noise for an action that is hardly ever taken.
     """
     inside = counts[pair].sum(axis=0)
-    outside = counts.sum(axis=0) - inside
+    outside = totals - inside
     return bool(
         inside.any() and (inside[pair] * outside.sum() >= 2 * outside[pair] * inside.sum()).all()
     )

@@ -81,9 +81,14 @@ def lessons(subject: Subject, found: Explanation | None) -> Examples:
 def fit(
     subject: Subject, examples: Examples, guidance: Guidance, effort: Effort, seed: int
 ) -> FoldModels:
+    folds, _ = split_into_folds(subject.demonstrations.episodes, effort.folds)
+    is_labelled = examples.actions != NO_LABEL
+    if len(np.unique(folds[is_labelled])) < 2:
+        # One member would have nothing to learn from, so the labelled rows are cut into blocks.
+        folds = (np.cumsum(is_labelled) - 1).clip(min=0) * effort.folds // is_labelled.sum()
     return fit_folds(
         examples,
-        split_into_folds(subject.demonstrations.episodes, effort.folds)[0],
+        folds,
         guidance,
         state_size=subject.state_size,
         n_actions=subject.n_actions,

@@ -18,8 +18,11 @@ def _no_rows() -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Extras:
+    """`are_representative` says that we chose the trusted rows. A person picks suspect ones."""
+
     trusted_rows: np.ndarray = field(default_factory=_no_rows)
     trusted_actions: np.ndarray = field(default_factory=_no_rows)
+    are_representative: bool = False
     probe: EnvironmentSettings | None = None
     probe_steps: int = 0
     assume_uniform_rate: bool = False

@@ -41,6 +41,7 @@ INCOMPLETE_STATE = (
     "show far better over several steps than over one. So a window of states was read, and a lag "
     "of one row that all labels share would go unnoticed."
 )
+ONLY_LEAKS = "Every column copies the label, so nothing can check it. The labels were left alone."
 RANDOM_ACTOR = (
     "The actor looks random: neither the state nor the previous action predicts its choices. "
     "Right labels will not make this a policy worth cloning."
@@ -57,14 +58,16 @@ TAUGHT = (
 
 def too_few_rows(count: int, fewest: int) -> str:
     return (
-        f"The labels hold nothing to learn: an audit needs at least {fewest} rows, and this file "
-        f"has {count}. They were left alone."
+        f"The labels hold nothing to learn: an audit needs at least {fewest} rows that it can "
+        f"judge, and this file has {count}. They were left alone."
     )
 
 
 def out_of_step(shift: int, given: int) -> str:
     """`given` is the user's own shift, less their latency."""
     rows, total = count_of(abs(shift), "row"), shift + given
+    if not total:
+        return "The labels are out of step by just the --shift or --latency that you gave. Drop it."
     latency = f" If actions take that long to act, use --latency {-total}." if total < 0 else ""
     return (
         f"The whole label column is {rows} out of step: each label stands {rows} "
@@ -80,7 +83,9 @@ def few_columns(count: int, total: int) -> str:
 
 
 def hard_to_predict(predictability: float, is_poor: bool) -> str:
-    consequence = "No label was changed" if is_poor else "Some wrong labels will have been missed"
+    consequence = (
+        "No label was changed unasked" if is_poor else "Some wrong labels will have been missed"
+    )
     return (
         f"On held-out episodes the model avoids only {max(predictability, 0):.0%} of the errors "
         f"that guessing the commonest action makes. {consequence}."
@@ -88,7 +93,7 @@ def hard_to_predict(predictability: float, is_poor: bool) -> str:
 
 
 def contradicted(misses: int, total: int, is_poor: bool) -> str:
-    consequence = "No other label was changed" if is_poor else "That is too few to overturn it"
+    consequence = "No label was changed unasked" if is_poor else "That is too few to act on"
     return (
         f"The audit gets {misses:,} of the {total:,} trusted rows wrong, which is more than it "
         f"expects to. {consequence}. Check those rows, and add more."

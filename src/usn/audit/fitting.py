@@ -38,6 +38,8 @@ DOUBT_PRICE = 0.05
 RELIABILITY_PENALTY = 2e-3
 STATE_PENALTY = 1e-4
 KNOWN_WEIGHT = 0.3
+# Among fewer known rows, one slip would be learned by heart.
+FEWEST_TO_LEARN_FROM = 20
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,9 @@ def fit_folds(
     known_folds[: len(guidance.rows)] = folds[guidance.rows]
     known_rows = [np.flatnonzero(known_folds != fold) for fold in range(len(training_rows))]
 
+    is_needed = guidance.start is not None or len(guidance.known) >= FEWEST_TO_LEARN_FROM
+    is_taught = is_needed and all(map(len, known_rows))
+
     def draw(examples: Examples, own_rows: list[np.ndarray], count: int) -> Batch:
         rows = [own[stream.integers(len(own), size=count)] for own in own_rows]
         return examples.batch(np.stack(rows))
@@ -166,7 +171,7 @@ def fit_folds(
                 loss = _gce(model.classifier(batch.features).log_softmax(dim=1), batch, done)
             elif done >= LIKELIHOOD_FROM:
                 loss = _likelihood_loss(model, batch, done)
-                if all(map(len, known_rows)):
+                if is_taught:
                     known = draw(guidance.known, known_rows, KNOWN_BATCH)
                     loss = loss + KNOWN_WEIGHT * _cross_entropy(model, known)
             elif guidance.start is None:

@@ -9,14 +9,12 @@ from usn.audit.detectors import dropped_rows, lag, region, reset, scattered, stu
 from usn.audit.examples import NO_LABEL
 from usn.audit.extras import Extras
 from usn.audit.faults import Fault
-from usn.audit.fitting import Effort, Guidance
+from usn.audit.fitting import FEWEST_TO_LEARN_FROM, Effort, Guidance
 from usn.audit.folds import split_into_folds
 from usn.audit.opinion import Opinion, form_opinion
 from usn.audit.outcome import Outcome
 from usn.audit.subject import FEWEST_ROWS, Subject
 from usn.runtime.seeds import random_stream
-
-FEWEST_TO_TEACH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +55,8 @@ def judge(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Verdic
     noise = trust.estimate_noise(suspicion, trusted, is_wrong)
     if len(trusted):
         notes.append(findings.trusted_disagree(int(is_wrong.sum()), len(trusted)))
-    elif reliability == "poor":
-        noise = trust.Estimate(np.nan)
+    if opinion.probabilities is None or (reliability == "poor" and not len(trusted)):
+        noise = noise._replace(rate=np.nan)
 
     probabilities[trusted] = 0
     probabilities[trusted, answers] = 1
@@ -71,7 +69,8 @@ def judge(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Verdic
         given = subject.timing.shift - subject.timing.latency
         notes.append(findings.out_of_step(opinion.shared_lag, given))
 
-    labels = np.where(subject.labels == NO_LABEL, suggested, labels)
+    if reliability != "poor":
+        labels = np.where(subject.labels == NO_LABEL, suggested, labels)
     outcome = Outcome(labels, probabilities, subject.demonstrations.label_names)
     faults = _list_faults(subject, opinion, outcome, trusted, reliability != "poor")
     return Verdict(probabilities, faults, notes, reliability, opinion.predictability, noise)
@@ -79,8 +78,10 @@ def judge(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Verdic
 
 def _best_opinion(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Opinion:
     """The labels name the actions, unless a probe does, or trusted rows show that they cannot."""
-    if len(subject.rows) < FEWEST_ROWS:
-        return Opinion([findings.too_few_rows(len(subject.rows), FEWEST_ROWS)])
+    if (count := int((subject.labels[subject.rows] != NO_LABEL).sum())) < FEWEST_ROWS:
+        return Opinion([findings.too_few_rows(count, FEWEST_ROWS)])
+    if subject.has_only_leaks:
+        return Opinion([findings.ONLY_LEAKS])
     trusted, rows = extras.trusted(subject)
     known = trusted + extras.probed(subject, seed)
 
@@ -91,24 +92,29 @@ def _best_opinion(subject: Subject, extras: Extras, effort: Effort, seed: int) -
         notes += (findings.unnamed(missing),) if missing and not extras.probe_steps else ()
         return replace(opinion, findings=[*notes, *opinion.findings])
 
-    if extras.probe_steps or trust.are_mostly_wrong(subject.labels[rows] == trusted.actions):
+    is_right = subject.labels[rows] == trusted.actions
+    if extras.probe_steps or (extras.are_representative and trust.are_mostly_wrong(is_right)):
         return by_known_actions()
-    # Among a few trusted rows, one slip would be learned by heart.
-    teaches = len(known) >= FEWEST_TO_TEACH
-    guidance = Guidance(known, rows) if teaches else Guidance(known[:0])
+    guidance = Guidance(known, rows)
     opinion = form_opinion(subject, guidance, extras.assume_uniform_rate, effort, seed)
-    if teaches and _is_refuted(opinion, extras):
+    shows_all = np.isin(subject.demonstrations.actions, known.actions).all()
+    if _is_misled(opinion, subject, extras) and (shows_all or len(known) >= FEWEST_TO_LEARN_FROM):
         taught = by_known_actions(findings.TAUGHT)
-        if taught.probabilities is not None and not _is_refuted(taught, extras):
+        if taught.probabilities is not None and not _is_misled(taught, subject, extras):
             return replace(taught, reliability=trust.worst(taught.reliability, "limited"))
     return opinion
 
 
-def _is_refuted(opinion: Opinion, extras: Extras) -> bool:
+def _is_misled(opinion: Opinion, subject: Subject, extras: Extras) -> bool:
+    """Whether trusted rows show that the opinion believes wrong labels, or that it has none."""
+    rows, answers = extras.trusted_rows, extras.trusted_actions
     if opinion.probabilities is None:
-        return not opinion.shared_lag
-    answers = opinion.probabilities[extras.trusted_rows], extras.trusted_actions
-    return trust.by_trusted_rows(*answers) == "poor"
+        return not opinion.shared_lag and len(rows) >= FEWEST_TO_LEARN_FROM
+    probabilities = opinion.probabilities[rows]
+    is_believed = probabilities.argmax(axis=1) == subject.labels[rows]
+    missed = (is_believed & (subject.labels[rows] != answers)).sum()
+    is_refuted = trust.by_trusted_rows(probabilities, answers) == "poor"
+    return is_refuted and missed >= trust.FEWEST_TO_OVERTURN
 
 
 def _notes_on_the_data(subject: Subject, effort: Effort) -> list[str]:
@@ -143,8 +149,13 @@ def _list_faults(
         seen.append(lag.describe_shift(labels, shifted, opinion.shared_lag, is_asked_for=False))
     if (explanation := opinion.explanation) is not None:
         alignment, gaps = explanation.alignment, explanation.gaps
-        seen += dropped_rows.describe(gaps.dropped, gaps.surprises)
-        seen += reset.describe(gaps.is_reset, gaps.surprises)
+        # Under a latency, each row was judged by a later transition.
+        dropped, is_reset, surprises = (
+            np.roll(values, subject.timing.latency)
+            for values in (gaps.dropped, gaps.is_reset, gaps.surprises)
+        )
+        seen += dropped_rows.describe(dropped, surprises)
+        seen += reset.describe(is_reset, surprises)
         found += stuck.describe(outcome, alignment)
         if opinion.wrong_region:
             names = subject.demonstrations.observation_space.feature_names

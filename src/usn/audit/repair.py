@@ -66,5 +66,10 @@ def repair_labels(
                 f"`ask` must return {len(rows)} actions from 0 to {demonstrations.n_actions - 1}, "
                 "one for each row that it is given."
             )
-        extras = replace(extras, trusted_rows=rows, trusted_actions=actions.astype(np.int64))
+        extras = replace(
+            extras,
+            trusted_rows=rows,
+            trusted_actions=actions.astype(np.int64),
+            are_representative=True,
+        )
     return apply_fixes(demonstrations.actions, judge(subject, extras, REPAIR_EFFORT, seed).faults)

@@ -98,6 +98,10 @@ class Subject:
         return self.has_effects and self.encoder.are_effects
 
     @property
+    def has_only_leaks(self) -> bool:
+        return len(self.leaks) == self.demonstrations.observation_size
+
+    @property
     def uses_window(self) -> bool:
         return self.state_size > self.encoder.state_size
 
@@ -145,7 +149,8 @@ def read_subject(
         is_read = columns_that_matter(transitions, shown, stream)
         if not is_read.all():
             notes.append(findings.few_columns(int(is_read.sum()), len(is_read)))
-        is_read[np.array([fault.channel for fault in leaks], int)] = False
+        is_leak = np.isin(np.arange(len(is_read)), [fault.channel or 0 for fault in leaks])
+        is_read = is_read & ~is_leak if (is_read & ~is_leak).any() else ~is_leak
         columns = ALL if is_read.all() or not is_read.any() else np.flatnonzero(is_read)
         encoder = VectorFeatures(transitions, has_effects, columns)
 
@@ -189,10 +194,12 @@ def _with_best_view(subject: Subject, allows_window: bool, stream: np.random.Gen
     labels, timeline, size = subject.labels, subject.timeline, subject.state_size
     is_usable = subject.is_usable
     in_step = find_shift(subject.features, size, labels, is_usable, timeline, stream)
-    features, is_whole = over_window(subject.features, is_usable, timeline)
-    if allows_window and is_whole.sum() >= max(FEWEST_ROWS, len(subject.rows) // 2):
+    # Flags have no velocity, and their effects are too far from linear for this test to compare.
+    if allows_window and len(subject.smooth_columns):
+        features, is_whole = over_window(subject.features, is_usable, timeline)
         in_window = find_shift(features, 2 * size, labels, is_whole, timeline, stream)
-        if in_window.fit_in_step > WINDOW_ADVANTAGE * max(in_step.fit, 0):
+        has_room = is_whole.sum() >= max(FEWEST_ROWS, len(subject.rows) // 2)
+        if has_room and in_window.fit_in_step > WINDOW_ADVANTAGE * max(in_step.fit, 0):
             return replace(
                 subject,
                 features=features,

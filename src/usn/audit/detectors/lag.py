@@ -18,6 +18,7 @@ LAGS = np.arange(-LONGEST_LAG, LONGEST_LAG + 1)
 LOST_LABEL_COST = 0.3
 # If this share of the episodes is in step anywhere, the others cannot blame the actuator.
 IN_STEP = 0.1
+MOST_BELIEFS = 4_000_000  # For each episode, action and lag that are followed at once.
 NEARLY_ALL = 0.9
 CLEAR_GAIN = 1.0  # In nats.
 
@@ -27,7 +28,9 @@ def log_likelihoods(evidence: Evidence, labels: np.ndarray, timeline: Timeline) 
     moved = np.column_stack(
         [timeline.later(labels.astype(np.int16), by, NO_LABEL) for by in LAGS.tolist()]
     )
-    fits = evidence.log_likelihoods(moved, timeline)
+    at_once = max(1, MOST_BELIEFS // (len(timeline.lockstep[0]) * len(evidence.shares)))
+    groups = np.hsplit(moved, range(at_once, len(LAGS), at_once))
+    fits = np.hstack([evidence.log_likelihoods(group, timeline) for group in groups])
     fits[moved == NO_LABEL] = evidence.usual_log_likelihood - LOST_LABEL_COST
     return fits
 

@@ -26,12 +26,17 @@ def find(
     stream: np.random.Generator,
 ) -> Iterator[Fault]:
     """A fault for each column that is a function of the label, as a number or as one flag."""
-    rows = at_most(np.flatnonzero(timeline.reaches(max(DELAYS))), SAMPLE_ROWS, stream)
+    samples = {
+        delay: at_most(np.flatnonzero(timeline.reaches(delay)), SAMPLE_ROWS, stream)
+        for delay in DELAYS
+    }
     n_labels = len(np.unique(labels))
     for column, values in enumerate(states.T):
-        if not 1 < pd.Series(values[rows]).nunique() <= n_labels + 1:
+        if not 1 < pd.Series(values[samples[0]]).nunique() <= n_labels + 1:
             continue
-        for delay in DELAYS:
+        for delay, rows in samples.items():
+            if not len(rows):
+                continue
             counts = pd.crosstab(labels[rows], values[rows + delay]).to_numpy()
             misses = len(rows) - counts.max(axis=1).sum()
             by_constant = len(rows) - counts.sum(axis=0).max()
@@ -44,6 +49,7 @@ def _describe(column: int, name: str, delay: int, agreement: float) -> Fault:
     which = f"the label of {count_of(delay, 'row')} before" if delay else "its row's label"
     message = (
         f"column '{name}' copies {which} in {agreement:.1%} of the rows, so it would vouch for "
-        "wrong labels too. It was set aside. Drop it before you train"
+        "wrong labels too. It was set aside. If the logger put it there, drop it before you "
+        "train; if the demonstrator could see it, keep it"
     )
     return Fault("leak", message, score=agreement, channel=column, size=delay)

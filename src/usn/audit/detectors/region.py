@@ -154,7 +154,7 @@ def _best_box(states: np.ndarray, scores: np.ndarray) -> dict[int, tuple[float, 
 
 
 def _best_interval(values: np.ndarray, scores: np.ndarray) -> tuple[float, tuple[float, float]]:
-    distinct, places = np.unique(values, return_inverse=True)
+    distinct, places = np.unique(values.astype(float), return_inverse=True)
     edges = np.concatenate([[-np.inf], (distinct[1:] + distinct[:-1]) / 2, [np.inf]])
     sums = np.append(0, np.cumsum(np.bincount(places, scores)))
     stop = int((sums - np.minimum.accumulate(sums)).argmax())
