@@ -3,7 +3,7 @@ from pathlib import Path
 
 # Two test processes share the cores, and the commands that they start inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
-os.environ["PYTHONPATH"] = str(Path(__file__).with_name("startup"))
+os.environ["PYTHONPATH"] = STARTUP = str(Path(__file__).with_name("startup"))
 
 import pytest
 from hypothesis import settings
@@ -17,6 +17,8 @@ def throwaway_folder(tmp_path, monkeypatch):
     """No test reads or writes the checkout's own data."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    # Kedro adds each project that it opens in this process, whose package would hide a copy's.
+    monkeypatch.setenv("PYTHONPATH", STARTUP)
 
 
 @pytest.fixture(scope="session")
