@@ -18,7 +18,7 @@ IN_SAMPLE_SHARE = 0.1
 FADES_FROM = 0.005
 # The share of rows wrongly denied for each unit of unpredictability, as in clean LunarLander play.
 SURE_MISTAKES = 0.08
-FEWEST_OWN_ERRORS, MOST_OWN_SHARE = 2, 0.4
+FEWEST_OWN_ERRORS, MOST_OF_THE_LEAD = 2, 0.8
 
 
 def over_sequences(
@@ -81,8 +81,8 @@ def _allow_for_own_errors(probabilities: np.ndarray, subject: Subject, found: Ex
     unpredictability = 1 - trust.predictability(evidence.probabilities[subject.rows])
     own = (SURE_MISTAKES * unpredictability * len(labels) + FEWEST_OWN_ERRORS) / max(len(rows), 1)
     shares = own + evidence.local_doubt[rows, 0] * found.alignment.is_stuck[rows]
-    leads = (2 * probabilities[rows].max(axis=1) - 1).clip(min=0)
-    returned = shares.clip(max=MOST_OWN_SHARE) * leads
+    leads = probabilities[rows].max(axis=1) - probabilities[rows, labels[rows]]
+    returned = np.minimum(shares, MOST_OF_THE_LEAD * leads / (1 + leads))
     probabilities[rows] *= (1 - returned)[:, None]
     probabilities[rows, labels[rows]] += returned
 
