@@ -54,6 +54,13 @@ def by_cleanlab(demonstrations: Demonstrations, seed: int) -> dict[str, Any]:
 
 def by_checkout(source: Path) -> Callable[[Demonstrations, int], dict[str, Any]]:
     """The audit of another version, in a process of its own, which may not open today's files."""
+    other = subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("audit_arrays.py")],
+        env=os.environ | {"PYTHONPATH": str(source)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
 
     def run(demonstrations: Demonstrations, seed: int) -> dict[str, Any]:
         columns = ("observations", "actions", "episodes", "terminated", "truncated", "n_actions")
@@ -61,8 +68,9 @@ def by_checkout(source: Path) -> Callable[[Demonstrations, int], dict[str, Any]]
             path, finals = Path(folder, "arrays.npz"), demonstrations.final_observations
             arrays = {name: getattr(demonstrations, name) for name in columns}
             np.savez(path, ended=list(finals), finals=list(finals.values()), seed=seed, **arrays)
-            command = [sys.executable, Path(__file__).with_name("audit_arrays.py"), path]
-            subprocess.run(command, env=os.environ | {"PYTHONPATH": str(source)}, check=True)
+            print(path, file=other.stdin, flush=True)
+            if not other.stdout.readline():
+                raise click.ClickException(f"the audit in {source} failed.")
             with np.load(path) as answer:
                 return {name: answer[name][()] for name in answer}
 

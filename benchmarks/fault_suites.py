@@ -14,26 +14,53 @@ from usn.demonstrations import Demonstrations
 from usn.noise import FaultyRecording, add_fault
 from usn.runtime.seeds import random_stream
 
-# A noise kind with its rate and settings, or a function that changes the observations.
-Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
-Step = tuple[str, float, dict[str, Any]] | Change
+Step = Callable[[FaultyRecording, int, int], FaultyRecording]  # Given the seed and its own number.
 
 LANDER_POSITIONS = [0, 1, 4, 6, 7]
 
 
 def fault(kind: str, rate: float, **settings: Any) -> Step:
-    return kind, rate, settings
-
-
-def sensor_noise(spread: float) -> Change:
-    """Gaussian, in standard deviations of each column."""
-    return lambda states, stream: states + stream.normal(0, spread * states.std(0), states.shape)
-
-
-def unrelated_columns(total: int) -> Change:
-    return lambda states, stream: np.hstack(
-        [states, stream.normal(size=(len(states), total - states.shape[1]))]
+    return lambda faulty, seed, number: add_fault(
+        faulty, kind, rate, seed + 1000 * number, **settings
     )
+
+
+def on_states(change: Callable[[np.ndarray, np.random.Generator], np.ndarray]) -> Step:
+    def step(faulty: FaultyRecording, seed: int, number: int) -> FaultyRecording:
+        recorded = faulty.demonstrations
+        finals, n_rows = recorded.final_observations, len(recorded)
+        states = np.vstack([recorded.observations, *finals.values()])
+        states = change(states, random_stream(seed, "states")).astype(np.float32)
+        changed = replace(
+            recorded,
+            observations=states[:n_rows],
+            final_observations=dict(zip(finals, states[n_rows:], strict=True)),
+            environment=None,
+        )
+        return replace(faulty, demonstrations=changed)
+
+    return step
+
+
+def sensor_noise(spread: float) -> Step:
+    """Gaussian, in standard deviations of each column."""
+    return on_states(lambda x, stream: x + stream.normal(0, spread * x.std(0), x.shape))
+
+
+def unrelated_columns(total: int) -> Step:
+    return on_states(
+        lambda x, stream: np.hstack([x, stream.normal(size=(len(x), total - x.shape[1]))])
+    )
+
+
+def slow_actuator(rows: int) -> Step:
+    """Each command was given this many rows before its effect, and is logged rightly."""
+
+    def step(faulty: FaultyRecording, seed: int, number: int) -> FaultyRecording:
+        early = add_fault(faulty, "lag", 1, seed, rows=-rows)
+        return replace(early, true_actions=early.demonstrations.actions)
+
+    return step
 
 
 SUITES: dict[str, dict[str, list[Step]]] = {
@@ -52,8 +79,9 @@ SUITES: dict[str, dict[str, list[Step]]] = {
         ],
         "region": [fault("region", 0.2, feature=1, end="high", softness=0, mistakes="pairflip")],
         "1,000 columns": [unrelated_columns(1000), fault("scattered", 0.21)],
-        "no velocities": [lambda states, _: states[:, LANDER_POSITIONS]],
+        "no velocities": [on_states(lambda states, _: states[:, LANDER_POSITIONS])],
         "sensor noise": [sensor_noise(0.05)],
+        "slow actuator": [slow_actuator(2)],
         "dropped rows": [fault("dropped_rows", 0.05)],
     },
     "held_out": {
@@ -71,6 +99,7 @@ SUITES: dict[str, dict[str, list[Step]]] = {
         ],
         "region": [fault("region", 0.15, feature=0, softness=0, mistakes="pairflip")],
         "sensor noise": [sensor_noise(0.02)],
+        "slow actuator": [slow_actuator(1)],
     },
 }
 
@@ -78,23 +107,5 @@ SUITES: dict[str, dict[str, list[Step]]] = {
 def add_condition(clean: Demonstrations, steps: list[Step], seed: int) -> FaultyRecording:
     faulty = add_fault(clean, "scattered", 0)
     for number, step in enumerate(steps):
-        if callable(step):
-            changed = _with_states(faulty.demonstrations, step, random_stream(seed, "states"))
-            faulty = replace(faulty, demonstrations=changed)
-        else:
-            kind, rate, settings = step
-            faulty = add_fault(faulty, kind, rate, seed + 1000 * number, **settings)
+        faulty = step(faulty, seed, number)
     return faulty
-
-
-def _with_states(
-    recorded: Demonstrations, change: Change, stream: np.random.Generator
-) -> Demonstrations:
-    finals = recorded.final_observations
-    states = change(np.vstack([recorded.observations, *finals.values()]), stream).astype(np.float32)
-    return replace(
-        recorded,
-        observations=states[: len(recorded)],
-        final_observations=dict(zip(finals, states[len(recorded) :], strict=True)),
-        environment=None,
-    )
