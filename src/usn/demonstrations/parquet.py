@@ -85,15 +85,19 @@ def _rows_at_once(shape: tuple[int, ...]) -> int:
     return max(1, VALUES_AT_ONCE // prod(shape))
 
 
+def as_lists(rows: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+
+
 def _to_table(demonstrations: Demonstrations) -> pa.Table:
     n_rows = len(demonstrations)
     flat = demonstrations.observations.reshape(n_rows, -1)
-    rewards = demonstrations.rewards
+    actions, rewards = demonstrations.actions, demonstrations.rewards
     columns = {
         "episode": demonstrations.episodes.astype(np.int64),
         "step": demonstrations.steps.astype(np.int64),
-        "observation": pa.FixedSizeListArray.from_arrays(flat.ravel(), flat.shape[1]),
-        "action": demonstrations.actions.astype(np.int64),
+        "observation": as_lists(flat),
+        "action": as_lists(actions) if demonstrations.is_continuous else actions.astype(np.int64),
         "reward": pa.nulls(n_rows, pa.float64())
         if rewards is None
         else pa.array(rewards.astype(np.float64), from_pandas=True),
@@ -106,6 +110,8 @@ def _to_table(demonstrations: Demonstrations) -> pa.Table:
     if demonstrations.source_episodes is not None:
         ids = pa.array(demonstrations.source_episodes)
         columns["source_episode"] = ids.take(demonstrations.episodes)
+    if demonstrations.timestamps is not None:
+        columns["timestamp"] = demonstrations.timestamps.astype(np.float64)
     metadata = {
         "format_version": FORMAT_VERSION,
         "observation_shape": demonstrations.observation_shape,
@@ -116,6 +122,8 @@ def _to_table(demonstrations: Demonstrations) -> pa.Table:
         "provenance": dict(demonstrations.provenance),
         "sequential": demonstrations.sequential,
     }
+    claims = {"fps": demonstrations.fps, "contradictions": demonstrations.contradictions}
+    metadata |= {key: value for key, value in claims.items() if value}
     return pa.table(columns, metadata={METADATA_KEY: json.dumps(metadata)})
 
 
@@ -145,6 +153,9 @@ def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations
     table = file.read([name for name in file.schema_arrow.names if name != "observation"])
 
     def column(name: str) -> np.ndarray:
+        if pa.types.is_fixed_size_list(table[name].type):
+            values = table[name].combine_chunks().flatten().to_numpy()
+            return np.array(values).reshape(len(table), -1)
         return np.array(table[name].to_numpy())
 
     episodes = column("episode")
@@ -171,4 +182,7 @@ def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations
         action_space=action_space,
         source_rows=column("source_row") if has("source_row") else None,
         source_episodes=column("source_episode")[first_rows] if has("source_episode") else None,
+        timestamps=column("timestamp") if has("timestamp") else None,
+        fps=metadata.get("fps"),
+        contradictions=tuple(metadata.get("contradictions", ())),
     )

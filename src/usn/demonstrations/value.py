@@ -23,15 +23,16 @@ class Demonstrations:
     Attributes:
         observations: (N, *shape), the state in which each action was taken: a vector, in which
             discrete choices are one-hot, or an image. For an Atari game, its newest frame.
-        actions: (N,) integers in [0, n_actions), the recorded labels. `action_values` has them
-            as the environment takes them.
+        actions: the recorded labels: (N,) integers in [0, n_actions), or (N, n_actions) floats if
+            they are continuous. `action_values` has them as the environment takes them.
         episodes: (N,) integers that start at 0 and rise by one at each new episode.
         terminated: (N,) bool; only an episode's last step may be set.
         truncated: (N,) bool, likewise. An episode with neither flag ended for an unknown reason.
-        n_actions: the size of the action space, whether or not every action occurs.
+        n_actions: the size of the action space, whether or not every action occurs; or the number
+            of continuous channels.
         rewards: (N,) floats, NaN where unknown, or None. For reports; no learner reads them.
         final_observations: the state after an episode's last step, by episode, where known.
-        action_names: one name per action, or None.
+        action_names: one name per action or channel, or None.
         environment: the Gymnasium `id` and `kwargs`, and the `preprocessing`, or None.
         provenance: where the data came from; anything JSON can hold.
         sequential: False when the rows are unrelated samples, so that no row's
@@ -40,6 +41,9 @@ class Demonstrations:
         action_space: what the labels stand for; by default, themselves.
         source_rows: (N,) each step's position in the source that it was imported from, or None.
         source_episodes: (n_episodes,) the source's own id for each episode, or None.
+        timestamps: (N,) the recorder's clock in seconds, or None.
+        fps: the rows a second that the source claims, or None.
+        contradictions: what the source's metadata says that its data does not, as clauses.
     """
 
     observations: np.ndarray
@@ -58,6 +62,9 @@ class Demonstrations:
     action_space: ActionSpace = _PLAIN
     source_rows: np.ndarray | None = None
     source_episodes: np.ndarray | None = None
+    timestamps: np.ndarray | None = None
+    fps: float | None = None
+    contradictions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self._check_shapes()
@@ -71,8 +78,13 @@ class Demonstrations:
     def __repr__(self) -> str:
         return (
             f"Demonstrations({len(self)} steps, {self.n_episodes} episodes, "
-            f"observations {self.observation_shape}, {self.n_actions} actions)"
+            f"observations {self.observation_shape}, {self.n_actions} "
+            f"{'action channels' if self.is_continuous else 'actions'})"
         )
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.actions.ndim == 2 and self.actions.dtype.kind == "f"
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -100,11 +112,13 @@ class Demonstrations:
     def action_values(self) -> np.ndarray:
         """(N, ...) the actions as the environment takes them, such as rows of buttons."""
         space = self.action_space
+        if space.is_continuous:
+            return self.actions.reshape(len(self), *space.shape)
         return self.actions if space.counts_from_zero else space.values[self.actions]
 
     @property
     def label_names(self) -> tuple[str, ...]:
-        """What to call each label."""
+        """What to call each label, or each channel."""
         numbers = map(str, range(self.n_actions))
         return self.action_names or self.action_space.names or tuple(numbers)
 
@@ -172,7 +186,8 @@ class Demonstrations:
         rows = np.arange(len(self))[rows]
         kept, episodes = np.unique(self.episodes[rows], return_inverse=True)
         has_end = np.isin(self.last_rows[kept], rows)
-        columns = ("observations", "actions", "terminated", "truncated", "rewards", "source_rows")
+        columns = ["observations", "actions", "terminated", "truncated", "rewards"]
+        columns += ["source_rows", "timestamps"]
         return replace(
             self,
             **{c: values[rows] for c in columns if (values := getattr(self, c)) is not None},
@@ -202,10 +217,12 @@ class Demonstrations:
             or observed.stored_shape != plain.stored_shape
         ):
             observed = plain
-        if acted is None or acted.n != self.n_actions:
-            acted = ActionSpace.of_size(self.n_actions)
+        if acted is None or (acted.n, acted.is_continuous) != (self.n_actions, self.is_continuous):
+            plain_actions = ActionSpace.of_channels if self.is_continuous else ActionSpace.of_size
+            acted = plain_actions(self.n_actions)
         settled: dict[str, Any] = {"observation_space": observed, "action_space": acted}
-        for name, length in [("source_rows", len(self)), ("source_episodes", self.n_episodes)]:
+        lengths = dict.fromkeys(["source_rows", "timestamps"], len(self))
+        for name, length in (lengths | {"source_episodes": self.n_episodes}).items():
             if np.shape(getattr(self, name)) != (length,):
                 settled[name] = None
         vars(self).update(settled)
@@ -216,15 +233,20 @@ class Demonstrations:
                 "observations must hold at least one step, as an array of (steps, features); "
                 f"got shape {self.observations.shape}."
             )
+        if self.is_continuous and self.actions.shape != (len(self), self.n_actions):
+            raise UsnError(
+                f"actions has shape {self.actions.shape}, but there are {len(self)} observations "
+                f"and n_actions gives {self.n_actions} channels."
+            )
         for name, kinds, meaning in [
-            ("actions", "iu", "integers"),
+            ("actions", "iu", "integers, or floats of shape (steps, channels)"),
             ("episodes", "i", "signed integers"),
             ("terminated", "b", "booleans"),
             ("truncated", "b", "booleans"),
             ("rewards", "f", "floats"),
         ]:
             column = getattr(self, name)
-            if column is None:
+            if column is None or (name == "actions" and self.is_continuous):
                 continue
             if column.shape != (len(self),):
                 raise UsnError(
@@ -238,20 +260,24 @@ class Demonstrations:
             )
 
     def _check_values(self) -> None:
-        if self.n_actions < 2:
-            raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
         if self.observations.dtype.kind not in "iuf":
             raise UsnError(f"observations must be numbers; got {self.observations.dtype}.")
+        if self.is_continuous:
+            _check_finite(self.actions, "action")
+        else:
+            self._check_labels()
+        if self.observations.dtype.kind == "f":
+            _check_finite(self.observations, "observation")
+
+    def _check_labels(self) -> None:
+        if self.n_actions < 2:
+            raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
         outside = np.flatnonzero((self.actions < 0) | (self.actions >= self.n_actions))
         if outside.size:
             raise UsnError(
                 f"row {outside[0]} has action {self.actions[outside[0]]}, "
                 f"outside 0 to {self.n_actions - 1}."
             )
-        if self.observations.dtype.kind == "f":
-            finite = np.isfinite(self.observations).reshape(len(self), -1).all(axis=1)
-            if not finite.all():
-                raise UsnError(f"row {finite.argmin()} has a NaN or infinite observation.")
 
     def _check_episodes(self) -> None:
         rises = np.diff(self.episodes)
@@ -269,3 +295,9 @@ class Demonstrations:
                     f"episode {episode}'s final observation must be finite and of shape "
                     f"{self.observation_shape}; got shape {observation.shape}."
                 )
+
+
+def _check_finite(values: np.ndarray, noun: str) -> None:
+    is_finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
+    if not is_finite.all():
+        raise UsnError(f"row {is_finite.argmin()} has a NaN or infinite {noun}.")

@@ -1,4 +1,7 @@
-"""The user's actions, and the labels from 0 that learners, noise and the audit work with."""
+"""The user's actions, and the labels that learners, noise and the audit work with.
+
+A discrete action's label is a number from 0. A continuous action's is a vector of its channels.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,8 +27,8 @@ class ActionSpace:
     """An action of several parts has one label, so that buttons pressed together stay together.
 
     Attributes:
-        gym: a `Discrete`, `MultiBinary` or `MultiDiscrete`.
-        columns: the user's name for each part, or None.
+        gym: a `Discrete`, `MultiBinary`, `MultiDiscrete` or `Box`.
+        columns: the user's name for each part or channel, or None.
         combinations: the actions that have a label, in order. With None, all do, and the last part
             counts fastest.
     """
@@ -35,10 +38,10 @@ class ActionSpace:
     combinations: tuple[tuple[int, ...], ...] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.gym, spaces.Discrete | spaces.MultiBinary | spaces.MultiDiscrete):
+        if not isinstance(self.gym, structure.LEAVES):
             raise UsnError(
-                f"the action space is {self.gym}, and usn needs discrete actions: Discrete, "
-                "MultiBinary or MultiDiscrete. Discretise them, as with a gymnasium.ActionWrapper."
+                f"the action space is {self.gym}, and usn takes Discrete, MultiBinary, "
+                "MultiDiscrete or Box. Convert it, as with a gymnasium.ActionWrapper."
             )
         if self.columns is not None and len(self.columns) != prod(self.shape):
             raise UsnError(f"there are {len(self.columns)} column names for {self.gym}.")
@@ -47,9 +50,24 @@ class ActionSpace:
     def of_size(cls, n_actions: int) -> Self:
         return cls(spaces.Discrete(n_actions))
 
+    @classmethod
+    def of_channels(cls, n_channels: int, names: tuple[str, ...] | None = None) -> Self:
+        """Continuous actions with no known bounds."""
+        return cls(spaces.Box(-np.inf, np.inf, (n_channels,), np.float32), names)
+
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.gym, spaces.Box)
+
+    def require_discrete(self, subject: str) -> None:
+        if self.is_continuous:
+            raise UsnError(f"{subject} needs discrete actions, and these are continuous.")
+
     @cached_property
     def n(self) -> int:
-        """How many labels there are."""
+        """How many labels there are, or how many channels."""
+        if self.is_continuous:
+            return prod(self.shape)
         return len(self.combinations) if self.combinations else prod(self._choices[1].tolist())
 
     @property
@@ -68,11 +86,13 @@ class ActionSpace:
     def contains(self, actions: ArrayLike) -> np.ndarray:
         """(N,) whether the environment would take each of (N, *shape) actions."""
         rows, (starts, counts) = self._rows(actions), self._choices
+        if isinstance(self.gym, spaces.Box):
+            return ((rows >= self.gym.low.ravel()) & (rows <= self.gym.high.ravel())).all(axis=1)
         return ((rows >= starts) & (rows < starts + counts) & (rows == np.floor(rows))).all(axis=1)
 
     def narrowed_to(self, actions: ArrayLike) -> Self:
         """If there are very many combinations, the space in which only these have a label."""
-        if not self.shape or self.n <= MOST_UNLISTED_COMBINATIONS:
+        if not self.shape or self.is_continuous or self.n <= MOST_UNLISTED_COMBINATIONS:
             return self
         rows = self._rows(actions)
         used = np.unique(rows[self.contains(rows)].astype(np.int64), axis=0)
@@ -81,8 +101,13 @@ class ActionSpace:
         return replace(self, combinations=tuple(map(tuple, used.tolist())))
 
     def labels(self, actions: ArrayLike) -> np.ndarray:
-        """(N, *shape) actions to (N,) labels; NO_LABEL for one that the space lacks."""
+        """(N, *shape) actions to (N,) labels; NO_LABEL for one that the space lacks.
+
+        Continuous ones become (N, channels).
+        """
         rows = self._rows(actions)
+        if self.is_continuous:
+            return rows
         inside, labels = self.contains(rows), np.full(len(rows), NO_LABEL)
         known = pd.MultiIndex.from_arrays(list(self._rows(self.values).T))
         asked = pd.MultiIndex.from_arrays(list(rows[inside].astype(np.int64).T))
@@ -92,6 +117,7 @@ class ActionSpace:
     @cached_property
     def values(self) -> np.ndarray:
         """(n, *shape): the action of each label, as the environment takes it."""
+        self.require_discrete("a list of every action")
         if self.n > MAX_ACTIONS:
             raise UsnError(
                 f"{self.gym} makes {self.n:,} actions, past the limit of {MAX_ACTIONS:,}. "
@@ -105,7 +131,9 @@ class ActionSpace:
 
     @property
     def names(self) -> tuple[str, ...] | None:
-        """What to call each label, unless it is its own action."""
+        """What to call each label, unless it is its own action; or each channel."""
+        if self.is_continuous:
+            return self.columns
         if self.counts_from_zero:
             return None
         rows = self._rows(self.values).tolist()
