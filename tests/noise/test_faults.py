@@ -13,6 +13,7 @@ from usn.spaces import ObservationSpace
 
 DATA = toy_demonstrations(6000, episode_length=100)
 DATA = replace(DATA, final_observations={e: np.full(4, e, np.float32) for e in range(60)})
+KINDS = [kind for kind, model in BUILT_IN.items() if "discrete" in model.takes]
 MATRIX = [[0.5, 0.5, 0], [0, 1, 0], [0.2, 0, 0.8]]
 REQUIRED = {
     "confusion": {"matrix": MATRIX},
@@ -44,7 +45,7 @@ def contents(faulty):
     return [column.tolist() for column in (data.actions, data.episodes, data.observations)]
 
 
-@pytest.mark.parametrize("kind", BUILT_IN)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_kind_is_seeded_keeps_the_truth_and_does_nothing_at_rate_zero(kind):
     before, settings = DATA.actions.copy(), REQUIRED.get(kind, {})
     first, again, other = (add_fault(DATA, kind, 0.3, seed, **settings) for seed in (1, 1, 2))
@@ -55,7 +56,7 @@ def test_a_kind_is_seeded_keeps_the_truth_and_does_nothing_at_rate_zero(kind):
     assert contents(add_fault(DATA, kind, 0, **settings)) == clean
 
 
-@pytest.mark.parametrize("kind", BUILT_IN)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("n_rows", [1, 7])
 def test_a_kind_takes_a_tiny_recording_with_narrow_labels(kind, n_rows):
     data = toy_demonstrations(n_rows, episode_length=3)

@@ -1,6 +1,5 @@
 """Any noise kind by name, for benchmarks and notebooks."""
 
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,7 +7,7 @@ from usn.config.base import parse_settings
 from usn.config.noise import ChosenKind
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
-from usn.noise.faulty import FaultyRecording, apply_noise
+from usn.noise.faulty import FaultyRecording, add_noise
 from usn.noise.registry import build_noise
 
 
@@ -24,7 +23,8 @@ def add_fault(
     Args:
         recording: demonstrations whose actions are the truth, or an earlier result to add to.
         kind: a built-in name such as `stuck`, or your own class or its import path.
-        rate: the share of the rows, episodes or boundaries that the kind touches.
+        rate: the share of the rows, episodes or boundaries that the kind touches. With continuous
+            actions it is the share of the episodes.
         settings: the kind's own, as in `usn.config.noise`.
     """
     if not isinstance(recording, Demonstrations | FaultyRecording):
@@ -33,9 +33,8 @@ def add_fault(
         raise UsnError(f"the noise rate must be in [0, 1]; got {rate!r}.")
     if not (isinstance(seed, Integral) and seed >= 0):
         raise UsnError(f"the seed must be a whole number from 0; got {seed!r}.")
-    noise = build_noise(parse_settings(ChosenKind, {"noise": {"kind": kind, **settings}}).noise)
+    chosen = parse_settings(ChosenKind, {"noise": {"kind": kind, **settings}}).noise
     if isinstance(recording, Demonstrations):
-        return apply_noise(recording, noise, rate, seed)
-    added = apply_noise(recording.demonstrations, noise, rate, seed)
-    kept = added.rows
-    return replace(added, true_actions=recording.true_actions[kept], rows=recording.rows[kept])
+        recording = FaultyRecording.of_clean(recording)
+    noise = build_noise(chosen, recording.demonstrations.is_continuous)
+    return add_noise(recording, noise, rate, seed)

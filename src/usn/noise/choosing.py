@@ -22,3 +22,13 @@ def choose_spans(
     chosen = np.zeros(count, bool)
     chosen[np.arange(covered) + rows_before[span_of_row]] = True
     return chosen
+
+
+def choose_block(count: int, share: float, stream: np.random.Generator) -> np.ndarray:
+    """(count,) bool, with the nearest whole number set in one run."""
+    size = round(share * count)
+    return np.roll(np.arange(count) < size, stream.integers(count - size + 1))
+
+
+def choose_length(shortest: int, longest: int, room: int, stream: np.random.Generator) -> int:
+    return min(int(stream.integers(shortest, longest + 1)), room)

@@ -9,6 +9,7 @@ from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.checks import check_sequential
 from usn.noise.choosing import choose_share
+from usn.noise.clock import row_period
 from usn.runtime.seeds import random_stream
 
 
@@ -41,4 +42,21 @@ class Reset(ResetSettings):
                 if ends[episode]
             },
             source_episodes=None if ids is None else ids[starts],
+            timestamps=_running_on(demonstrations, starts),
         )
+
+
+def _running_on(demonstrations: Demonstrations, starts: np.ndarray) -> np.ndarray | None:
+    """A clock that started again at an unmarked reset would give it away."""
+    if demonstrations.timestamps is None:
+        return None
+    times, period = demonstrations.timestamps.astype(np.float64), row_period(demonstrations)
+    firsts, lasts, shifts = (
+        demonstrations.first_rows,
+        demonstrations.last_rows,
+        np.zeros(len(starts)),
+    )
+    for episode in np.flatnonzero(~starts):
+        ended = times[lasts[episode - 1]] + shifts[episode - 1]
+        shifts[episode] = ended + period - times[firsts[episode]]
+    return times + shifts[demonstrations.episodes]

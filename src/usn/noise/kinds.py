@@ -37,6 +37,8 @@ Recorded = Recording | Demonstrations
 class LabelNoise:
     """Each row's label is, by chance, the mistake that its kind makes there."""
 
+    kind: str
+
     def __init__(self, settings: NoiseSettings) -> None:
         self.settings = settings
 
@@ -90,6 +92,8 @@ class LabelNoise:
 class Symmetric(LabelNoise):
     """A label moves to any other action."""
 
+    kind = "symmetric"
+
     def mistakes(self, recording: Recorded, seed: int) -> LiveNoise:
         size = recording.n_actions
         return lambda _, actions, __, stream: (
@@ -100,12 +104,16 @@ class Symmetric(LabelNoise):
 class Pairflip(LabelNoise):
     """A label moves to the next action."""
 
+    kind = "pairflip"
+
     def mistakes(self, recording: Recorded, seed: int) -> LiveNoise:
         return lambda _, actions, *__: (actions + 1) % recording.n_actions
 
 
 class StateDependent(LabelNoise):
     """Algorithm 4: each row has a flip rate of its own, and its state picks the wrong label."""
+
+    kind = "state_dependent"
 
     def mistakes(self, recording: Recorded, seed: int) -> LiveNoise:
         draw = self._destinations(recording, seed).draw
@@ -137,6 +145,8 @@ class StateDependent(LabelNoise):
 class Delay(LabelNoise):
     """A label stays as it was a step ago, so labels lag behind changes of action."""
 
+    kind = "delay"
+
     def mistakes(self, recording: Recorded, seed: int) -> LiveNoise:
         return lambda _, actions, last, __: np.where(last < 0, actions, last)
 
@@ -155,8 +165,5 @@ class Delay(LabelNoise):
 
 
 NOISES: dict[str, type[LabelNoise]] = {
-    "symmetric": Symmetric,
-    "pairflip": Pairflip,
-    "state_dependent": StateDependent,
-    "delay": Delay,
+    noise.kind: noise for noise in (Symmetric, Pairflip, StateDependent, Delay)
 }

@@ -1,8 +1,17 @@
 """From a kind's settings to the noise that they describe."""
 
-from usn.config.noise import KindSettings, MixtureSettings, NoiseSettings
+from usn.config.noise import (
+    KindSettings,
+    MixtureSettings,
+    NoiseSettings,
+    SeveralSettings,
+    check_kind_takes,
+)
 from usn.config.registry import build
 from usn.noise.confusion import Confusion
+from usn.noise.continuous import brief, episode_long, lost_rows
+from usn.noise.continuous.idle import Idle
+from usn.noise.continuous.one_of import OneOf
 from usn.noise.gaps import DroppedRows, Reset
 from usn.noise.kinds import NOISES, Noise, Symmetric
 from usn.noise.lags import GrowingLag, Lag
@@ -28,9 +37,34 @@ FAULTS: dict[str, type] = {
 }
 
 
-def build_noise(settings: KindSettings) -> Noise:
-    if isinstance(settings, MixtureSettings):
-        return Mixture(**dict(settings), noises=tuple(map(build_noise, settings.faults)))
+CONTINUOUS_FAULTS: dict[str, type] = {
+    "offset": episode_long.Offset,
+    "gain": episode_long.Gain,
+    "sign": episode_long.Sign,
+    "swapped": episode_long.Swapped,
+    "lag": episode_long.Lag,
+    "growing_lag": episode_long.GrowingLag,
+    "copy": episode_long.Copy,
+    "stuck": brief.Stuck,
+    "unreached": brief.Unreached,
+    "scattered": brief.Scattered,
+    "dropped_rows": lost_rows.DroppedRows,
+    "timing": lost_rows.Timing,
+    "idle": Idle,
+    "reset": Reset,
+}
+
+
+def build_noise(settings: KindSettings, continuous: bool = False) -> Noise:
+    """For discrete actions, or for `continuous` ones."""
+    check_kind_takes(settings, continuous)
+    if isinstance(settings, SeveralSettings):
+        several = Mixture if isinstance(settings, MixtureSettings) else OneOf
+        noises = tuple(build_noise(fault, continuous) for fault in settings.faults)
+        return several.model_validate(dict(settings) | {"noises": noises})
+    if continuous:
+        return build(settings, CONTINUOUS_FAULTS)
     if (kind := dict(settings)["kind"]) in ROW_BY_ROW:
-        return ROW_BY_ROW[kind](NoiseSettings(**settings.model_dump(exclude={"kind"})))
+        variant = settings.model_dump(include=set(NoiseSettings.model_fields))
+        return ROW_BY_ROW[kind](NoiseSettings(**variant))
     return build(settings, FAULTS)

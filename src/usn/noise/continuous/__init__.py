@@ -1,0 +1,1 @@
+"""The faults of continuous actions. Each touches a share of the episodes."""

@@ -1,0 +1,122 @@
+"""What the continuous faults share: which episodes they touch, and which channels."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from usn.config.noise import EVERY_CHANNEL, ChannelSettings, DrawnSettings, EpisodeSettings
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+from usn.noise.checks import check_sequential
+from usn.noise.choosing import choose_block, choose_share
+from usn.noise.continuous.channels import Channels
+from usn.noise.faulty import FaultyRecording, TrackedNoise
+from usn.runtime.seeds import random_stream
+
+
+class EpisodeFault(EpisodeSettings, TrackedNoise):
+    kind: str
+
+    def add_to(self, recording: FaultyRecording, rate: float, seed: int) -> FaultyRecording:
+        choose = choose_block if self.consecutive else choose_share
+        stream = random_stream(seed, "noise", self.kind)
+        is_touched = choose(recording.demonstrations.n_episodes, rate, stream)
+        channels = Channels(recording.demonstrations, recording.true_actions)
+        return self.add_in(recording, np.flatnonzero(is_touched), channels, seed)
+
+    @abstractmethod
+    def add_in(
+        self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
+    ) -> FaultyRecording:
+        """The recording with this fault in these episodes. Every episode keeps its number."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """The part of one episode that a fault rewrites.
+
+    Attributes:
+        actions: (steps, chosen) as they stand.
+        chosen: the positions of those channels.
+        rows: the episode's, in `demonstrations`.
+        draws: for a direction or a size. Under `shared`, every episode's gives the same numbers.
+        places: for the rows that the fault falls on; each episode's is its own.
+    """
+
+    actions: np.ndarray
+    chosen: list[int]
+    channels: Channels
+    demonstrations: Demonstrations
+    rows: slice
+    draws: np.random.Generator
+    places: np.random.Generator
+
+    @property
+    def spread(self) -> np.ndarray:
+        return self.channels.spread[self.chosen]
+
+
+class ActionFault(DrawnSettings, EpisodeFault):
+    """A fault that changes only actions."""
+
+    needs_order: ClassVar[bool] = False
+
+    @abstractmethod
+    def choose(
+        self, channels: Channels, moves: np.ndarray, draws: np.random.Generator
+    ) -> list[int]:
+        """The channels to rewrite. `moves` says in how many of the episodes each one moves."""
+
+    @abstractmethod
+    def rewrite(self, target: Target) -> np.ndarray:
+        """(steps, chosen) as the logger writes them."""
+
+    def add_in(
+        self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
+    ) -> FaultyRecording:
+        data = recording.demonstrations
+        if self.needs_order:
+            check_sequential(data, self.kind)
+        # Settings that the recording cannot meet are refused even if no episode is touched.
+        self.choose(channels, channels.moves.sum(axis=0), random_stream(seed))
+        actions, firsts, lasts = data.actions.copy(), data.first_rows, data.last_rows
+        in_all = channels.moves[episodes].sum(axis=0)
+        for episode in episodes.tolist():
+            draws = random_stream(seed, "noise", self.kind, "shared" if self.shared else episode)
+            places = random_stream(seed, "noise", self.kind, episode, "places")
+            chosen = self.choose(
+                channels, in_all if self.shared else channels.moves[episode], draws
+            )
+            rows = slice(firsts[episode], lasts[episode] + 1)
+            given = actions[rows, chosen].astype(np.float64)
+            target = Target(given, chosen, channels, data, rows, draws, places)
+            actions[rows, chosen] = self.rewrite(target)
+        return recording.after(self.kind, replace(data, actions=actions))
+
+    def draw_channels(
+        self, count: int, allowed: np.ndarray, moves: np.ndarray, draws: np.random.Generator
+    ) -> list[int]:
+        """Some of the `allowed` positions at random, those that move before those that do not."""
+        if len(allowed) < count:
+            raise UsnError(
+                f"{self.kind} noise needs {count} action channel{'s' * (count > 1)} whose values "
+                f"vary, and the recording has {len(allowed)}."
+            )
+        shuffled = draws.permutation(allowed)
+        is_still = moves[shuffled] <= moves[shuffled].max() / 2
+        return shuffled[np.argsort(is_still, kind="stable")[:count]].tolist()
+
+
+class ChannelFault(ChannelSettings, ActionFault):
+    """A fault in one channel, or in all."""
+
+    def choose(
+        self, channels: Channels, moves: np.ndarray, draws: np.random.Generator
+    ) -> list[int]:
+        if self.channel is None:
+            return self.draw_channels(1, np.flatnonzero(channels.spread), moves, draws)
+        if self.channel == EVERY_CHANNEL:
+            return list(range(len(moves)))
+        return [channels.position(self.channel, self.kind)]
