@@ -58,8 +58,9 @@ def test_discrete_states_are_encoded_as_the_environment_shows_them(import_arrays
 @pytest.mark.parametrize(
     ("options", "actions", "message"),
     [
-        ({}, ACTIONS / 4, r"row 1 is 0\.5.*not continuous"),
-        ({}, np.full((5, 2), 0.5), "row 0 .* not one-hot"),
+        ({}, [0, 0.5, 1, 1, 0], r"row 1 is 0\.5.*not continuous"),
+        ({"n_actions": 3}, ACTIONS / 4, r"row 1 is 0\.5.*not continuous"),
+        ({"actions": "discrete"}, np.full((5, 2), 0.5), "row 0 .* not one-hot"),
         ({}, ACTIONS - 1, "row 0 is -1.*--action-names"),
         ({}, ACTIONS * 10**12, "outside 0 to 9999"),
         ({"n_actions": 2}, ACTIONS, "row 1 is 2, outside 0 to 1"),
@@ -102,8 +103,8 @@ def test_small_whole_numbers_are_choices_and_a_flag_settles_larger_ones(import_a
         import_arrays(actions=targets)
     found = import_arrays({"actions": "discrete"}, actions=targets).demonstrations
     assert (found.n_actions, found.action_values.tolist()) == (4, targets.tolist())
-    with pytest.raises(UsnError, match="not continuous"):
-        import_arrays({"actions": "continuous"}, actions=targets)
+    found = import_arrays({"actions": "continuous"}, actions=targets).demonstrations
+    assert found.is_continuous and found.actions.tolist() == targets.tolist()
 
 
 @pytest.mark.parametrize("stray", [33, 9999])

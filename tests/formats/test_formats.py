@@ -224,10 +224,10 @@ def test_minaris_arrow_storage_loses_its_padding(tmp_path):
     assert_is_the_recording(import_demonstrations(tmp_path), has_finals=True)
 
 
-def test_a_continuous_minari_dataset_is_refused(tmp_path):
-    write_minari_metadata(tmp_path / "data", action_space={"type": "Box"})
+def test_a_minari_dataset_whose_actions_are_text_is_refused(tmp_path):
+    write_minari_metadata(tmp_path / "data", action_space={"type": "Text"})
     write_hdf5(tmp_path / "data" / "main_data.hdf5", {})
-    with pytest.raises(UsnError, match="needs discrete actions"):
+    with pytest.raises(UsnError, match="its action space is Text"):
         import_demonstrations(tmp_path)
 
 

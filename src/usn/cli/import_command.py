@@ -23,7 +23,7 @@ def import_command(
     """Convert recordings to a demonstration file.
 
     A SOURCE is a table (CSV or other delimited text, .xlsx, Parquet, JSON), a .npz, .npy or HDF5
-    file, or a folder: of such files, or saved by Minari, imitation or RLlib.
+    file, a Zarr store, or a folder: of such files, or saved by LeRobot, Minari, imitation or RLlib.
     """
     from usn.demonstrations import import_demonstrations, write_demonstrations
     from usn.demonstrations.parquet import is_demonstration_file
@@ -50,6 +50,7 @@ def import_command(
             "steps": len(demonstrations),
             "episodes": demonstrations.n_episodes,
             "n_actions": demonstrations.n_actions,
+            "continuous": demonstrations.is_continuous,
             "action_names": demonstrations.action_names or demonstrations.action_space.names,
             "observation_shape": demonstrations.observation_shape,
             "notes": imported.notes,
@@ -59,7 +60,8 @@ def import_command(
         return
     for note in imported.notes:
         click.echo(note)
+    noun = "action channel" if demonstrations.is_continuous else "action"
     click.echo(
         f"Wrote {out}: {count(len(demonstrations), 'step')}, "
-        f"{count(demonstrations.n_episodes, 'episode')}, {demonstrations.n_actions} actions."
+        f"{count(demonstrations.n_episodes, 'episode')}, {count(demonstrations.n_actions, noun)}."
     )

@@ -21,17 +21,20 @@ _OPTIONS = [
         help="The fields for a role, such as action=4, observation=x,y or "
         '"observation=*" for every other column. Roles: observation, action, reward, episode, '
         "step, terminated, truncated, done, next_observation, final_observation, episode_start, "
-        "episode_end, episode_length, ignore. Repeatable.",
+        "episode_end, episode_length, timestamp, ignore. Repeatable.",
     ),
     click.option(
         "--action-names",
         metavar="NAMES",
-        help="The source's labels in the order of their action numbers, such as left,right.",
+        help="The source's labels in the order of their action numbers, such as left,right; "
+        "or a name for each continuous channel.",
     ),
     click.option(
         "--actions",
+        "--action-type",
+        "actions",
         type=click.Choice(["discrete", "continuous"]),
-        help="What several channels of whole numbers are.",
+        help="Whether whole numbers are choices or amounts, where they could be either.",
     ),
     click.option(
         "--encoding", default="utf-8", metavar="NAME", help="Of text files, such as cp1252."

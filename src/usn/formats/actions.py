@@ -1,4 +1,4 @@
-"""Actions, written as numbers, names, one-hot vectors or several parts, and their space."""
+"""Actions, written as numbers, names, one-hot vectors, parts or channels, and their space."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,8 @@ from gymnasium import spaces
 
 from usn.errors import UsnError
 from usn.formats import cells
-from usn.formats.fields import Fields, column_names, side_by_side
+from usn.formats.continuous import as_channels, check_channels, why_continuous
+from usn.formats.fields import Fields
 from usn.formats.source import count, quote
 from usn.spaces import ActionSpace
 from usn.spaces.actions import MAX_ACTIONS, NO_LABEL
@@ -26,9 +27,7 @@ SENTINEL = 999  # From here on it is stray however often it occurs.
 # Channels of whole numbers past this size are as likely to be positions as choices.
 LARGEST_CHOICE = 9
 MOST_LIKELY_PARTS = 6
-DISCRETE_ONLY = (
-    "usn needs discrete actions, not continuous ones: give each step whole numbers or a name."
-)
+NAMES_OPTION = "from --action-names"
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Declared:
         origin: who gave the space, for messages.
         names_are_given: the user listed the names, so they may also be numbers to renumber.
         are_discrete: the user said that whole numbers are choices.
+        are_continuous: the user said that they are not.
     """
 
     space: ActionSpace | None = None
@@ -47,6 +47,7 @@ class Declared:
     names_are_given: bool = False
     is_environment: bool = False
     are_discrete: bool = False
+    are_continuous: bool = False
 
     @property
     def size(self) -> int | None:
@@ -58,11 +59,17 @@ class Declared:
 
 @dataclass(frozen=True)
 class Actions:
-    """`labels` has one entry per source row, and NO_LABEL where the row has no action."""
+    """`labels` has one entry per source row. A row with no action has NO_LABEL, or NaN."""
 
     labels: np.ndarray
     space: ActionSpace
     names: tuple[str, ...] | None
+
+    @property
+    def are_present(self) -> np.ndarray:
+        if self.space.is_continuous:
+            return np.isfinite(self.labels).all(axis=1)
+        return self.labels != NO_LABEL
 
 
 def read_actions(fields: Fields, declared: Declared) -> Actions:
@@ -70,15 +77,19 @@ def read_actions(fields: Fields, declared: Declared) -> Actions:
     if not len(first := fields.load(titles[0])) or not np.size(first[:1]):
         raise UsnError(f"{fields.title('action')} is empty: there are no steps.")
     has_parts = declared.space is not None and declared.space.shape != ()
-    if len(titles) == 1 and not has_parts and cells.holds_words(first):
+    takes_words = len(titles) == 1 and not has_parts and not declared.are_continuous
+    if takes_words and cells.holds_words(first):
         return _titled(_from_names(fields, cells.trimmed(first), declared), titles)
     parts = {title: fields.parsed(title) for title in titles}
-    rows = side_by_side(parts).reshape(len(first), -1).astype(np.float64)
+    rows = as_channels(parts)
+    if reason := _why_continuous(rows, declared):
+        return _from_channels(fields, rows, fields.value_names(parts), declared, reason)
+    rows = rows.astype(np.float64)
     if rows.shape[1] == 1 and not has_parts:
         return _titled(_from_numbers(fields, rows[:, 0], declared), titles)
     if not has_parts and _are_one_hot(rows, declared):
         return _from_one_hot(fields, rows, declared)
-    return _titled(_from_parts(fields, rows, declared), column_names(parts))
+    return _titled(_from_parts(fields, rows, declared), fields.value_names(parts))
 
 
 def is_one_hot(rows: np.ndarray) -> np.ndarray:
@@ -94,10 +105,40 @@ def _titled(actions: Actions, titles: Sequence[str]) -> Actions:
     return replace(actions, space=replace(actions.space, columns=tuple(titles)))
 
 
-def _check_whole(fields: Fields, rows: np.ndarray, problem: str = "") -> None:
+def _why_continuous(rows: np.ndarray, declared: Declared) -> str | None:
+    if declared.are_continuous:
+        return "as --actions says"
+    if declared.space and declared.space.is_continuous:
+        return declared.origin or "as before"
+    may_name_channels = declared.origin == NAMES_OPTION and declared.size == rows.shape[1]
+    if declared.are_discrete or (declared.space and not may_name_channels):
+        return None
+    return (evidence := why_continuous(rows)) and f"since {evidence}"
+
+
+def _from_channels(
+    fields: Fields, rows: np.ndarray, titles: tuple[str, ...], declared: Declared, reason: str
+) -> Actions:
+    space = declared.space
+    if space is None or not space.is_continuous:
+        space = ActionSpace.of_channels(declared.size or rows.shape[1])
+    check_channels(fields, rows, space, declared.origin)
+    fields.notes.append(f"Read the actions as {count(space.n, 'continuous channel')}, {reason}.")
+    names = declared.names if declared.names_are_given else None
+    return Actions(rows, replace(space, columns=names or titles), None)
+
+
+def _check_whole(fields: Fields, rows: np.ndarray, declared: Declared, problem: str = "") -> None:
     is_odd = ~np.isnan(rows) & (np.isinf(rows) | (rows != rows.round()))
     if (odd := np.flatnonzero(is_odd.reshape(len(rows), -1).any(axis=1))).size:
-        shown = f"is {_shown(rows[odd[0]])}{problem}. {DISCRETE_ONLY}"
+        if declared.space or declared.are_discrete:
+            why = f"The actions are discrete ({declared.origin or 'from --actions'})"
+        else:
+            why = f"All except {count(len(odd), 'row')} have whole numbers, as discrete actions do"
+        cure = (
+            "Correct it" if declared.is_environment else "Correct it, or give --actions continuous"
+        )
+        shown = f"is {_shown(rows[odd[0]])}{problem}. {why}, not continuous values. {cure}."
         raise fields.error_at("action", odd[0], shown)
 
 
@@ -116,7 +157,7 @@ def _from_numbers(fields: Fields, numbers: np.ndarray, declared: Declared) -> Ac
         fields.notes.append(f"Numbered the actions in the order {quote(declared.names or ())}.")
         return Actions(labels, declared.space_or(len(values)), declared.names)
 
-    _check_whole(fields, numbers)
+    _check_whole(fields, numbers, declared)
     space = declared.space_or(MAX_ACTIONS)
     first, last = space.values[[0, -1]]
     if (outside := np.flatnonzero((numbers < first) | (numbers > last))).size:
@@ -125,7 +166,9 @@ def _from_numbers(fields: Fields, numbers: np.ndarray, declared: Declared) -> Ac
             outside[0],
             f"is {numbers[outside[0]]:g}, outside {first} to {last} "
             f"({declared.origin or 'the limit'}). Correct it or the action count. If the actions "
-            "are numbered another way, list them in order, as in --action-names=1,2,3.",
+            "are numbered another way, list them in order, as in --action-names=1,2,3."
+            + " If they are amounts, give --actions continuous."
+            * (declared.space is None),
         )
     labels = np.where(blank, NO_LABEL, numbers - first).astype(np.int64)
     if declared.space is None:
@@ -159,7 +202,7 @@ def _refuse_stray(fields: Fields, labels: np.ndarray) -> None:
 
 def _from_parts(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions:
     """Several buttons, or several choices, that make one action."""
-    _check_whole(fields, rows, ", not one-hot or whole numbers")
+    _check_whole(fields, rows, declared, ", not one-hot or whole numbers")
     present = ~np.isnan(rows).any(axis=1)
     if not present.any():
         return Actions(
@@ -196,8 +239,8 @@ def _infer_parts(
     if is_alike and width > MOST_LIKELY_PARTS and not declared.are_discrete:
         raise UsnError(
             f"a row of {fields.title('action')} could be one action of {width} parts, or an "
-            "episode of that many steps. Give --actions discrete for the first. For the second, "
-            "give the observations a last axis, as (episodes, steps, 1)."
+            "episode of that many steps. Give --actions discrete or --actions continuous for the "
+            "first. For the second, give the observations a last axis, as (episodes, steps, 1)."
         )
     low, high = np.minimum(rows[present].min(axis=0), 0), rows[present].max(axis=0)
     if not low.any() and high.max() <= 1:
@@ -231,7 +274,7 @@ def as_numbers(names: Sequence[str]) -> list[float] | None:
 
 
 def _from_one_hot(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions:
-    _check_whole(fields, rows, ", not one-hot")
+    _check_whole(fields, rows, declared, ", not one-hot")
     blank = np.isnan(rows).all(axis=1)
     width = rows.shape[1]
     if (odd := np.flatnonzero(~is_one_hot(rows) & ~blank)).size:

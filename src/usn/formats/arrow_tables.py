@@ -157,6 +157,11 @@ def to_numpy(column: pa.Array) -> np.ndarray:
     return column.to_numpy(zero_copy_only=False)
 
 
+def holds_numbers(kind: pa.DataType) -> bool:
+    leaf = _leaf(kind)
+    return pa.types.is_integer(leaf) or pa.types.is_floating(leaf) or pa.types.is_boolean(leaf)
+
+
 def _stack_lists(column: pa.Array) -> np.ndarray:
     widths = pc.list_value_length(column).fill_null(0).to_numpy()
     present = np.flatnonzero(widths)

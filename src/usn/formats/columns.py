@@ -9,7 +9,7 @@ from gymnasium import Space, spaces
 
 from usn.errors import UsnError
 from usn.formats import cells
-from usn.formats.fields import Fields, column_names, side_by_side
+from usn.formats.fields import Fields, side_by_side
 from usn.formats.limits import SizeBudget
 from usn.formats.names import STATE_ROLES
 from usn.formats.source import count, natural_key, quote
@@ -59,7 +59,7 @@ class StateColumns:
                 if role == "observation":
                     self.fields.notes.append(f"Flattened observations of shape {states.shape[1:]}.")
             elif role == "observation":
-                self._names = column_names(parts)
+                self._names = self.fields.value_names(parts)
             return states.reshape(len(states), -1).astype(np.float32, copy=False)
 
     def space(self, rows: np.ndarray) -> ObservationSpace:

@@ -58,7 +58,9 @@ def _read_table(path: Path) -> pd.DataFrame:
         return pd.DataFrame()
     titles = _find_columns(list(source.fields))
     try:
-        table = pd.DataFrame({role: np.asarray(source.fields[t]()) for role, t in titles.items()})
+        table = pd.DataFrame(
+            {role: trusted_rows.as_cells(source.fields[t]()) for role, t in titles.items()}
+        )
     except BadCell as error:
         raise UsnError(f"a cell at {source.place(error.row)} {error.problem}") from None
     table = table.astype("string").fillna("").apply(lambda column: column.str.strip())

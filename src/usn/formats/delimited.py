@@ -26,6 +26,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1_000_000
 
+_COMMAS = "Read commas inside numbers as decimal marks."
 _NUMERIC = re.compile(r"(?:array|tensor)?[\[(\s]*[-+\N{MINUS SIGN}]?\.?\d.*", re.DOTALL)
 
 
@@ -55,7 +56,7 @@ def read_delimited(path: Path, reading: Reading) -> Source:
         )
     separator = _choose_separator(text[:SAMPLE_CHARACTERS])
     source, lines = read_table(text, separator)
-    source.storage = Text(path, separator, lines)
+    source.storage = Text(path, separator, lines, "," if _COMMAS in source.notes else ".")
     return source
 
 
@@ -84,7 +85,7 @@ def read_table(
         raise NoRows
     columns = [column.combine_chunks() for column in table.columns]
     if "," in (marks := decimal_marks(columns)):
-        notes.append("Read commas inside numbers as decimal marks.")
+        notes.append(_COMMAS)
 
     layout = layout or f"a table separated by {SEPARATORS[separator]}"
     heading = f"its header on {unit} {header.line}" if header else "no header"
@@ -176,7 +177,8 @@ def _read_body(
     if separator == " ":
         body = re.sub(r"(?m)^ +| +$|(?<= ) +", "", body)
     elif ' "' in body:
-        body = re.sub(rf'(?m)(^|[{separator}]) +"', r'\1"', body)
+        # Each quoted cell is matched whole, so that a separator inside it is not taken for one.
+        body = re.sub(rf'(?m)(^|[{separator}]) *("[^"]*(?:""[^"]*)*"?)', r"\1\2", body)
     names, ragged = [str(position) for position in range(len(titles))], {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:

@@ -80,6 +80,8 @@ def find_episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
     every_end = np.zeros(n_rows, dtype=bool)
     every_end[rows[ends]] = True
     flags = {r: by_step(_end_flags(fields, r, every_end)) for r in END_FLAGS if r in fields}
+    if fields.source.has_whole_episodes:
+        flags = {role: own & ends for role, own in flags.items()}
     episodes = Episodes(rows, ends, *_reasons(fields, flags, ends), order)
     if is_marked:
         _keep_last_of_repeated_flags(fields, episodes)

@@ -1,7 +1,9 @@
 """A source's fields by role, converted to numbers or flags, with errors that name the place."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,7 @@ import pyarrow as pa
 from usn.errors import UsnError
 from usn.formats.cells import is_text, parse_numbers, trimmed
 from usn.formats.limits import check_rows
-from usn.formats.names import assign_roles, unused
+from usn.formats.names import assign_roles, normalise, unused
 from usn.formats.source import BadCell, Column, Reading, Source, count, quote
 
 
@@ -22,11 +24,32 @@ class Fields:
         self.loaded: dict[str, Column] = {}
         used = "; ".join(f"{role} from {quote(names)}" for role, names in self.roles.items())
         self.notes = [f"Read as {source.layout}.", *source.notes, f"Took {used}."]
-        if spare := unused(list(source.fields), self.roles):
-            self.notes.append(f"Did not use {quote(spare)}.")
+        self._spare = unused(list(source.fields), self.roles)
+        self.notes += self._describe_spare()
 
     def __contains__(self, role: str) -> bool:
         return role in self.roles
+
+    def note_use(self, purpose: str, title: str) -> None:
+        """Of a field that has no role, but says something of the recordings."""
+        self.notes.append(f"Took the {purpose} from {quote([title])}.")
+        if title in self._spare:
+            at = self.notes.index(self._describe_spare()[0])
+            self._spare.remove(title)
+            self.notes[at : at + 1] = self._describe_spare()
+
+    def value_names(self, parts: Mapping[str, np.ndarray]) -> tuple[str, ...]:
+        """A name for each value of a row: the source's own, or else `name[i]` in a vector."""
+        named = []
+        for title, part in parts.items():
+            width = part[0].size
+            own = self.source.value_names.get(title) or self._listed_names(title, width)
+            if len(set(own)) == len(own) == width:
+                named += [(title, name) for name in own]
+            else:
+                named += [("", f"{title}[{i}]" if part.ndim > 1 else title) for i in range(width)]
+        uses = Counter(name for _, name in named)
+        return tuple(f"{t}.{name}" if t and uses[name] > 1 else name for t, name in named)
 
     def title(self, role: str) -> str:
         return quote(self.roles[role], most=3)
@@ -93,6 +116,20 @@ class Fields:
     def other_field_cure(role: str) -> str:
         return f"Correct it, choose another with --map {role}=NAME, or none with --map {role}=."
 
+    def _describe_spare(self) -> list[str]:
+        return [f"Did not use {quote(self._spare)}."] * bool(self._spare)
+
+    def _listed_names(self, title: str, width: int) -> tuple[str, ...]:
+        """An array 'state_names' beside 'states' names its columns."""
+        pattern = rf"{re.escape(normalise(title).removesuffix('s'))}s?_names"
+        for other in self._spare if width > 1 else ():
+            if re.fullmatch(pattern, normalise(other)):
+                with suppress(UsnError):
+                    if is_text(names := self.load(other)) and len(names) == width:
+                        self.note_use(f"names in {quote([title])}", other)
+                        return tuple(trimmed(names).to_pylist())
+        return ()
+
     @contextmanager
     def _naming(self, name: str, cells_per_row: int = 1) -> Iterator[None]:
         try:
@@ -110,12 +147,3 @@ def side_by_side(parts: Mapping[str, np.ndarray], dtype: type | None = None) -> 
     if not others or not len(values):
         return values
     return np.hstack([part.reshape(len(part), -1) for part in parts.values()], dtype=dtype)
-
-
-def column_names(parts: Mapping[str, np.ndarray]) -> tuple[str, ...]:
-    """A name for each value of a row, with `name[i]` for those of a vector."""
-    return tuple(
-        f"{name}[{index}]" if part.ndim > 1 else name
-        for name, part in parts.items()
-        for index in range(part[0].size)
-    )

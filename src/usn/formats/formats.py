@@ -16,6 +16,8 @@ from usn.formats.arrow_tables import read_arrow, read_parquet
 from usn.formats.delimited import read_delimited
 from usn.formats.hdf5 import read_hdf5
 from usn.formats.json_records import read_json
+from usn.formats.lerobot.metadata import is_lerobot
+from usn.formats.lerobot.reader import read_lerobot
 from usn.formats.memory import read_arrays, read_frame, read_records
 from usn.formats.minari import HDF5_FILE, find_minari_data, read_minari
 from usn.formats.names import NoRoles, assign_roles, split_file_name
@@ -32,6 +34,7 @@ from usn.formats.source import (
     quote,
 )
 from usn.formats.spreadsheets import read_workbook
+from usn.formats.zarr_stores import is_zarr, read_zarr
 
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"")
 _PICKLE_START = re.compile(rb"\x80[\x02-\x05]")
@@ -55,6 +58,10 @@ def open_source(given: Any, reading: Reading) -> Source:
         return read_frame(given, reading)
     if isinstance(given, Mapping):
         return read_arrays(given, reading)
+    if is_lerobot(given):
+        return read_lerobot(given, reading)
+    if is_zarr(given):
+        return read_zarr(given, reading)
     if minari_data := find_minari_data(given):
         return read_minari(minari_data, reading)
     return (_open_folder if given.is_dir() else _open_file)(given, reading)
@@ -157,7 +164,8 @@ def _open_folder(folder: Path, reading: Reading) -> Source:
     kinds = data_files(folder)
     everything = [file for kind in kinds for file in kind]
     failures: list[tuple[bool, UsnError]] = []
-    for files in filter(None, [*kinds, everything * (len(kinds) > 1), _subfolders(folder)]):
+    packed = [path for path in _entries(folder) if path.name.endswith(".zarr.zip")]
+    for files in filter(None, [*kinds, everything * (len(kinds) > 1), _subfolders(folder), packed]):
         may_be_notes = _suffix(files[0]) in (*_JSON, ".txt")
         try:
             source = _open_several(files, reading)
@@ -181,7 +189,7 @@ def _open_folder(folder: Path, reading: Reading) -> Source:
 def _subfolders(folder: Path) -> list[Path]:
     """RLlib writes a folder for each batch, and people one for each episode."""
     folders = [path for path in _entries(folder) if path.is_dir() and not path.is_symlink()]
-    return [path for path in folders if any(map(is_data, path.rglob("*")))]
+    return [path for path in folders if is_zarr(path) or any(map(is_data, path.rglob("*")))]
 
 
 def is_data(path: Path) -> bool:

@@ -9,8 +9,10 @@ import h5py
 import numpy as np
 
 from usn.errors import UsnError
+from usn.formats import robomimic
 from usn.formats.limits import SizeBudget
 from usn.formats.names import assign_roles
+from usn.formats.robot_states import Header
 from usn.formats.source import Loader, Reading, Source, join_pieces
 from usn.formats.storage import Hdf5
 
@@ -18,15 +20,17 @@ _D3RLPY_NAME = re.compile(r"(?P<field>[a-z_]+?)_(?P<episode>\d+)(?P<part>_\d+)?"
 _GROUPED_NAME = re.compile(r"(?:data/)?[A-Za-z_]*(?P<episode>\d+)/(?P<field>.+)(?P<part>)")
 
 
-def read_hdf5(path: Path, reading: Reading) -> Source:
+def read_hdf5(path: Path, reading: Reading, declares_spaces: bool = False) -> Source:
     shapes: dict[str, tuple[int, ...]] = {}
+    headers: dict[str, Header] = {}
 
     def record_shape(name: str, item: h5py.HLObject) -> None:
         if isinstance(item, h5py.Dataset) and item.shape is not None:
-            shapes[name] = item.shape
+            shapes[name], headers[name] = item.shape, Header(item.shape, item.dtype)
 
     with h5py.File(path, "r") as file:
         file.visititems(record_shape)
+        fps = robomimic.claimed_rate(file)
     load = partial(_load, path, shapes, reading.budget)
 
     is_d3rlpy = "num_episodes" in shapes and "columns" in shapes
@@ -38,7 +42,8 @@ def read_hdf5(path: Path, reading: Reading) -> Source:
             datasets.setdefault(field, {})[int(found["episode"])] = name
     if not datasets or "actions" in shapes:
         arrays: dict[str, Loader] = {name: partial(load, name, [name]) for name in shapes}
-        return Source("HDF5 arrays", arrays, storage=Hdf5(path, {}))
+        hints, notes = robomimic.robot_hints(headers, reading)
+        return Source("HDF5 arrays", arrays, notes, hints=hints, fps=fps, storage=Hdf5(path, {}))
 
     episodes = sorted({episode for by_episode in datasets.values() for episode in by_episode})
 
@@ -53,7 +58,9 @@ def read_hdf5(path: Path, reading: Reading) -> Source:
     def load_field(field: str) -> np.ndarray:
         return load(field, in_order(field))
 
-    roles = assign_roles(list(datasets), reading, {})
+    by_field = {field: headers[next(iter(names.values()))] for field, names in datasets.items()}
+    hints, notes = ({}, []) if declares_spaces else robomimic.robot_hints(by_field, reading)
+    roles = assign_roles(list(datasets), reading, hints)
     n_steps = lengths(roles["action"][0])
     surplus = lengths(roles["observation"][0]) - n_steps
     if (odd := np.flatnonzero(surplus != surplus[0])).size:
@@ -62,13 +69,21 @@ def read_hdf5(path: Path, reading: Reading) -> Source:
             "observation per action or one more. Save all episodes the same way."
         )
     fields: dict[str, Loader] = {field: partial(load_field, field) for field in datasets}
-    source = Source("HDF5 with a group per episode", fields, episode_lengths=n_steps)
+    source = Source("HDF5 with a group per episode", fields, notes, hints=hints, fps=fps)
+    source.episode_lengths, source.has_whole_episodes = n_steps, bool(hints)
     source.episode_names, source.storage = np.array(episodes), Hdf5(path, datasets)
     if is_d3rlpy:
         source.layout = "d3rlpy's HDF5 episodes"
         if "terminated" in fields:
             # d3rlpy takes every episode that did not terminate to have timed out.
             fields["timeouts"] = lambda: np.logical_not(fields["terminated"]())
+    else:
+        groups = [
+            name.removesuffix(f"/{roles['action'][0]}") for name in in_order(roles["action"][0])
+        ]
+        with h5py.File(path, "r") as file:
+            by_group = dict(zip(groups, n_steps.tolist(), strict=True))
+            source.contradictions = robomimic.contradictions(file, by_group)
     return source
 
 

@@ -17,6 +17,7 @@ from usn.environments.factory import Task, describe_task
 from usn.environments.fit import fit_task
 from usn.errors import UsnError
 from usn.formats.actions import Declared, read_actions
+from usn.formats.clock import read_rate, read_timestamps
 from usn.formats.columns import StateColumns
 from usn.formats.episodes import Episodes, find_episodes
 from usn.formats.fields import Fields
@@ -29,7 +30,6 @@ from usn.formats.stacked_episodes import unstack_episodes
 from usn.formats.task import attach_environment, declared_actions, lay_out, part_names
 from usn.runtime.files import PathLike
 from usn.spaces import ActionSpace, ObservationSpace
-from usn.spaces.actions import NO_LABEL
 
 # A vector with more values than this is a picture or an embedding, whose values need no names.
 WIDEST_NAMED = 1000
@@ -68,9 +68,10 @@ def import_demonstrations(
         n_actions: the action count. It is inferred when nothing gives it.
         mapping: the source's names for each role. An empty list leaves a role unused, and the
             observation `"*"` is every column that has no other role.
-        action_names: the labels that the source uses, in the order of their action numbers.
+        action_names: the labels that the source uses, in the order of their action numbers; or a
+            name for each continuous channel.
         sequential: False if the rows are unrelated samples and not consecutive steps.
-        actions: what several channels of whole numbers are.
+        actions: settles whole numbers, which could be choices or amounts.
         encoding: of text files.
         split_at_missing: leave out a row that lacks a value, and end the episode there.
     """
@@ -78,6 +79,7 @@ def import_demonstrations(
     task = None if env_id is None else describe_task(env_id, env_kwargs)
     declared = declared_actions(task, n_actions, action_names, actions)
     reading = how_to_read(task, mapping, encoding, split_at_missing)
+    layout: dict[str, Any] = {}
     with reporting(_title(given, str)):
         if not mapping and (paths := native_paths(given)):
             demonstrations, notes = import_native(paths, task, declared)
@@ -87,13 +89,14 @@ def import_demonstrations(
             is_new = len(paths) > 1
         else:
             demonstrations, fields = import_foreign(given, task, declared, reading)
-            notes, is_new = fields.notes, True
+            notes, layout, is_new = fields.notes, fields.source.provenance, True
     if demonstrations.sequential and not sequential:
         demonstrations = replace(demonstrations, sequential=False)
         notes.append("Marked the rows as unrelated samples.")
     if is_new:
         name = _title(given, lambda path: path.absolute().name)
-        demonstrations = replace(demonstrations, provenance={"source": name, "notes": notes})
+        provenance = {"source": name, "notes": notes} | layout
+        demonstrations = replace(demonstrations, provenance=provenance)
     return Imported(demonstrations, tuple(notes))
 
 
@@ -187,7 +190,8 @@ def import_foreign(
     fields = Fields(source := open_source(given, reading), reading)
     if source.action_space is not None and not declared.is_environment:
         own = ActionSpace(source.action_space)
-        if declared.size in (None, own.n):
+        is_overruled = declared.are_discrete if own.is_continuous else declared.are_continuous
+        if declared.size in (None, own.n) and not is_overruled:
             declared = replace(declared, space=own, origin="from the dataset's metadata")
     if declared.space is not None and not declared.space.shape:
         fields.notes.append(f"There are {declared.size} actions, {declared.origin}.")
@@ -209,7 +213,7 @@ def import_foreign(
 def _interpret(fields: Fields, declared: Declared) -> Demonstrations:
     unstack_episodes(fields)
     actions = read_actions(fields, declared)
-    has_action = actions.labels != NO_LABEL
+    has_action = actions.are_present
     episodes = _episodes(fields, has_action)
     columns = StateColumns(fields)
     rows, finals = read_observations(columns, episodes, has_action)
@@ -219,9 +223,13 @@ def _interpret(fields: Fields, declared: Declared) -> Demonstrations:
     ended = (episodes.terminated | episodes.truncated).sum()
     if ended and (n_open := episodes.ends.sum() - ended):
         fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
+    labels, is_continuous = actions.labels[episodes.rows], actions.space.is_continuous
+    is_timed = is_continuous or "timestamp" in fields or fields.source.fps
+    timestamps = read_timestamps(fields, episodes.order, episodes.rows) if is_timed else None
+    fields.notes += [f"Its metadata is wrong: {clause}." for clause in fields.source.contradictions]
     return Demonstrations(
         observations=rows,
-        actions=actions.labels[episodes.rows].astype(np.int64),
+        actions=labels if is_continuous else labels.astype(np.int64),
         episodes=episodes.numbers,
         terminated=episodes.terminated,
         truncated=episodes.truncated,
@@ -233,6 +241,9 @@ def _interpret(fields: Fields, declared: Declared) -> Demonstrations:
         action_space=actions.space,
         source_rows=episodes.rows,
         source_episodes=episodes.order.source_episodes(episodes.rows[episodes.ends]),
+        timestamps=timestamps,
+        fps=read_rate(fields) if is_timed else None,
+        contradictions=tuple(fields.source.contradictions),
     )
 
 

@@ -37,13 +37,16 @@ def read_minari(folder: Path, reading: Reading) -> Source:
     actions, observations, spec = (
         _embedded(metadata, key) for key in ("action_space", "observation_space", "env_spec")
     )
-    if actions.get("type", "Discrete") not in ("Discrete", "MultiBinary", "MultiDiscrete"):
+    if actions.get("type", "Box") not in ("Box", "Discrete", "MultiBinary", "MultiDiscrete"):
         raise UsnError(
-            f"its action space is {actions['type']}, and usn needs discrete actions: Discrete, "
-            "MultiBinary or MultiDiscrete. Choose a dataset with one of those."
+            f"its action space is {actions['type']}, and usn takes Box, Discrete, MultiBinary or "
+            "MultiDiscrete. Choose a dataset with one of those."
         )
     is_hdf5 = (folder / HDF5_FILE).is_file()
-    source = read_hdf5(folder / HDF5_FILE, reading) if is_hdf5 else _read_folders(folder, reading)
+    if is_hdf5:
+        source = read_hdf5(folder / HDF5_FILE, reading, declares_spaces=True)
+    else:
+        source = _read_folders(folder, reading)
     source.layout = "a Minari dataset"
     if isinstance(source.storage, Hdf5):
         source.storage = Minari(folder, source.storage)

@@ -48,13 +48,16 @@ STATE_ROLES = ("observation", "next_observation", "final_observation")
 VECTOR_ROLES = (*STATE_ROLES, "action")
 
 
-ROLES = (*USUAL_NAMES, "ignore")
+ROLES = (*USUAL_NAMES, "timestamp", "ignore")
 EVERY_OTHER = "*"
 
 CLOCK = "time_?stamps?|date_?time|time|frame_?(id|name)"
+TIME = "(time_?stamps?|date_?time|time)(_(s|secs?|seconds|ms|us|ns))?"
 
 _PREFIX = re.compile(rf"(?:{'|'.join(USUAL_NAMES[role] for role in STATE_ROLES)}|s|features?)_")
-_BOOKKEEPING = re.compile(rf"{CLOCK}|unnamed_\d+|index(_level_\d+)?|source_(row|episode)")
+_BOOKKEEPING = re.compile(
+    rf"{CLOCK}|{TIME}|unnamed_\d+|index(_level_\d+)?|task_index|source_(row|episode)"
+)
 _ABOUT_AN_ACTION = re.compile(
     r"(log_?)?(p|prob\w*|its?)(_.*)?|(dist|mask|value|noise|time|count).*"
 )
@@ -75,6 +78,10 @@ def is_column_title(cell: str) -> bool:
     """Whether a cell is the usual name of an observation or action column."""
     pattern = rf"(?:{_STATE}|{USUAL_NAMES['action']})(?:_?\d+)?"
     return re.fullmatch(pattern, normalise(cell)) is not None
+
+
+def is_bookkeeping(name: str) -> bool:
+    return _BOOKKEEPING.fullmatch(normalise(name)) is not None
 
 
 def assign_roles(names: Sequence[str], reading: Reading, hints: Roles) -> Roles:
@@ -231,7 +238,7 @@ def _recognise(role: str, pattern: str, names: Sequence[str]) -> list[str]:
 
 def _spare(names: Sequence[str], roles: Roles) -> list[str]:
     """The fields with no role that could hold data, unlike an index or a clock."""
-    return [name for name in unused(names, roles) if not _BOOKKEEPING.fullmatch(normalise(name))]
+    return [name for name in unused(names, roles) if not is_bookkeeping(name)]
 
 
 def _require_observations_and_actions(names: Sequence[str], roles: Roles) -> None:

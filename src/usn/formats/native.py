@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from usn.demonstrations.parquet import read_demonstrations
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
-from usn.formats.actions import Declared
+from usn.formats.actions import NAMES_OPTION, Declared
 from usn.formats.arrow_tables import unpacked_size
 from usn.formats.limits import SizeBudget, check_rows
 from usn.spaces.actions import NO_LABEL
@@ -32,6 +32,10 @@ def read_native(paths: Sequence[Path], names: Sequence[str]) -> Demonstrations:
 def with_actions(recorded: Demonstrations, declared: Declared, notes: list[str]) -> Demonstrations:
     """With the actions that the options declare."""
     own, space, labels = recorded.action_space, declared.space, recorded.actions
+    if own.is_continuous:
+        return _with_channels(recorded, declared, notes)
+    if declared.are_continuous or (space and space.is_continuous):
+        raise UsnError("its actions are discrete. Import its source with --actions continuous.")
     if space is None:
         return recorded
     if not declared.is_environment and space.n == own.n:
@@ -57,6 +61,27 @@ def with_actions(recorded: Demonstrations, declared: Declared, notes: list[str])
     return replace(
         recorded, actions=labels, n_actions=space.n, action_space=space, action_names=names
     )
+
+
+def _with_channels(
+    recorded: Demonstrations, declared: Declared, notes: list[str]
+) -> Demonstrations:
+    own, space = recorded.action_space, declared.space
+    is_discrete = space and not space.is_continuous and declared.origin != NAMES_OPTION
+    if declared.are_discrete or is_discrete:
+        raise UsnError(
+            f"its actions are continuous, but discrete ones are asked for "
+            f"({declared.origin or 'from --actions'}). Import its source with those options."
+        )
+    if space is None:
+        return recorded
+    if space.n != own.n:
+        raise UsnError(f"its actions have {own.n} channels, not {space.n} ({declared.origin}).")
+    names = declared.names if declared.names_are_given else own.columns
+    space = replace(space if declared.is_environment else own, columns=names)
+    if space != own:
+        notes.append(f"Set {space} {declared.origin}.")
+    return replace(recorded, action_space=space)
 
 
 def _description(part: Demonstrations) -> dict[str, Any]:
@@ -97,6 +122,13 @@ def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations
             for offset, part in shifted
             for episode, state in part.final_observations.items()
         },
+        timestamps=None if any(p.timestamps is None for p in parts) else joined("timestamps"),
+        fps=parts[0].fps if len({part.fps for part in parts}) == 1 else None,
+        contradictions=tuple(
+            f"in {name}, {clause}"
+            for name, part in zip(names, parts, strict=True)
+            for clause in part.contradictions
+        ),
         source_rows=np.arange(sum(map(len, parts))),
         source_episodes=np.repeat(np.array(names, object), [part.n_episodes for part in parts]),
     )

@@ -148,7 +148,7 @@ class Order:
 
     def _read_steps(self) -> np.ndarray:
         fields, self.step_title = self.fields, self.fields.roles["step"][0]
-        steps = self._times(self.step_title)
+        steps = self.times(self.step_title)
         steps = fields.scalars("step").astype(np.float64) if steps is None else steps
         fields.check_length("step", steps, len(self.files))
         if (is_unknown := ~np.isfinite(steps)).any():
@@ -167,7 +167,7 @@ class Order:
         for title in unused(list(fields.source.fields), fields.roles):
             if re.fullmatch(CLOCK, normalise(title)) and not fields.reading.names(title):
                 with suppress(UsnError):
-                    self.step_title, times = title, self._times(title)
+                    self.step_title, times = title, self.times(title)
                     # A number called 'time' could be what is left of it.
                     if times is None and normalise(title) != "time":
                         times = fields.parsed(title).astype(np.float64)
@@ -180,8 +180,8 @@ class Order:
         self.steps_are_dates = False
         return None
 
-    def _times(self, title: str) -> np.ndarray | None:
-        """Dates, times of day or frame names as rising numbers; None for anything else."""
+    def times(self, title: str, takes_names: bool = True) -> np.ndarray | None:
+        """Dates or times of day in nanoseconds, or frame names as rising numbers; else None."""
         values = self.fields.load(title)
         if not cells.is_text(values):
             return None
@@ -196,7 +196,7 @@ class Order:
             times = _dates(title, text.to_pandas(), is_iso=are_mostly(_ISO_DATE))
         elif are_mostly(_TIME_OF_DAY):
             times = pd.to_timedelta(text.to_pandas(), errors="coerce")
-        elif are_mostly(_FRAME_NAME):
+        elif takes_names and are_mostly(_FRAME_NAME):
             return _frame_numbers(text.to_pandas())
         else:
             return None

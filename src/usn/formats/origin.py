@@ -123,7 +123,9 @@ class Origin(BaseModel):
 def digest_of_steps(demonstrations: Demonstrations) -> str:
     digest = sha256(demonstrations.observations_digest().encode())
     for column in (demonstrations.actions, demonstrations.episodes):
-        digest.update(np.ascontiguousarray(column, "<i8").data)
+        digest.update(
+            np.ascontiguousarray(column, "<f8" if column.dtype.kind == "f" else "<i8").data
+        )
     return digest.hexdigest()
 
 

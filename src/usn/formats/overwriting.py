@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from usn.demonstrations.parquet import METADATA_KEY, is_demonstration_file
 from usn.errors import UsnError
+from usn.formats.lerobot.reader import PROVENANCE_KEY
 from usn.formats.origin import ORIGIN_KEY
 from usn.formats.source import natural_key
 from usn.runtime.outputs import check_replaceable
@@ -42,7 +43,7 @@ def check_output(out: Path, sources: Sequence[Path], force: bool) -> None:
 
 def _is_earlier_output(out: Path, sources: Sequence[Path]) -> bool:
     made = _provenance(out)
-    is_import = made.keys() - {ORIGIN_KEY} == {"source", "notes"}
+    is_import = made.keys() - {ORIGIN_KEY, PROVENANCE_KEY} == {"source", "notes"}
     if not (own := [source for source in sources if is_demonstration_file(source)]):
         return is_import
     # Beside other demonstration files, it has to have been made from them.

@@ -160,6 +160,9 @@ def _end_to_end(sources: list[tuple[str, Source]], reading: Reading) -> Source:
         place=place,
         episode_lengths=None if all(own is None for own in stored) else np.concatenate(whole),
         episode_names=None,
+        fps=first.fps if all(source.fps == first.fps for _, source in sources) else None,
+        contradictions=[f"in {n}, {c}" for n, source in sources for c in source.contradictions],
+        provenance={},
         storage=EndToEnd([source for _, source in sources]),
         files=list(zip(names, lengths, strict=True)),
         categories={
@@ -196,6 +199,10 @@ def _check_same_fields(*named: tuple[str, Fields]) -> None:
     spaces = [(f.source.observation_space, f.source.action_space) for f in (first, other)]
     if spaces[0] != spaces[1]:
         raise UsnError(f"{name} and {other_name} declare different spaces. Import one at a time.")
+    if first.source.value_names != other.source.value_names:
+        raise UsnError(
+            f"{name} and {other_name} name their channels differently. Import one at a time."
+        )
 
 
 def _check_lengths(

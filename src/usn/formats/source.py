@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +75,12 @@ class Source:
         files: the name and row count of each file, where several were joined end to end.
         categories: by field, the words that it may hold, where the source lists them.
         observation_space: where the file declares one. Likewise `action_space`.
+        value_names: by field, a name for each value of a row, where the source lists them.
+        has_whole_episodes: the layout alone says where episodes end. A flag on an earlier row,
+            such as a robot's "task done", splits none.
+        fps: the rows a second that the source claims.
+        contradictions: what its metadata says that its data does not, as clauses.
+        provenance: what the demonstrations should remember of the layout.
         storage: where the rows are kept, unless that is in memory.
     """
 
@@ -89,6 +95,11 @@ class Source:
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     observation_space: Space | None = None
     action_space: Space | None = None
+    value_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    has_whole_episodes: bool = False
+    fps: float | None = None
+    contradictions: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
     storage: Storage | None = None
 
 

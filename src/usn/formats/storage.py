@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Text:
     path: Path
     separator: str
     lines: np.ndarray
+    decimal_mark: str
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,30 @@ class Minari:
 
 
 @dataclass(frozen=True)
+class Zarr:
+    """A folder or a zip file.
+
+    Attributes:
+        root: the folder within a zip file that is the store.
+        nodes: by field, its array's path in the store.
+        described: by path, each array's metadata.
+    """
+
+    path: Path
+    root: str
+    nodes: Mapping[str, str]
+    described: Mapping[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class LeRobot:
+    """`files` has the number of rows in each data file."""
+
+    folder: Path
+    files: Mapping[Path, int]
+
+
+@dataclass(frozen=True)
 class EndToEnd:
     parts: Sequence["Source"]
 
@@ -87,5 +112,5 @@ class SideBySide:
     parts: Sequence[tuple["Source", Mapping[str, str]]]
 
 
-File: TypeAlias = Text | Sheet | Json | Arrow | Npz | NpyTable | Hdf5
-Storage: TypeAlias = File | NpyFields | Minari | EndToEnd | SideBySide
+File: TypeAlias = Text | Sheet | Json | Arrow | Npz | NpyTable | Hdf5 | Zarr
+Storage: TypeAlias = File | NpyFields | Minari | LeRobot | EndToEnd | SideBySide

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from usn.demonstrations.value import Demonstrations
 from usn.environments.factory import Task
 from usn.errors import UsnError
-from usn.formats.actions import DISCRETE_ONLY, Declared, name_key
+from usn.formats.actions import Declared, name_key
 from usn.formats.limits import SizeBudget
 from usn.formats.names import part_of
 from usn.formats.source import count, natural_key, quote
@@ -26,9 +26,13 @@ def declared_actions(
     task: Task | None, n_actions: int | None, names: Sequence[str] | None, kind: str | None
 ) -> Declared:
     """Combine the options that describe the actions; they must agree."""
-    if kind not in (None, "discrete"):
-        wrong = f"--actions is discrete or continuous; got {kind!r}."
-        raise UsnError(DISCRETE_ONLY if kind == "continuous" else wrong)
+    if kind not in (None, "discrete", "continuous"):
+        raise UsnError(f"--actions is discrete or continuous; got {kind!r}.")
+    are_continuous = kind == "continuous"
+    if task and kind and task.action_space.is_continuous != are_continuous:
+        raise UsnError(
+            f"--actions is {kind}, but '{task.id}' takes {task.action_space.gym}. Leave one out."
+        )
     sizes = {
         "--env": task.action_space.n if task else None,
         "--n-actions": n_actions,
@@ -36,22 +40,24 @@ def declared_actions(
     }
     given = {option: size for option, size in sizes.items() if size is not None}
     if not given:
-        return Declared(are_discrete=kind is not None)
+        return Declared(are_discrete=kind == "discrete", are_continuous=are_continuous)
     if len(set(given.values())) > 1:
         claims = " and ".join(f"{option} gives {size}" for option, size in given.items())
         raise UsnError(f"the action counts disagree: {claims}. Leave one out.")
     option, size = next(iter(given.items()))
-    if not 2 <= size <= MAX_ACTIONS and not (task and task.action_space.shape):
+    if not 2 - are_continuous <= size <= MAX_ACTIONS and not (task and task.action_space.shape):
         raise UsnError(f"{option} must give from 2 to {MAX_ACTIONS:,} actions; got {size}.")
     if names is not None and len({name_key(name) for name in names} - {""}) < len(names):
         raise UsnError("--action-names has an empty or repeated name. List each action once.")
+    plain = ActionSpace.of_channels if are_continuous else ActionSpace.of_size
     return Declared(
-        space=task.action_space if task else ActionSpace.of_size(size),
+        space=task.action_space if task else plain(size),
         origin=f"from {option}",
         names=tuple(names) if names else task.action_names if task else None,
         names_are_given=names is not None,
         is_environment=task is not None,
-        are_discrete=kind is not None,
+        are_discrete=kind == "discrete",
+        are_continuous=are_continuous,
     )
 
 

@@ -1,0 +1,110 @@
+"""What a LeRobot folder's metadata says that its rows do not, as clauses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+
+import numpy as np
+
+from usn.formats.lerobot.metadata import EPISODE, FRAME, INDEX, Metadata
+from usn.formats.lerobot.statistics import are_stale, rows_by_episode
+from usn.formats.source import count, quote
+
+Rows = Mapping[int, np.ndarray]
+
+
+def find_contradictions(
+    metadata: Metadata,
+    columns: Mapping[str, np.ndarray],
+    used: Sequence[str],
+    stored: Sequence[str],
+) -> list[str]:
+    """`used` are the actions' and the states' keys, and `stored` all the data's columns."""
+    rows = rows_by_episode(columns[EPISODE].ravel())
+    numbers = {key: columns[key] for key in used if columns[key].dtype.kind in "biuf"}
+    return [
+        *_totals(metadata, rows),
+        *_episodes(metadata, rows, columns),
+        *_features(metadata, numbers, stored),
+        *_statistics(metadata, numbers, rows),
+    ]
+
+
+def _totals(metadata: Metadata, rows: Rows) -> Iterator[str]:
+    n_frames = sum(map(len, rows.values()))
+    for noun, found in [("episodes", len(rows)), ("frames", n_frames), ("tasks", metadata.n_tasks)]:
+        if found is not None and (claim := metadata.info.get(f"total_{noun}", found)) != found:
+            verb = "is" if found == 1 else "are"
+            yield f"info.json gives {claim} {noun}, and there {verb} {found}"
+
+
+def _episodes(metadata: Metadata, rows: Rows, columns: Mapping[str, np.ndarray]) -> Iterator[str]:
+    listed = metadata.episodes
+    title = "the episodes table" if metadata.shares_files else "episodes.jsonl"
+    if absent := [number for number in listed if number not in rows]:
+        yield f"{title} lists {_some(absent)} with no rows"
+    if unlisted := [number for number in rows if number not in listed]:
+        yield f"{title} lacks {_some(unlisted)}"
+    both = {number: own for number, own in rows.items() if number in listed}
+    if wrong := [n for n, own in both.items() if listed[n].get("length", len(own)) != len(own)]:
+        yield (
+            f"{title} gives the wrong length for {_some(wrong)}: episode {wrong[0]} has "
+            f"{count(len(rows[wrong[0]]), 'row')}, not {listed[wrong[0]]['length']}"
+        )
+    if FRAME in columns:
+        frames = columns[FRAME].ravel()
+        if wrong := [n for n, own in rows.items() if (frames[own] != np.arange(len(own))).any()]:
+            yield f"'{FRAME}' does not count the rows from 0 in {_some(wrong)}"
+    if INDEX not in columns:
+        return
+    index = columns[INDEX].ravel()
+    if not absent and (odd := np.flatnonzero(index != np.arange(len(index)))).size:
+        yield f"'{INDEX}' does not count the rows from 0: it is {index[odd[0]]} in row {odd[0]}"
+    bounds = ("dataset_from_index", "dataset_to_index")
+    if metadata.shares_files and (
+        wrong := [
+            number
+            for number, own in both.items()
+            if [*map(listed[number].get, bounds)] != [index[own[0]], index[own[-1]] + 1]
+        ]
+    ):
+        yield f"{title} gives the wrong range of rows for {_some(wrong)}"
+
+
+def _features(
+    metadata: Metadata, numbers: Mapping[str, np.ndarray], stored: Sequence[str]
+) -> Iterator[str]:
+    cameras = metadata.of_type("video", "image")
+    if absent := [key for key in metadata.features if key not in (*stored, *cameras)]:
+        yield f"info.json lists {quote(absent, 4)}, which the data lacks"
+    for key, values in numbers.items():
+        if key not in metadata.features:
+            yield f"info.json does not list {quote([key])}"
+            continue
+        shape, width = metadata.features[key].get("shape"), values[0].size
+        is_shape = isinstance(shape, list) and all(isinstance(side, int) for side in shape)
+        if is_shape and prod(shape or ()) != width:
+            yield f"info.json gives {quote([key])} the shape {shape}, and its rows have {width}"
+        # One name for each axis, such as ["state"], is usual too.
+        if (n_names := len(metadata.names(key))) not in (0, values.ndim - 1, width):
+            yield f"info.json gives {quote([key])} {n_names} names for {count(width, 'value')}"
+
+
+def _statistics(metadata: Metadata, numbers: Mapping[str, np.ndarray], rows: Rows) -> Iterator[str]:
+    title = "the episodes table" if metadata.shares_files else "episodes_stats.jsonl"
+    for key, values in numbers.items():
+        if key in metadata.statistics and are_stale(metadata.statistics[key], values):
+            yield f"stats.json has statistics of {quote([key])} that are not those of the data"
+        if stale := [
+            number
+            for number, claimed in metadata.episode_statistics.items()
+            if number in rows and key in claimed and are_stale(claimed[key], values[rows[number]])
+        ]:
+            yield (
+                f"{title} has statistics of {quote([key])} that are not those of the data, "
+                f"in {_some(stale)}"
+            )
+
+
+def _some(episodes: Sequence[int], most: int = 5) -> str:
+    shown = ", ".join(map(str, episodes[:most])) + ", ..." * (len(episodes) > most)
+    return f"{count(len(episodes), 'episode')} ({shown})"

@@ -1,0 +1,173 @@
+"""What a LeRobot folder's `meta/` says: features, episodes, statistics and where videos are."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, Self
+
+import pyarrow.parquet as pq
+
+from usn.errors import UsnError
+from usn.formats.clock import as_rate
+from usn.formats.source import Reading, natural_key, read_text, reporting
+
+INFO, STATS = "meta/info.json", "meta/stats.json"
+EPISODES, EPISODE_STATS = "meta/episodes.jsonl", "meta/episodes_stats.jsonl"
+EPISODE_TABLES = "meta/episodes"
+EPISODE, FRAME, INDEX, TIMESTAMP = "episode_index", "frame_index", "index", "timestamp"
+
+Record = dict[str, Any]
+
+
+class Clip(NamedTuple):
+    """An episode's part of a video file, which may be missing. `start` is in seconds."""
+
+    path: Path
+    start: float
+
+
+def is_lerobot(path: Path) -> bool:
+    return (path / INFO).is_file() and b'"codebase_version"' in (path / INFO).read_bytes()
+
+
+@dataclass(frozen=True)
+class Metadata:
+    folder: Path
+    info: Record
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        metadata = cls(folder, read_record(folder, INFO))
+        if not metadata.version.startswith(("v2.", "v3.")):
+            raise UsnError(
+                f"it is a LeRobot data set of version {metadata.version}, and usn reads v2 and v3. "
+                "Convert it with LeRobot."
+            )
+        features = metadata.info.get("features")
+        if not isinstance(features, dict) or not all(type(f) is dict for f in features.values()):
+            raise UsnError(f"{INFO} does not describe the 'features'. Copy it again.")
+        return metadata
+
+    @property
+    def version(self) -> str:
+        return str(self.info.get("codebase_version"))
+
+    @property
+    def shares_files(self) -> bool:
+        """From v3 on, a data file or a video holds many episodes."""
+        return self.version.startswith("v3")
+
+    @property
+    def fps(self) -> float | None:
+        return as_rate(self.info.get("fps"))
+
+    @property
+    def features(self) -> dict[str, Record]:
+        return self.info["features"]
+
+    def of_type(self, *kinds: str) -> list[str]:
+        return [key for key, feature in self.features.items() if feature.get("dtype") in kinds]
+
+    def names(self, key: str) -> tuple[str, ...]:
+        """Of a feature's values. They may be listed, nested, grouped or numbered."""
+        return tuple(_flattened(self.features.get(key, {}).get("names")))
+
+    @cached_property
+    def episode_tables(self) -> list[Path]:
+        return sorted((self.folder / EPISODE_TABLES).rglob("*.parquet"), key=natural_key)
+
+    @cached_property
+    def episodes(self) -> dict[int, Record]:
+        if not self.shares_files:
+            return read_lines(self.folder, EPISODES)
+        with reporting(EPISODE_TABLES):
+            tables = (pq.ParquetFile(path).read() for path in self.episode_tables)
+            return {row[EPISODE]: row for table in tables for row in table.to_pylist()}
+
+    @cached_property
+    def episode_statistics(self) -> dict[int, dict[str, Record]]:
+        """By episode, feature and statistic."""
+        if not self.shares_files:
+            lines = read_lines(self.folder, EPISODE_STATS)
+            return {number: _by_feature(line.get("stats")) for number, line in lines.items()}
+        found: dict[int, dict[str, Record]] = {number: {} for number in self.episodes}
+        for number, row in self.episodes.items():
+            for column, value in row.items():
+                if column.startswith("stats/"):
+                    key, _, statistic = column.removeprefix("stats/").rpartition("/")
+                    found[number].setdefault(key, {})[statistic] = value
+        return found
+
+    @cached_property
+    def statistics(self) -> dict[str, Record]:
+        """Of all the episodes together."""
+        is_there = (self.folder / STATS).is_file()
+        return _by_feature(read_record(self.folder, STATS)) if is_there else {}
+
+    @cached_property
+    def n_tasks(self) -> int | None:
+        if (table := self.folder / "meta/tasks.parquet").is_file():
+            return pq.read_metadata(table).num_rows
+        if (lines := self.folder / "meta/tasks.jsonl").is_file():
+            return sum(bool(line.strip()) for line in lines.read_bytes().splitlines())
+        return None
+
+    def clips(self, episode: int) -> dict[str, Clip]:
+        """By camera, for the source's own `episode_index`. Step n is n / fps seconds in."""
+        cameras = self.of_type("video") if self.info.get("video_path") else []
+        if not self.shares_files:
+            return {c: Clip(self.path_of("video_path", episode, video_key=c), 0.0) for c in cameras}
+        row, clips = self.episodes.get(episode, {}), {}
+        for camera in cameras:
+            keys = ("chunk_index", "file_index", "from_timestamp")
+            chunk, file, start = (row.get(f"videos/{camera}/{key}") for key in keys)
+            if chunk is not None and file is not None and start is not None:
+                place = {"video_key": camera, "chunk_index": chunk, "file_index": file}
+                clips[camera] = Clip(self.path_of("video_path", episode, **place), start)
+        return clips
+
+    def path_of(self, template: str, episode: int, **place: str | int) -> Path:
+        try:
+            chunk = episode // (self.info.get("chunks_size") or 1000)
+            name = self.info[template].format(episode_index=episode, episode_chunk=chunk, **place)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise UsnError(f"'{template}' in {INFO} names no file. Correct it.") from error
+        if Path(name).anchor or ".." in (*Path(name).parts, *PurePosixPath(name).parts):
+            raise UsnError(f"'{template}' in {INFO} leads out of the folder. Correct it.")
+        return self.folder / name
+
+
+def read_record(folder: Path, name: str) -> Record:
+    with reporting(name):
+        if not isinstance(record := json.loads(read_text(folder / name, Reading())), dict):
+            raise ValueError("it is not a JSON object")
+    return record
+
+
+def read_lines(folder: Path, name: str) -> dict[int, Record]:
+    """By episode. A file that is missing has none."""
+    if not (folder / name).is_file():
+        return {}
+    with reporting(name):
+        lines = read_text(folder / name, Reading()).split("\n")
+        records = [json.loads(line) for line in lines if line.strip()]
+        if not all(isinstance(r, dict) and isinstance(r.get(EPISODE), int) for r in records):
+            raise ValueError(f"a line has no '{EPISODE}'")
+    return {record[EPISODE]: record for record in records}
+
+
+def _by_feature(statistics: Any) -> dict[str, Record]:
+    listed = statistics.items() if isinstance(statistics, dict) else ()
+    return {key: own for key, own in listed if isinstance(own, dict)}
+
+
+def _flattened(names: Any) -> Iterator[str]:
+    if isinstance(names, dict) and all(isinstance(place, int) for place in names.values()):
+        yield from sorted(names, key=names.__getitem__)
+    elif isinstance(names, dict | list):
+        for part in names.values() if isinstance(names, dict) else names:
+            yield from _flattened(part)
+    elif names is not None:
+        yield str(names)
