@@ -8,6 +8,8 @@ methods:
   bc_gce: {extends: bc, objective: {kind: gce}}
   bc_usn: {extends: bc, objective: {kind: usn}}
   bc_smoothing: {extends: bc, objective: {smoothing: 0.1}}
+  # For continuous actions, on which bc minimises squared error.
+  bc_huber: {extends: bc, objective: {kind: huber}}
 
   bc_relabel: {extends: bc, repair: {}}
   bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}

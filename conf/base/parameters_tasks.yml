@@ -56,6 +56,33 @@ tasks:
       learning_rate: 0.0005
       target_interval: 250
 
+  # Continuous actions. These experts' settings start from RL Baselines3 Zoo's.
+  pendulum:
+    environment: {id: Pendulum-v1}
+    expert:
+      kind: ppo
+      target_return: -170
+      choice_episodes: 96  # A return depends mostly on where the pendulum starts.
+      max_steps: 300000
+      round_steps: 16384
+      n_epochs: 10
+      gamma: 0.9
+
+  lunarlander_continuous:
+    environment: {id: LunarLanderContinuous-v3}
+    expert:
+      kind: ppo
+      target_return: 240
+      max_steps: 1500000
+      round_steps: 32768
+      learning_rate: 0.0003
+      n_steps: 1024
+      batch_size: 64
+      n_epochs: 4
+      gamma: 0.999
+      gae_lambda: 0.98
+      ent_coef: 0.01
+
   # A small network and a modest target, for a CPU. conf/atari_paper has the full-size experts.
   seaquest:
     # A submarine that never dives never dies. The expert's games end well before this.

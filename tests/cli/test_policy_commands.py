@@ -103,7 +103,7 @@ SAVED_POLICY = str(Path(__file__).parents[1] / "learners/policy_format_1")
         ("evaluate . --env CartPole-v1", "is not a saved policy"),
         ("evaluate SAVED", "Name one with --env"),
         ("evaluate SAVED --env CartPole-v1", "but CartPole-v1 has 4 features and 2 actions"),
-        ("evaluate SAVED --env Pendulum-v1", "needs discrete actions"),
+        ("evaluate SAVED --env Pendulum-v1", "but Pendulum-v1 has 3 features and the actions Box"),
         ("sweep", "usn init"),
     ],
 )

@@ -31,7 +31,7 @@ def test_its_study_compares_the_loss_and_an_edit_reruns_only_that_method(tmp_pat
 
     assert "difference_high" in project.run(*sweep)
     results, comparisons = project.table(), project.table("comparisons")
-    assert set(results["noise"]) == {"lost_input"} and results["mean_return"].notna().all()
+    assert set(results["noise"]) == {"blank_episodes"} and results["mean_return"].notna().all()
     assert (results.groupby("rate")["realised_rate"].mean() > 0).tolist() == [False, True]
     assert set(comparisons.query("baseline == 'bc_usn'")["method"]) == {"mine", "normalised"}
 

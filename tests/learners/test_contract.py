@@ -25,10 +25,11 @@ DATA = toy_demonstrations()
 NOISY = corrupt_actions(DATA.observations, DATA.actions, n_actions=3, kind="symmetric", rate=0.3)
 UNSEEN = toy_observations(500, seed=1)
 # The online methods, which need an environment, meet the same contract in adversarial/.
+# Those for continuous actions meet it in test_continuous.py.
 LEARNERS = [
     name
     for name, settings in SHIPPED_METHODS.items()
-    if "repair" not in settings and settings["learner"]["kind"] != "gail"
+    if "repair" not in settings and settings["learner"]["kind"] != "gail" and name != "bc_huber"
 ]
 SHORT = {"training": {"updates": 60}}
 

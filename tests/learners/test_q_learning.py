@@ -93,11 +93,8 @@ def test_the_mask_picks_the_best_value_among_likely_actions():
 
 def test_truncation_bootstraps_termination_does_not_and_an_unknown_end_is_skipped():
     data = replace(toy_demonstrations(8, episode_length=2), final_observations={1: np.ones(4)})
-    members, encoder = (
-        [Member(0, data.actions, np.array([1, 3, 7]))],
-        make_learner("bcq").network.encoder,
-    )
-    source = BatchSource(Transitions.of(data), members, encoder, True, CPU)
+    members, network = [Member(0, data.actions, np.array([1, 3, 7]))], make_learner("bcq").network
+    source = BatchSource(Transitions.of(data), members, network, True, CPU)
     batch = next(source.block(0, 1, 200))
     rows = (
         batch.observations[0, 0, :, None] == source.observations(np.arange(8)[None])[0, 0]

@@ -15,6 +15,8 @@ from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.nodes import train
 from usn.project.parameters import read_parameters
 
+SWINGING = {"tasks": ["pendulum"], "noise": ["offset"]}
+
 
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
@@ -46,7 +48,23 @@ from usn.project.parameters import read_parameters
             "uwac, as tasks.pole changes it: .* need training.dropout",
         ),
         ({"tasks": {"pole": {"online": {"step": 5}}}}, {}, "did you mean 'steps'"),
-        ({"tasks": {"pole": {"environment": {"id": "Pendulum-v1"}}}}, {}, "needs discrete actions"),
+        ({"tasks": {"pole": {"environment": {"id": "Pendulum-v1"}}}}, {}, "noise needs discrete"),
+        ({"study": SWINGING}, {}, "tasks.pendulum: bc_usn needs discrete actions"),
+        (
+            {
+                "study": SWINGING,
+                "tasks": {"pendulum": {"expert": {"kind": "dqn", "target_return": 0}}},
+            },
+            {},
+            "a dqn expert needs discrete actions",
+        ),
+        (
+            {"study": SWINGING | {"methods": ["bc"]}, "correlation": {"detection_rates": [0.2]}},
+            {},
+            "detection_rates needs discrete actions",
+        ),
+        ({"study": {"noise": ["offset"]}}, {}, "offset noise needs continuous actions"),
+        ({"study": {"methods": ["bc_huber"]}}, {}, "bc_huber needs continuous actions"),
         (
             {"tasks": {"pole": {"environment": {"id": "CartPol-v1"}}}},
             {},

@@ -11,6 +11,7 @@ from usn.policies.policy import PolicyStack
 
 def plot_labels(demonstrations: Demonstrations, labels: np.ndarray, steps: int = 120) -> Figure:
     """The first steps' actions, with a cross wherever `labels` says otherwise."""
+    demonstrations.action_space.require_discrete("plot_labels")
     figure, grid = new_grid(1, 2, height=2.4)
     axes = new_panel(figure, grid[:], "", xlabel="row")
     actions, names = demonstrations.actions[:steps], demonstrations.action_names

@@ -6,6 +6,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
+from usn.analysis.accuracy import TOLERANCE
 from usn.analysis.compounding.figures import drift_table
 from usn.analysis.drawing import to_png
 from usn.analysis.statistics import ENOUGH_SEEDS
@@ -29,6 +30,7 @@ def render_report(
             "scores": score_table(panel),
             "normalised": _table_if_scored(panel, "normalised_return"),
             "cloned": _table_if_scored(panel, "cloned_return"),
+            "rmse": _table_if_scored(panel, "rmse"),
             "recall": recall_table(policies[key]),
             "differences": difference_table(differences[key], panel)
             if key in differences
@@ -44,6 +46,7 @@ def render_report(
         seeds=sorted(set(summary["seeds"])),
         episodes=results["episodes"].max(),
         enough_seeds=ENOUGH_SEEDS,
+        tolerance=TOLERANCE if "rmse" in results else None,
         cautions=list_cautions(results),
         figure=b64encode(to_png(figure)).decode(),
         panels=panels,

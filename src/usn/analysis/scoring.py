@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from usn.analysis.accuracy import measure_accuracy
+from usn.analysis.accuracy import disagreement_for, score_on_recordings
 from usn.analysis.compounding.drift import measure_drift
 from usn.demonstrations.splitting import hold_out
 from usn.demonstrations.value import Demonstrations
@@ -11,6 +11,7 @@ from usn.environments.evaluation import evaluation_returns
 from usn.environments.rollouts import Simulator
 from usn.policies.policy import Policy, PolicyStack
 from usn.runtime.progress import progress_bar
+from usn.spaces.comparing import rmse
 
 # Agreement beside a return is taken on a sample of the rows: fewer, the larger they are.
 AGREEMENT_VALUES, FEWEST_ROWS, MOST_ROWS = 2**24, 1000, 10_000
@@ -38,7 +39,7 @@ def score_stack(
     sample = slice(None, None, max(1, len(demonstrations) // most_rows))
     states, actions = demonstrations.states[sample], demonstrations.actions[sample]
 
-    rows, drifts = [], []
+    rows, drifts, differ = [], [], disagreement_for(demonstrations)
     with progress_bar("Evaluating", len(policies)) as advance:
         for index, member in enumerate(policies.description.members):
             row = {"status": "diverged", "episodes": 0, "mean_return": np.nan, "agreement": np.nan}
@@ -47,14 +48,17 @@ def score_stack(
                 drift = None
                 if simulator and expert:
                     drift = measure_drift(
-                        simulator, policy, expert.member(), member["seed"], episodes
+                        simulator, policy, expert.member(), member["seed"], episodes, differ
                     )
+                taken = policy.labels(states)
                 row = {
                     "status": "ok",
                     "episodes": episodes if simulator else 0,
                     "mean_return": drift.mean_return if drift else mean_return(policies, index),
-                    "agreement": (policy.labels(states) == actions).mean(),
+                    "agreement": (~differ(taken, actions)).mean(),
                 }
+                if demonstrations.is_continuous:
+                    row["rmse"] = rmse(taken, actions)
                 if member.get("held_out"):
                     row |= _held_out_scores(policy, demonstrations, member["seed"])
                 if drift:
@@ -72,6 +76,8 @@ def score_stack(
 
 def _held_out_scores(policy: Policy, demonstrations: Demonstrations, seed: int) -> dict[str, float]:
     unseen = np.flatnonzero(hold_out(demonstrations.episodes, seed))
-    scores = measure_accuracy(policy, demonstrations, unseen)
+    scores = score_on_recordings(policy, demonstrations, unseen)
+    if demonstrations.is_continuous:
+        return {key: scores[key] for key in ("agreement", "rmse")}
     recalls = {f"recall_{name}": recall for name, recall in scores["recall"].items()}
     return {"agreement": scores["accuracy"]} | recalls

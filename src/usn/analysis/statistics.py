@@ -11,7 +11,7 @@ from scipy import stats
 CONDITION = ["task", "noise", "rate"]
 # With fewer, a bootstrap interval is about the range, which excludes 0 too often by chance.
 ENOUGH_SEEDS = 5
-SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return")
+SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return", "rmse")
 
 
 class Estimate(NamedTuple):

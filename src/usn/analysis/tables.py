@@ -88,5 +88,7 @@ def describe_panel(summary: pd.DataFrame) -> str:
 def _decimals(table: pd.DataFrame, score: str) -> int:
     if score in DECIMALS:
         return DECIMALS[score]
+    if score == "rmse":
+        return return_decimals(table[score])
     returns = table.filter(regex="^(mean_return|expert_return|cloned_return|difference)")
     return return_decimals(returns.to_numpy(float).flat)

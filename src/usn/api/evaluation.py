@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from usn.analysis.accuracy import measure_accuracy
+from usn.analysis.accuracy import score_on_recordings
 from usn.analysis.statistics import estimate
 from usn.api.environments import EnvironmentLike, choose_environment
 from usn.api.loading import load_policy
@@ -34,7 +34,8 @@ def evaluate(
         env: play greedy episodes there, for `mean_return`, its 95% `interval` and the `returns`.
             With neither this nor demonstrations, it is the one saved with the policy.
         demonstrations: compare with their actions, for `accuracy`, and `recall` and `support` by
-            action. `in_sample` says that they are the very ones that the policy was trained on.
+            action; or if they are continuous, for `rmse` and `channel_rmse`. `in_sample` says that
+            they are the very ones that the policy was trained on.
         video: write an MP4 of the first episode here. Only an earlier one is replaced, unless
             `force` is set.
     """
@@ -49,7 +50,7 @@ def evaluate(
         console.print(
             "The policy was trained on these very steps, so this score flatters it.", style="yellow"
         )
-    return measure_accuracy(policy, data) | {"in_sample": in_sample}
+    return score_on_recordings(policy, data) | {"in_sample": in_sample}
 
 
 def _own_columns(policy: Policy) -> dict[str, tuple[str, ...]] | None:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from usn.config.methods import MethodSettings
 from usn.demonstrations.splitting import hold_out
 from usn.demonstrations.value import Demonstrations
@@ -33,5 +31,5 @@ def named_after(demonstrations: Demonstrations, trained: TrainedStack) -> Traine
 
 def holding_out(member: Member, demonstrations: Demonstrations) -> Member:
     """The member without the episodes that its seed holds out."""
-    rows = np.flatnonzero(~hold_out(demonstrations.episodes, member.seed))
-    return replace(member, rows=rows if member.rows is None else np.intersect1d(rows, member.rows))
+    rows, is_held_out = member.allowed_rows, hold_out(demonstrations.episodes, member.seed)
+    return replace(member, rows=rows[~is_held_out[member.state_rows(rows)]])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from usn.analysis.accuracy import measure_accuracy
+from usn.analysis.accuracy import score_on_recordings
 from usn.api.environments import EnvironmentLike, choose_environment, use_nearby_code
 from usn.api.offline import holding_out, train_on_recordings
 from usn.config.base import merge, parse_settings
@@ -21,6 +21,7 @@ from usn.policies.policy import Policy
 from usn.project.own_code import current_parameters
 from usn.runtime.progress import console
 from usn.runtime.seeds import MAX_SEED
+from usn.spaces.comparing import rows_that_differ
 
 # The methods' own network and budget are for vectors.
 IMAGE_TASK = "seaquest"
@@ -47,7 +48,7 @@ def train(
         env: the simulator. It is checked against the data, and saved with the policy.
         steps: in the simulator, for an online method.
         task: a task of the settings whose network and budget to take.
-        held_out: also train a twin without a fifth of the episodes, and give its accuracy on
+        held_out: also train a twin without a fifth of the episodes, and give its scores on
             those as `policy.held_out`. By default, only when there is no simulator.
     """
     if not (isinstance(seed, int | np.integer) and 0 <= seed <= MAX_SEED):
@@ -57,6 +58,7 @@ def train(
         task = IMAGE_TASK
     settings = _method_settings(parameters, method, task, updates, steps)
     name = method if isinstance(method, str) else "this method"
+    settings = settings.for_actions(data.is_continuous, name)
     environment = choose_environment(env, data.environment) if env or settings.is_online else None
     if settings.is_online and environment is None:
         raise UsnError(f"{name} acts in a simulator. Name it with --env.")
@@ -88,7 +90,7 @@ def train(
     provenance = stack.description.provenance | {"trained_on": data.observations_digest()}
     if (seen := members[-1].rows) is not None:
         unseen = np.setdiff1d(np.arange(len(data)), seen)
-        provenance["held_out"] = measure_accuracy(stack.member(1), data, unseen)
+        provenance["held_out"] = score_on_recordings(stack.member(1), data, unseen)
     named = {"method": method} if isinstance(method, str) else {}
     changes: dict[str, Any] = {"members": tuple(m | named for m in stack.description.members)}
     if simulated:
@@ -144,7 +146,7 @@ def _repair(
     if repair.probe_steps and simulator is None:
         raise UsnError("this method probes a simulator. Name it with --env.")
     labels = repair_labels(demonstrations, probe=simulator, seed=seed, **repair.model_dump())
-    changed = (labels != demonstrations.actions).sum()
+    changed = rows_that_differ(labels, demonstrations.actions).sum()
     console.print(
         f"Changed {changed:,} of {len(labels):,} labels; `usn audit` shows which and why."
     )

@@ -1,6 +1,7 @@
-"""`usn evaluate`: a saved policy's return, or its accuracy on recordings."""
+"""`usn evaluate`: a saved policy's return, or how nearly it takes recorded actions."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -57,14 +58,30 @@ def evaluate_command(
         policy, env_id, demonstrations=demos, episodes=episodes, seed=seed, video=video, force=force
     )
     if demos:
-        text = describe_accuracy(result)
+        text = describe_scores(result)
         if result["in_sample"] and policy.held_out:
             result["held_out"] = policy.held_out
             text += (
-                f"\nIts twin was trained without some of them. {describe_accuracy(policy.held_out)}"
+                f"\nIts twin was trained without some of them. {describe_scores(policy.held_out)}"
             )
     else:
         low, high = result["interval"] or [float("nan")] * 2
         score = format_return(result["mean_return"], low, high)
         text = f"Mean return on {result['environment']} over {episodes} episodes: {score}"
     print_result(as_json, result, text)
+
+
+def describe_scores(scores: dict[str, Any]) -> str:
+    """Of a policy on recordings."""
+    if "accuracy" in scores:
+        return describe_accuracy(scores)
+    width = max(map(len, scores["spread"]))
+    lines = [
+        f"RMSE on {scores['steps']:,} steps of {scores['episodes']:,} episode(s): "
+        f"{scores['rmse']:.3g}. By channel, beside the recorded standard deviation:",
+        *(
+            f"  {name:{width}}  {error:<8.3g}  {scores['spread'][name]:.3g}"
+            for name, error in scores["channel_rmse"].items()
+        ),
+    ]
+    return "\n".join(lines)

@@ -31,6 +31,8 @@ def export_command(
     from usn.runtime.outputs import check_replaceable
 
     check_replaceable(out, is_export, force, inputs=policy_files(folder))
-    load_policy(folder, member, encoder=encoder).export(out, force=force)
-    text = f"Wrote {out}: `observations` in; `actions` and `probabilities` out."
+    policy = load_policy(folder, member, encoder=encoder)
+    policy.export(out, force=force)
+    outputs = " and ".join(f"`{name}`" for name in policy.network.head.OUTPUTS)
+    text = f"Wrote {out}: `observations` in; {outputs} out."
     print_result(as_json, {"out": str(out)}, text)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from usn.cli.options import describe_accuracy, force_option, json_option, print_result, seed_option
+from usn.cli.evaluate_command import describe_scores
+from usn.cli.options import force_option, json_option, print_result, seed_option
 
 
 @click.command("train")
 @click.argument("demos", type=click.Path(path_type=Path))
-@click.option("--method", required=True, help="Such as bc, bc_usn, bc_relabel, bcq_usn or gail.")
+@click.option("--method", required=True, help="Such as bc, bc_usn, bc_huber, bc_relabel or gail.")
 @click.option(
     "--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path)
 )
@@ -27,7 +28,7 @@ from usn.cli.options import describe_accuracy, force_option, json_option, print_
 @click.option(
     "--held-out/--no-held-out",
     default=None,
-    help="Also train a twin without a fifth of the episodes, and report its accuracy on those.  "
+    help="Also train a twin without a fifth of the episodes, and report its score on those.  "
     "[default: when there is no simulator]",
 )
 @seed_option
@@ -71,6 +72,7 @@ def train_command(
     if member["updates"] and len(demonstrations) < trained_as["training"]["early_stopping_below"]:
         text += f" It keeps the weights of update {member['updates']}, the best on held-out rows."
     if scores := policy.held_out:
-        result |= {"accuracy": scores["accuracy"], "recall": scores["recall"], "held_out": scores}
-        text += f"\nA twin was trained without some episodes. {describe_accuracy(scores)}"
+        result |= {key: scores[key] for key in ("accuracy", "recall", "rmse") if key in scores}
+        result["held_out"] = scores
+        text += f"\nA twin was trained without some episodes. {describe_scores(scores)}"
     print_result(as_json, result, text)

@@ -15,13 +15,15 @@ from usn.config.adversarial import AdversarialSettings
 from usn.config.base import Channels, Settings, Share, Widths, merge, parse_settings
 from usn.config.objectives import (
     CalibrationKind,
+    ContinuousObjective,
     CrossEntropySettings,
     ObjectiveSettings,
+    SquaredErrorSettings,
     USNSettings,
     share_or,
 )
 from usn.config.registry import PluginSettings, by_kind
-from usn.errors import describe_unknown
+from usn.errors import UsnError, describe_unknown
 
 
 class TrainingSettings(Settings):
@@ -149,6 +151,36 @@ class MethodSettings(Settings):
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
         return parse_settings(type(self), merge(self.model_dump(), changes))
+
+    def for_actions(self, continuous: bool, name: str = "this method") -> Self:
+        """The method as it is trained on such actions. One that cannot be is refused.
+
+        Plain cross-entropy is maximum likelihood, which for continuous actions is squared error.
+        """
+        if not continuous:
+            if isinstance(self.objective, ContinuousObjective):
+                raise UsnError(
+                    f"{name} needs continuous actions for its {self.objective.kind} objective, "
+                    "and these are discrete. Use bc, bc_gce or bc_usn."
+                )
+            return self
+        is_plain = self.objective == CrossEntropySettings()
+        if not isinstance(self.learner, CloningSettings | PluginSettings):
+            part = f"{self.learner.kind} learner"
+        elif not (is_plain or isinstance(self.objective, ContinuousObjective | PluginSettings)):
+            part = (
+                "smoothing" if self.objective.kind == "ce" else f"{self.objective.kind} objective"
+            )
+        elif aids := self.repair and self.repair.model_dump(exclude_defaults=True):
+            part = f"repair with {' and '.join(aids)}"
+        else:
+            return (
+                self.model_copy(update={"objective": SquaredErrorSettings()}) if is_plain else self
+            )
+        raise UsnError(
+            f"{name} needs discrete actions for its {part}, and these are continuous. "
+            "Use bc, bc_huber or bc_relabel."
+        )
 
     @property
     def is_online(self) -> bool:

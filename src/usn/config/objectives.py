@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, WrapValidator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, WrapValidator
 
 from usn.config.base import Settings, Share
 from usn.config.registry import PluginSettings, by_kind
@@ -70,7 +70,25 @@ class USNSettings(Settings):
     bins: PositiveInt = 15
 
 
+class SquaredErrorSettings(Settings):
+    """Squared error on standardised continuous actions. It learns the labels' mean."""
+
+    kind: Literal["squared_error"] = "squared_error"
+
+
+class HuberSettings(Settings):
+    """Absolute error, made smooth within `delta` standard deviations of the label.
+
+    With a small `delta` it learns the labels' median, which a wrong minority moves little.
+    """
+
+    kind: Literal["huber"] = "huber"
+    delta: PositiveFloat = 0.05
+
+
+DiscreteObjective = CrossEntropySettings | GCESettings | USNSettings
+ContinuousObjective = SquaredErrorSettings | HuberSettings
 ObjectiveSettings = Annotated[
-    CrossEntropySettings | GCESettings | USNSettings | PluginSettings,
-    by_kind("objective", CrossEntropySettings, GCESettings, USNSettings),
+    DiscreteObjective | ContinuousObjective | PluginSettings,
+    by_kind("objective", *get_args(DiscreteObjective | ContinuousObjective)),
 ]

@@ -14,6 +14,7 @@ def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None
 
     d3rlpy has no place for final observations, and never samples a truncated episode's last step.
     """
+    demonstrations.action_space.require_discrete("usn's bridge to d3rlpy")
     rewards = demonstrations.rewards if reward is None else np.full(len(demonstrations), reward)
     if rewards is None or np.isnan(rewards).any():
         raise UsnError("d3rlpy needs a reward on every step, and some have none. Pass reward=0.0.")
@@ -42,7 +43,7 @@ def from_replay_buffer(buffer: ReplayBuffer, n_actions: int | None = None) -> De
     """Every row of the buffer. Pass `n_actions` if its highest action may never occur."""
     episodes = buffer.episodes
     if buffer.dataset_info.action_space != ActionSpace.DISCRETE:
-        raise UsnError("the buffer has continuous actions, and usn needs discrete ones.")
+        raise UsnError("the buffer has continuous actions, and usn's bridge needs discrete ones.")
     if not episodes or not isinstance(episodes[0].observations, np.ndarray):
         raise UsnError("the buffer must hold episodes whose observations are single arrays.")
     lengths = [episode.size() for episode in episodes]

@@ -28,6 +28,10 @@ ACTION_NAMES = {
     "usn/EndlessCartPole": ("push left", "push right"),
     "LunarLander": ("do nothing", "left engine", "main engine", "right engine"),
 }
+CHANNEL_NAMES = {
+    "Pendulum": ("torque",),
+    **dict.fromkeys(["LunarLander", "LunarLanderContinuous"], ("main engine", "side engines")),
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,9 @@ class Task:
                 own = ObservationSpace(env.observation_space), ActionSpace(env.action_space)
             except UsnError as error:
                 raise UsnError(f"in '{name}', {error}") from error
-        names = ACTION_NAMES.get(name.partition("-")[0])
+        names = (CHANNEL_NAMES if own[1].is_continuous else ACTION_NAMES).get(
+            name.partition("-")[0]
+        )
         return Task(*own, names, saved | {"preprocessing": PREPROCESSING})
 
     @property
@@ -90,10 +96,12 @@ class Task:
         if isinstance(env.unwrapped, AtariGame):
             return ExpertTrainingRules(env) if for_expert else env
         actions, states = self.action_space, self.observation_space.state_space
-        if not actions.counts_from_zero:
+        if isinstance(box := env.action_space, spaces.Box):
+            env = wrappers.TransformAction(env, partial(_inside, box), actions.label_space)
+        elif not actions.counts_from_zero:
             values = actions.values.astype(actions.gym.dtype)
             take = values.__getitem__ if actions.shape else values.tolist().__getitem__
-            env = wrappers.TransformAction(env, take, spaces.Discrete(actions.n))
+            env = wrappers.TransformAction(env, take, actions.label_space)
         shown = env.observation_space
         if (shown.shape, shown.dtype) != (states.shape, states.dtype):
             env = wrappers.TransformObservation(
@@ -142,6 +150,14 @@ def _has_time_limit(env: gym.Env) -> bool:
     while isinstance(env, gym.Wrapper) and not isinstance(env, wrappers.TimeLimit):
         env = env.env
     return isinstance(env, wrappers.TimeLimit)
+
+
+def _inside(box: spaces.Box, channels: Any) -> np.ndarray:
+    """A policy that learned from a file may know nothing of the bounds."""
+    action = np.reshape(channels, box.shape).clip(box.low, box.high)
+    return np.asarray(
+        action if np.issubdtype(box.dtype, np.floating) else action.round(), box.dtype
+    )
 
 
 def _state(space: ObservationSpace, observation: Any) -> np.ndarray:

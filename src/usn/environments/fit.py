@@ -65,6 +65,9 @@ def _fit_observations(theirs: ObservationSpace, own: ObservationSpace) -> Observ
 
 
 def _fit_actions(theirs: ActionSpace, own: ActionSpace) -> ActionSpace | None:
+    if theirs.is_continuous or own.is_continuous:
+        is_alike = theirs.label_shape == own.label_shape
+        return replace(own, columns=theirs.columns) if is_alike else None
     if theirs.counts_from_zero:
         return own if theirs.n == own.n else None
     # A table cannot show a value that never occurs, so it may describe a part of the space.

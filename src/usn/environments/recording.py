@@ -52,7 +52,7 @@ def _join(
     truncated[ends - 1] = [episode.truncated for episode in episodes]
     return Demonstrations(
         observations=joined,
-        actions=np.concatenate([episode.actions for episode in episodes]),
+        actions=np.concatenate([e.actions for e in episodes], dtype=task.action_space.label_dtype),
         episodes=np.repeat(np.arange(len(episodes)), lengths),
         terminated=terminated,
         truncated=truncated,

@@ -12,8 +12,9 @@ from usn.config.tasks import EnvironmentSettings
 from usn.environments.atari import announce_actions
 from usn.environments.factory import Task
 from usn.runtime.devices import torch_threads
+from usn.spaces import ActionSpace
 
-Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) labels
+Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) or (N, channels) labels
 
 BATCH_EPISODES = 32
 BATCH_GAMES = 16  # Each holds an emulator, and up to 190 MB of frames when it is recorded.
@@ -24,7 +25,7 @@ class Episode:
     """T steps, with T + 1 observations if they were kept."""
 
     observations: list[np.ndarray]
-    actions: list[int] = field(default_factory=list)
+    actions: list[int | list[float]] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     truncated: bool = False
@@ -103,5 +104,7 @@ class Simulator(ExitStack):
         return np.array(returns)
 
 
-def random_actor(n_actions: int, stream: np.random.Generator) -> Actor:
-    return lambda observations: stream.integers(n_actions, size=len(observations))
+def random_actor(actions: ActionSpace | int, stream: np.random.Generator) -> Actor:
+    """`actions` is a space, or the number of discrete ones."""
+    space = actions if isinstance(actions, ActionSpace) else ActionSpace.of_size(actions)
+    return lambda observations: space.random_labels(len(observations), stream)

@@ -44,7 +44,7 @@ def write_video(actor: Actor, task: Task, seed: int, path: Path, force: bool = F
             while not finished:
                 writer.append_data(np.asarray(env.render()))
                 observation, _, terminated, truncated, _ = env.step(
-                    int(actor(observation[None])[0])
+                    actor(observation[None]).tolist()[0]
                 )
                 finished = terminated or truncated
         with atomic_write(path) as file:

@@ -17,7 +17,7 @@ def adopt_expert(expert: PolicyStack, environment: EnvironmentSettings) -> Polic
     policy = adopted.member()
     if (trained := expert.description.provenance.get("training_return")) is not None:
         seeds = episode_seeds("checkpoint_choice", 0, TRIAL_EPISODES)
-        at_random = random_actor(task.n_actions, random_stream(0, "random_policy"))
+        at_random = random_actor(task.action_space, random_stream(0, "random_policy"))
         with Simulator(task, TRIAL_EPISODES) as simulator:
             own, chance = (simulator.returns(a, seeds).mean() for a in (policy.labels, at_random))
         if chance < trained and own - chance < (trained - chance) / 2:

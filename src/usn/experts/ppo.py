@@ -1,4 +1,4 @@
-"""PPO experts, through stable-baselines3."""
+"""PPO experts, through stable-baselines3. With continuous actions one plays its Gaussian's mean."""
 
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from usn.config.tasks import PPOSettings
 from usn.environments.factory import Task
 from usn.experts.weights import ACTOR_LAYERS, policy_tensors
 from usn.policies.description import PolicyDescription
+from usn.policies.heads import head_for
 
 SAME_NAMES = {
     *("learning_rate", "gamma", "n_steps", "batch_size", "n_epochs"),
@@ -32,6 +33,7 @@ class PPOTrainer:
         envs = SideBySide([partial(task.make, for_expert=True)] * settings.n_envs)
         options = settings.model_dump(include=SAME_NAMES)
         self._model = make_ppo(policy, envs, network, device=device, **options)
+        self._scaling = head_for(task.action_space).no_scaling(task.action_space)
 
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
         self._model.set_random_seed(seed)
@@ -39,7 +41,7 @@ class PPOTrainer:
         return self._model.num_timesteps
 
     def policy_tensors(self) -> dict[str, Tensor]:
-        return policy_tensors(self._model.policy.state_dict(), ACTOR_LAYERS)
+        return policy_tensors(self._model.policy.state_dict(), ACTOR_LAYERS) | self._scaling
 
     def state_dict(self) -> dict[str, Any]:
         return self._model.get_parameters()

@@ -11,6 +11,7 @@ from usn.environments.factory import Task
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
+from usn.experts.suitability import check_expert_takes
 from usn.policies.description import PolicyDescription
 from usn.policies.encoders import encoder_for
 from usn.policies.policy import Policy, PolicyStack
@@ -42,6 +43,7 @@ def train_expert(
 ) -> PolicyStack:
     """Train to the target return or the budget. Member 0 is the best round; weaker ones follow."""
     task = Task.of(environment)
+    check_expert_takes(settings, task.action_space)
     encoder, is_ppo = encoder_for(task.observation_space), isinstance(settings, PPOSettings)
     description = PolicyDescription(
         **vars(task),

@@ -26,7 +26,7 @@ CURVE_POINTS = 20
 PAGE_SIZE = 1000
 SCORES = (
     *("mean_return", "normalised_return", "expert_return", "cloned_return"),
-    *("agreement", "expert_state_error", "own_state_error"),
+    *("agreement", "rmse", "expert_state_error", "own_state_error"),
 )
 
 

@@ -14,6 +14,7 @@ from usn.config.study import Parameters
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError, describe_unknown
+from usn.hooks.action_spaces import check_tasks
 from usn.hooks.reuse import check_earlier_stages, check_kept_outputs, how_to_run
 from usn.project.config_loader import active_loader
 from usn.runtime.progress import console
@@ -31,7 +32,8 @@ class PreflightHooks:
 
 
 def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] | None) -> None:
-    _check_tasks_and_device(active_loader().parameters)
+    check_tasks(active_loader().parameters, pipeline.all_outputs())
+    _check_plugins_and_device(active_loader().parameters)
     for name in pipeline.all_outputs():
         if isinstance(output := catalog.get(name), AtomicDataset):
             output.check_writable()
@@ -81,15 +83,7 @@ def _check_given(name: str, catalog: DataCatalog, outputs: set[str]) -> None:
         console.print(f"No node of this study makes {name}; an older one is read.", style="yellow")
 
 
-def _check_tasks_and_device(parameters: Parameters) -> None:
-    from usn.environments.factory import describe_task
-
-    for task in parameters.study.all_tasks:
-        if environment := parameters.tasks[task].environment:
-            try:
-                describe_task(environment.id, environment.kwargs)
-            except UsnError as error:
-                raise UsnError(f"tasks.{task}: {error}") from error
+def _check_plugins_and_device(parameters: Parameters) -> None:
     _check_plugins(parameters)
     if parameters.device.startswith("cuda"):
         from usn.runtime.devices import resolve_device

@@ -11,6 +11,7 @@ from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
 from usn.policies.convolutions import as_pixels
 from usn.policies.encoders import Encoder, ImageEncoder, VectorEncoder
+from usn.policies.network import PolicyNetwork
 from usn.runtime.seeds import random_stream
 
 
@@ -51,6 +52,7 @@ class Batch:
     """(members, B) actions and uniform draws, with their states.
 
     Those are standardised (members, features, B) vectors, or (members, B, C, H, W) images.
+    Continuous actions are (members, B, channels), standardised as the head's outputs are.
     """
 
     observations: Tensor
@@ -126,19 +128,20 @@ class BatchSource:
         self,
         transitions: Transitions,
         members: Sequence[Member],
-        encoder: Encoder,
+        network: PolicyNetwork,
         with_successors: bool,
         device: torch.device,
     ) -> None:
         if with_successors and transitions.next_observations is None:
             raise UsnError("Q-learning needs next states, and this data has none. Use bc.")
         for member in members:
-            if len(member.actions) != len(transitions):
+            if member.sources is None and len(member.actions) != len(transitions):
                 raise UsnError(
                     f"there are {len(member.actions)} labels for {len(transitions)} rows."
                 )
+        encoder, self._targets = network.encoder, network.head.targets
         self._table = TABLES[type(encoder)](transitions, encoder, with_successors, device)
-        self._members, self._device = members, device
+        self._members, self._space, self._device = members, transitions.action_space, device
 
     def observations(self, rows: np.ndarray) -> Tensor:
         """The states of (members, n) rows, laid out as in a batch."""
@@ -147,13 +150,14 @@ class BatchSource:
     def block(self, index: int, updates: int, batch_size: int) -> Iterator[Batch]:
         streams = Streams([member.seed for member in self._members], index, self._device)
         positions = streams.uniform("batches", updates, batch_size, dtype=np.float64).cpu().numpy()
-        rows, labels = np.empty((2, updates, len(self._members), batch_size), np.int64)
+        rows = np.empty((updates, len(self._members), batch_size), np.int64)
+        labels: np.ndarray = np.empty(rows.shape + self._space.label_shape, self._space.label_dtype)
         for slot, (member, position) in enumerate(zip(self._members, positions, strict=True)):
             allowed = len(member.actions if member.rows is None else member.rows)
             chosen = (position * allowed).astype(np.int64)
-            rows[:, slot] = chosen if member.rows is None else member.rows[chosen]
-            labels[:, slot] = member.actions[rows[:, slot]]
+            chosen = chosen if member.rows is None else member.rows[chosen]
+            rows[:, slot], labels[:, slot] = member.state_rows(chosen), member.actions[chosen]
         draws = streams.uniform("objective", updates, batch_size)
-        for update, actions in enumerate(torch.from_numpy(labels).to(self._device)):
+        for update, actions in enumerate(self._targets(torch.from_numpy(labels).to(self._device))):
             observations, successors = self._table.gather(rows[update])
             yield Batch(observations, actions, draws[:, update], streams, successors)

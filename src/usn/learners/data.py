@@ -63,10 +63,20 @@ class Member:
 
     Attributes:
         seed: fixes its initial weights, batches, complementary actions and dropout masks.
-        actions: (N,) the labels that it learns from.
-        rows: the rows that it may train on; all of them if None.
+        actions: (M,) or (M, channels), the labels that it learns from.
+        rows: the positions of those that it may train on; all of them if None.
+        sources: (M,) the row of the transitions that has each label's state. With None, the
+            labels are the transitions' own, row for row.
     """
 
     seed: int
     actions: np.ndarray
     rows: np.ndarray | None = None
+    sources: np.ndarray | None = None
+
+    @property
+    def allowed_rows(self) -> np.ndarray:
+        return np.arange(len(self.actions)) if self.rows is None else self.rows
+
+    def state_rows(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.sources is None else self.sources[rows]

@@ -13,6 +13,7 @@ from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member
 from usn.runtime.seeds import random_stream
+from usn.spaces import ActionSpace
 
 HELD_OUT_SHARE = 0.2
 SCORING_ROWS = 512
@@ -25,8 +26,8 @@ class EarlyStopping:
     The judge is the objective's own positive loss, on labels as noisy as the rest.
     """
 
-    def __init__(self, members: Sequence[Member], n_rows: int) -> None:
-        allowed = [np.arange(n_rows) if m.rows is None else m.rows for m in members]
+    def __init__(self, members: Sequence[Member], space: ActionSpace) -> None:
+        allowed = [member.allowed_rows for member in members]
         if min(map(len, allowed)) < 2:
             raise UsnError("training needs at least 2 rows: one to learn from, one to hold out.")
         shuffled = [
@@ -39,10 +40,13 @@ class EarlyStopping:
             for member, rows, count in zip(members, shuffled, counts, strict=True)
         ]
         # Members may hold out different numbers of rows; padding has weight 0.
-        self._rows = np.stack([np.resize(rows, counts.max()) for rows in shuffled])
+        held_out = [
+            (m, np.resize(rows, counts.max())) for m, rows in zip(members, shuffled, strict=True)
+        ]
+        self._rows = np.stack([member.state_rows(rows) for member, rows in held_out])
         self._weights = torch.tensor((np.arange(counts.max()) < counts[:, None]) / counts[:, None])
-        labels = [member.actions[rows] for member, rows in zip(members, self._rows, strict=True)]
-        self._actions = torch.from_numpy(np.stack(labels)).long()
+        labels = np.stack([member.actions[rows] for member, rows in held_out])
+        self._actions = torch.from_numpy(labels.astype(space.label_dtype))
         self.state: dict[str, Any] = {
             "best_loss": torch.full((len(members),), torch.inf, dtype=torch.float64),
             "best_update": torch.zeros(len(members), dtype=torch.int64),
@@ -60,7 +64,8 @@ class EarlyStopping:
         pieces = np.array_split(self._rows, 1 + self._rows.shape[1] // SCORING_ROWS, axis=1)
         learner.eval()
         logits = torch.cat([learner.logits(source.observations(rows)) for rows in pieces], 1)
-        by_row = learner.objective.sample_losses(logits, self._actions.to(logits.device))
+        targets = learner.network.head.targets(self._actions.to(logits.device))
+        by_row = learner.objective.sample_losses(logits, targets)
         learner.train()
         losses = (by_row.cpu() * self._weights).sum(-1)
         state = self.state

@@ -41,7 +41,7 @@ class EachMembersObjective(OneEach):
     def sample_losses(self, logits: Tensor, actions: Tensor) -> Tensor:
         """For early stopping. Without such a method, every sample gets the loss of them all."""
         if not hasattr(self.copies[0], "sample_losses"):
-            return self(logits, actions).total[:, None].expand(actions.shape)
+            return self(logits, actions).total[:, None].expand(actions.shape[:2])
         turns = self.in_turn(logits, actions)
         return torch.stack([objective.sample_losses(*batch) for objective, *batch in turns])
 

@@ -51,17 +51,19 @@ def train_stack(
 
     What `watch` measures after each block goes into the curves, and nowhere else.
     """
+    method = method.for_actions(transitions.action_space.is_continuous)
     settings, checkpoint = method.training, checkpoint or Checkpoint()
     seeds, place = [member.seed for member in members], resolve_device(device)
     description = describe_policies(transitions, method)
     learner = _build_learner(method, description, seeds, measure_scaling(transitions)).to(place)
+    learner.network.head.fit_scaling(member.actions[member.allowed_rows] for member in members)
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
     is_small = len(transitions) < settings.early_stopping_below
-    stopping = EarlyStopping(members, len(transitions)) if is_small else None
+    stopping = EarlyStopping(members, transitions.action_space) if is_small else None
     source = BatchSource(
         transitions,
         stopping.training_members if stopping else members,
-        learner.network.encoder,
+        learner.network,
         learner.needs_successors,
         place,
     )

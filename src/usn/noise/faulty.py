@@ -10,7 +10,7 @@ from usn.config.noise import FaultSettings, changes_recording
 from usn.demonstrations.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.kinds import LabelNoise, Noise
-from usn.noise.measures import rows_that_differ
+from usn.spaces.comparing import rows_that_differ
 
 
 @dataclass(frozen=True, eq=False)

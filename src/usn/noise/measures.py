@@ -7,8 +7,3 @@ def confusion_matrix(actions: np.ndarray, labels: np.ndarray, n_actions: int) ->
     """(K, K) counts: rows are true actions, columns the labels that they were given."""
     pairs = actions.astype(np.int64) * n_actions + labels
     return np.bincount(pairs, minlength=n_actions**2).reshape(n_actions, n_actions)
-
-
-def rows_that_differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(N,) bool, for two sets of labels or of continuous actions."""
-    return (first != second).reshape(len(first), -1).any(axis=1)

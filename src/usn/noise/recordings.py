@@ -13,14 +13,19 @@ from usn.noise.registry import build_noise
 
 
 def build_noises(
-    names: Iterable[str], settings: NoiseSettings, own: Mapping[str, KindSettings] | None = None
+    names: Iterable[str],
+    settings: NoiseSettings,
+    own: Mapping[str, KindSettings] | None = None,
+    continuous: bool = False,
 ) -> dict[str, Noise]:
     """`own` holds the entries of `noise_kinds`. Any other name is a built-in kind's."""
 
     def build(name: str) -> Noise:
         if own and name in own:
-            return build_noise(own[name])
-        return NOISES[name](settings) if name in NOISES else build_noise(BUILT_IN[name]())
+            return build_noise(own[name], continuous)
+        if name in NOISES and not continuous:
+            return NOISES[name](settings)
+        return build_noise(BUILT_IN[name](), continuous)
 
     return {name: build(name) for name in names}
 
@@ -28,11 +33,13 @@ def build_noises(
 def corrupt_recording(
     demonstrations: Demonstrations, noise: Noise, rate: float, seed: int
 ) -> np.ndarray:
-    """(N,) labels in the smallest type that holds them, from a noise that keeps every row."""
+    """Labels in the smallest type that holds them, from a noise that keeps every row."""
     return compact_labels(apply_noise(demonstrations, noise, rate, seed).demonstrations)
 
 
 def compact_labels(demonstrations: Demonstrations) -> np.ndarray:
+    if demonstrations.is_continuous:
+        return demonstrations.actions.astype(np.float32)
     return demonstrations.actions.astype(np.min_scalar_type(demonstrations.n_actions))
 
 

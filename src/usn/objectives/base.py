@@ -25,6 +25,7 @@ class Objective(Protocol):
     """One's own needs only `__call__(logits, actions, **_)`, for (B, K) logits and (B,) labels.
 
     With `sample_losses` and `stacks = True`, it gets a stack's (members, B, K) logits at once.
+    With continuous actions, `logits` and `actions` are both (B, channels), and standardised.
     """
 
     def __call__(

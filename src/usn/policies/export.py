@@ -20,11 +20,11 @@ def is_export(path: Path) -> bool:
     model = onnx.load(path, format="protobuf", load_external_data=False)
     outputs = [output.name for output in model.graph.output]
     keys = [entry.key for entry in model.metadata_props]
-    return outputs == ["actions", "probabilities"] and "action_names" in keys
+    return outputs in (["actions"], ["actions", "probabilities"]) and "action_names" in keys
 
 
 def export_onnx(policy: Policy, path: PathLike, force: bool = False) -> None:
-    """The model maps a batch of `observations` to `actions` and `probabilities`."""
+    """The model maps a batch of `observations` to `actions`, and `probabilities` if discrete."""
     check_replaceable(path, is_export, force)
     description, space = policy.description, policy.description.observation_space
     example = torch.from_numpy(np.zeros((2, *space.input_shape), space.state_space.dtype))
@@ -36,7 +36,7 @@ def export_onnx(policy: Policy, path: PathLike, force: bool = False) -> None:
             policy.eval(),
             (example,),
             input_names=["observations"],
-            output_names=["actions", "probabilities"],
+            output_names=list(policy.network.head.OUTPUTS),
             dynamic_shapes=({0: "batch"},),
             verbose=False,
         )

@@ -42,8 +42,8 @@ class PolicyNetwork(nn.Module):
         """(B, width), from a single network."""
         return self.encoder(self.encoder.prepare(states))
 
-    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """(B,) labels and (B, K) probabilities, from a single network."""
+    def forward(self, states: Tensor) -> tuple[Tensor, ...]:
+        """Labels, and (B, K) probabilities if they are discrete, from a single network."""
         features = self.features(states)
         scores = self.head(features)
         if self.is_constrained:

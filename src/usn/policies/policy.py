@@ -38,17 +38,18 @@ class Policy(nn.Module):
 
     def probabilities(self, observations: Any) -> np.ndarray:
         """(N, n_actions): the softmax of the scores whose largest `predict` picks."""
+        self.description.action_space.require_discrete("a policy's `probabilities`")
         states, is_single = to_states(self.description.observation_space, observations)
         probabilities = self._answer(states)[1].numpy()
         return probabilities[0] if is_single else probabilities
 
     def labels(self, states: StateArray) -> np.ndarray:
-        """(N,) labels for (N, ...) states: `predict` in the terms of rollouts and recordings."""
+        """Labels for (N, ...) states: `predict` in the terms of rollouts and recordings."""
         return self._answer(states)[0].numpy()
 
     @property
     def held_out(self) -> dict[str, Any] | None:
-        """The accuracy and recall that `usn.train` measured on held-out episodes, if it did."""
+        """The scores that `usn.train` measured on held-out episodes, if it did."""
         return self.description.provenance.get("held_out")
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
@@ -65,18 +66,16 @@ class Policy(nn.Module):
 
         export_onnx(self, path, force)
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Actions and probabilities, for a tensor of flat vectors or of images as they come."""
-        labels, probabilities = self.network(
-            self.description.observation_space.oriented(observations)
-        )
-        return self.network.head.actions(labels), probabilities
+    def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
+        """Actions and any probabilities, for a tensor of flat vectors or of images as they come."""
+        labels, *rest = self.network(self.description.observation_space.oriented(observations))
+        return self.network.head.actions(labels), *rest
 
     def features(self, states: Tensor) -> Tensor:
         """(N, width): the last hidden layer."""
         return self.network.features(states)
 
-    def _answer(self, states: StateArray) -> tuple[Tensor, Tensor]:
+    def _answer(self, states: StateArray) -> tuple[Tensor, ...]:
         space, answers = self.description.observation_space.state_space, []
         step = rows_at_once(states.shape)
         for start in range(0, len(states) or 1, step):
@@ -86,8 +85,7 @@ class Policy(nn.Module):
             answers.append(self.network(torch.from_numpy(piece)))
         if len(answers) == 1:
             return answers[0]
-        labels, probabilities = map(torch.cat, zip(*answers, strict=True))
-        return labels, probabilities
+        return tuple(map(torch.cat, zip(*answers, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,6 +75,33 @@ class ActionSpace:
         """Of one action; () for `Discrete`."""
         return self.gym.shape or ()
 
+    @property
+    def label_shape(self) -> tuple[int, ...]:
+        return (self.n,) if self.is_continuous else ()
+
+    @property
+    def label_dtype(self) -> type:
+        return np.float32 if self.is_continuous else np.int64
+
+    @cached_property
+    def label_space(self) -> Space:
+        """What a network answers with: a `Discrete` from 0, or a flat `Box` of the channels."""
+        if not isinstance(self.gym, spaces.Box):
+            return spaces.Discrete(self.n)
+        with np.errstate(over="ignore"):  # The largest float64 stands for no bound.
+            low, high = (b.ravel().astype(np.float32) for b in (self.gym.low, self.gym.high))
+        return spaces.Box(low, high)
+
+    def random_labels(self, count: int, stream: np.random.Generator) -> np.ndarray:
+        """Uniform; a channel that lacks a bound is standard normal."""
+        if not isinstance(box := self.label_space, spaces.Box):
+            return stream.integers(self.n, size=count)
+        is_bounded = box.bounded_below & box.bounded_above
+        low, high = (np.where(is_bounded, bound, 0) for bound in (box.low, box.high))
+        size = (count, self.n)
+        drawn = np.where(is_bounded, stream.uniform(low, high, size), stream.normal(size=size))
+        return drawn.clip(box.low, box.high).astype(np.float32)
+
     @cached_property
     def counts_from_zero(self) -> bool:
         """Whether an action is its own label."""
@@ -87,7 +114,8 @@ class ActionSpace:
         """(N,) whether the environment would take each of (N, *shape) actions."""
         rows, (starts, counts) = self._rows(actions), self._choices
         if isinstance(self.gym, spaces.Box):
-            return ((rows >= self.gym.low.ravel()) & (rows <= self.gym.high.ravel())).all(axis=1)
+            is_inside = (rows >= self.gym.low.ravel()) & (rows <= self.gym.high.ravel())
+            return np.asarray(is_inside.all(axis=1))
         return ((rows >= starts) & (rows < starts + counts) & (rows == np.floor(rows))).all(axis=1)
 
     def narrowed_to(self, actions: ArrayLike) -> Self:

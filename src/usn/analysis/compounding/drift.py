@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
+from usn.analysis.accuracy import Disagreement
 from usn.environments.rollouts import Simulator
 from usn.policies.policy import Policy
 from usn.runtime.seeds import episode_seeds
@@ -53,10 +54,10 @@ class Play:
         self._step += 1
         return actions
 
-    def disagreement(self, other: Policy, horizons: list[int]) -> list[float]:
+    def disagreement(self, other: Policy, horizons: list[int], differ: Disagreement) -> list[float]:
         """The share of the steps before each horizon at which `other` would have done otherwise."""
         states, actions, places = map(np.concatenate, zip(*self._samples, strict=True))
-        differs, (steps, strides) = other.labels(states) != actions, places.T
+        differs, (steps, strides) = differ(other.labels(states), actions), places.T
         return [np.average(differs, weights=strides * (steps < horizon)) for horizon in horizons]
 
     def return_until(self, horizons: list[int]) -> np.ndarray:
@@ -64,7 +65,12 @@ class Play:
 
 
 def measure_drift(
-    simulator: Simulator, policy: Policy, expert: Policy, seed: int, episodes: int
+    simulator: Simulator,
+    policy: Policy,
+    expert: Policy,
+    seed: int,
+    episodes: int,
+    differ: Disagreement = np.not_equal,
 ) -> Drift:
     """Play a policy and the expert on the same evaluation episodes."""
     seeds = episode_seeds("evaluation", seed, episodes)
@@ -74,8 +80,8 @@ def measure_drift(
         horizons.append(2 * horizons[-1])
     table = {
         "horizon": horizons,
-        "expert_state_error": experts.disagreement(policy, horizons),
-        "own_state_error": own.disagreement(expert, horizons),
+        "expert_state_error": experts.disagreement(policy, horizons, differ),
+        "own_state_error": own.disagreement(expert, horizons, differ),
         "lost_return": experts.return_until(horizons) - own.return_until(horizons),
     }
     return Drift(float(np.mean([sum(rewards) for rewards in own.rewards])), pd.DataFrame(table))

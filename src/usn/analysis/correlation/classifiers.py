@@ -61,8 +61,7 @@ class Classifier:
 
     def _row_scores(self, features: Tensor, classes: Tensor) -> dict[str, Tensor]:
         logits = self._logits(features)
-        draws = random_stream(self.seed, "masks").random((DROPOUT_PASSES, 1, features.shape[1]))
-        masks = torch.from_numpy(draws >= DROPOUT) / (1 - DROPOUT)
+        masks = dropout_masks(self.seed, features.shape[1])
         passes = torch.stack([self._logits(features * mask) for mask in masks]).softmax(-1)
         aleatoric, epistemic = self.nuq(features)
         return {
@@ -76,16 +75,26 @@ class Classifier:
         }
 
 
-def actor_classifier(policy: Policy, references: Rows, seed: int) -> Classifier:
-    """A policy's `head`, which for BCQ is the imitator."""
+def dropout_masks(seed: int, width: int) -> Tensor:
+    draws = random_stream(seed, "masks").random((DROPOUT_PASSES, 1, width))
+    return torch.from_numpy(draws >= DROPOUT) / (1 - DROPOUT)
+
+
+def features_of(policy: Policy, rows: Rows) -> Tensor:
+    """(n, d): the last hidden layer."""
 
     def embed(states: np.ndarray) -> np.ndarray:
         kind = policy.description.observation_space.state_space.dtype
         return policy.features(torch.from_numpy(states.astype(kind))).numpy()
 
+    return torch.from_numpy(map_states(embed, rows.states, rows.rows))
+
+
+def actor_classifier(policy: Policy, references: Rows, seed: int) -> Classifier:
+    """A policy's `head`, which for BCQ is the imitator."""
+
     def read(own: Rows) -> tuple[Tensor, Tensor]:
-        features = map_states(embed, own.states, own.rows)
-        return torch.from_numpy(features), torch.tensor(own.actions[own.rows]).long()
+        return features_of(policy, own), torch.tensor(own.actions[own.rows]).long()
 
     nuq = NUQ(*read(references), policy.description.n_actions)
     return Classifier(read, policy.tensors["head.weight"], policy.tensors["head.bias"], nuq, seed)

@@ -14,6 +14,7 @@ from usn.analysis.correlation.classifiers import (
     Rows,
     actor_classifier,
 )
+from usn.analysis.correlation.regressors import Regressor
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.environments.factory import Task
@@ -41,7 +42,7 @@ def train_with_dropout(
     return trained.policies, trained.curves
 
 
-def clean_classifiers(
+def clean_models(
     transitions: Transitions,
     members: Sequence[Member],
     references: Rows,
@@ -49,8 +50,10 @@ def clean_classifiers(
     task: Task | None,
     device: str,
     checkpoint: Checkpoint | None,
-) -> Iterator[dict[str, Classifier]]:
-    """Each member's classifiers, under what to add to the method's name for each."""
+) -> Iterator[dict[str, Classifier | Regressor]]:
+    """Each member's models, under what to add to the method's name for each."""
+    continuous = transitions.action_space.is_continuous
+    method = method.for_actions(continuous)
     clones = None
     if method.clones:
         options = {"device": device, "checkpoint": checkpoint, "title": "Learning clean labels"}
@@ -58,7 +61,8 @@ def clean_classifiers(
     for index, member in enumerate(members):
         if not isinstance(method.learner, AdversarialSettings):
             assert clones is not None
-            yield {"": actor_classifier(clones.member(index), references, member.seed)}
+            model = Regressor if continuous else actor_classifier
+            yield {"": model(clones.member(index), references, member.seed)}
             continue
         assert task is not None
         with (

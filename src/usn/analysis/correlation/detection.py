@@ -36,6 +36,7 @@ def detect_wrong_labels(
     checkpoint: Checkpoint | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each score's AUROC after training, and what USN selected on the way, for each cell."""
+    demonstrations.action_space.require_discrete("correlation.detection_rates")
     data, truth = demonstrations, demonstrations.actions
     cells = pd.DataFrame(
         product(noises, settings.detection_rates, settings.seeds), columns=["noise", "rate", "seed"]

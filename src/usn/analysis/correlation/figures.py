@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from usn.analysis.correlation.coefficients import measure_names
+from usn.analysis.correlation.regressors import COVERAGE_ERROR
 from usn.analysis.drawing import COLOURS, add_legend, draw_over_seeds, new_grid, new_panel
 from usn.analysis.statistics import estimate
 from usn.config.objectives import CalibrationKind
@@ -33,7 +34,9 @@ def plot_trends(measurements: pd.DataFrame) -> Figure:
             place = grid[row, list(models).index(model)]
             axes = new_panel(figure, place, f"{task}: {model}", xlabel=level.replace("_", "-"))
             for style, measure in enumerate(measures):
-                dashes = "-" if measure in get_args(CalibrationKind) else ":"
+                if panel[measure].isna().all():  # It is for the other sort of actions.
+                    continue
+                dashes = "-" if measure in (*get_args(CalibrationKind), COVERAGE_ERROR) else ":"
                 draw_over_seeds(axes, panel, "level", measure, measure, style, ls=dashes)
             loss_axes = axes.twinx()
             draw_over_seeds(

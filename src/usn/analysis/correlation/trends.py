@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from usn.analysis.correlation.classifiers import Rows, spread_over
-from usn.analysis.correlation.clean_models import clean_classifiers
+from usn.analysis.correlation.clean_models import clean_models
 from usn.config.methods import MethodSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
@@ -55,14 +55,14 @@ class Trends:
         weaker = list(self._by_optimality())
         table = []
         task = fit_task(self.environment, data, "the recording") if self.environment else None
-        trained = clean_classifiers(
+        trained = clean_models(
             Transitions.of(data), members, references, method, task, device, checkpoint
         )
-        for seed, classifiers in zip(self.settings.seeds, trained, strict=True):
+        for seed, models in zip(self.settings.seeds, trained, strict=True):
             worse = [*self._by_noise(held_out, seed), *weaker]
-            for (part, classifier), (axis, level, rows) in product(classifiers.items(), worse):
+            for (part, model), (axis, level, rows) in product(models.items(), worse):
                 place = {"model": name + part, "axis": axis, "level": level, "seed": seed}
-                table.append(place | classifier.measures(rows))
+                table.append(place | model.measures(rows))
         return pd.DataFrame(table)
 
     def _by_noise(self, held_out: np.ndarray, seed: int) -> Iterator[tuple[str, float, Rows]]:

@@ -34,7 +34,11 @@ def measure_clean_models(
 
     method = method.with_changes(task_changes)
     trends = Trends(
-        demonstrations, settings, build_noises(kinds, noise, own_noise), environment, expert
+        demonstrations,
+        settings,
+        build_noises(kinds, noise, own_noise, demonstrations.is_continuous),
+        environment,
+        expert,
     )
     return _of_task(task, trends.measure(name, method, device, current_checkpoint()))
 
@@ -58,7 +62,7 @@ def detect_wrong_labels(
     tables = detection.detect_wrong_labels(
         demonstrations,
         settings,
-        build_noises(kinds, noise, own_noise),
+        build_noises(kinds, noise, own_noise, demonstrations.is_continuous),
         method,
         device,
         current_checkpoint(),

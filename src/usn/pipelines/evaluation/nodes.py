@@ -77,7 +77,7 @@ def measure_references(
     ):
         for row, seed in enumerate(seeds):
             stream = random_stream(seed, "random_policy")
-            actors = {"random_return": random_actor(demonstrations.n_actions, stream)}
+            actors = {"random_return": random_actor(simulator.task.action_space, stream)}
             if expert is not None:
                 actors["expert_return"] = expert.member().labels
             for column, actor in actors.items():

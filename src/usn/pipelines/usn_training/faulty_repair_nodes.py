@@ -6,7 +6,7 @@ from usn.config.methods import RepairSettings
 from usn.config.noise import KindSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.errors import UsnError
-from usn.pipelines.labels import kept_rows
+from usn.pipelines.labels import kept_rows, logged_labels
 from usn.pipelines.usn_training.repair_nodes import repair_each
 
 if TYPE_CHECKING:
@@ -27,12 +27,18 @@ def repair(
     import numpy as np
 
     from usn.noise.faulty import apply_noise
+    from usn.noise.recordings import compact_labels
     from usn.noise.registry import build_noise
 
+    built = build_noise(noise, demonstrations.is_continuous)
+
     def as_logged(cell: Any) -> "Demonstrations":
-        faulty = apply_noise(demonstrations, build_noise(noise), cell.rate, int(cell.seed))
+        faulty = apply_noise(demonstrations, built, cell.rate, int(cell.seed))
         rows, logged = kept_rows(cell), faulty.demonstrations
-        if not (np.array_equal(rows, faulty.rows) and (cell.labels[rows] == logged.actions).all()):
+        if not (
+            np.array_equal(rows, faulty.rows)
+            and (logged_labels(cell) == compact_labels(logged)).all()
+        ):
             raise UsnError(
                 f"{cell.noise} noise no longer gives the stored labels. Run the noise_injection "
                 "pipeline again; a noise of your own must draw only from its seed."

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.pipelines.labels import check_labels_belong, kept_rows
+from usn.pipelines.labels import ARRAY_COLUMNS, check_labels_belong, kept_rows, logged_labels
 from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ def members_of(labels: "pd.DataFrame") -> list["Member"]:
     """All that a learner is told of each cell: its seed, its labels and the rows that are left."""
     from usn.learners.data import Member
 
+    if "rows" in labels:
+        return [Member(int(c.seed), logged_labels(c), sources=c.rows) for c in labels.itertuples()]
     return [
         Member(int(cell.seed), cell.labels, kept_rows(cell) if "kept" in labels else None)
         for cell in labels.itertuples()
@@ -56,7 +58,7 @@ def place_in_study(
     policies: "PolicyStack", labels: "pd.DataFrame", identity: dict[str, Any]
 ) -> "PolicyStack":
     """Only now, with training over, do the policies learn which noise they faced."""
-    conditions = labels.drop(columns=["labels", "kept", "recordings"], errors="ignore").to_dict(
+    conditions = labels.drop(columns=[*ARRAY_COLUMNS, "recordings"], errors="ignore").to_dict(
         "records"
     )
     members = zip(conditions, policies.description.members, strict=True)
