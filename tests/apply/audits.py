@@ -39,3 +39,32 @@ def audit(sources, faults, folder="audit", **options):
     listed = pd.DataFrame([fault[:2] for fault in faults], columns=["kind", "applied"])
     listed.assign(episode=0).to_csv(folder / "faults.csv", index_label="id")
     return recorded
+
+
+def continuous_audit(source, faults, folder="audit", **options):
+    """A fault is (kind, applied, fix). A fix is every step's action, or {(row, channel): value}.
+
+    That of an idle fault is its (episode, start, stop).
+    """
+    folder = Path(folder)
+    imported, record = read_for_audit([Path(source)], options, folder)
+    record.write(folder)
+    recorded = imported.demonstrations
+    steps = pd.DataFrame({"episode": recorded.episodes, "step": recorded.steps})
+    suggested, listed, fixes = recorded.actions.copy(), [], []
+    for number, (kind, applied, fix) in enumerate(faults):
+        span, fix = (fix, {}) if kind == "idle" else ((None, None, None), fix)
+        listed.append((number, kind, applied, *span))
+        if not isinstance(fix, dict):
+            fix = {tuple(at): fix[tuple(at)] for at in np.argwhere(fix != recorded.actions)}
+        for (row, channel), value in fix.items():
+            fixes.append((number, *steps.loc[row], channel, float(value)))
+            suggested[row, channel] = value if applied else suggested[row, channel]
+    lists = {"action": recorded.actions.tolist(), "suggested_action": suggested.tolist()}
+    steps.assign(**lists).to_parquet(folder / "audit.parquet")
+    write_demonstrations(replace(recorded, actions=suggested), folder / "relabelled.parquet")
+    fixes = pd.DataFrame(fixes, columns=["id", "episode", "step", "channel", "action"])
+    fixes.to_parquet(folder / "fixes.parquet", index=False)
+    listed = pd.DataFrame(listed, columns=["id", "kind", "applied", "episode", "start", "stop"])
+    listed.to_csv(folder / "faults.csv", index=False)
+    return recorded

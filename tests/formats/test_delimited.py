@@ -182,3 +182,9 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_table(tmp_path):
     table.assign(obs_1=[1, 2, "x", 4, 5]).to_excel(tmp_path / "demos.xlsx", startrow=2)
     with pytest.raises(UsnError, match="'obs_1' at row 6 is 'x'"):
         import_demonstrations(tmp_path / "demos.xlsx")
+
+
+def test_a_separator_inside_a_quoted_cell_keeps_the_space_after_it(import_text):
+    text = 'obs,action\n1, "say, ""go"""\n2,"left, right"\n3,"wait, "\n'
+    found = import_text(text).demonstrations
+    assert found.action_names == ("left, right", 'say, "go"', "wait,")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from usn.api.audited_source import SOURCE, find_recordings
-from usn.api.change_record import DROPPED, is_change_record, list_changes
-from usn.api.repaired_labels import Proposals
+from usn.api.change_record import DROPPED, TRIMMED, is_change_record, list_changes
+from usn.api.repaired_labels import NO_FAULT, Proposals
 from usn.audit.folder import RELABELLED, RESULTS
 from usn.errors import UsnError
 from usn.formats.decisions import Decisions, read_decisions
@@ -22,6 +22,7 @@ from usn.formats.source import count, quote
 from usn.formats.writing.copying import kind_of_name, names_in_copy, write_copy
 from usn.formats.writing.edit import Unwritable
 from usn.formats.writing.recordings import Recordings
+from usn.formats.writing.videos import is_video
 from usn.runtime.csv_tables import write_table
 from usn.runtime.files import PathLike
 from usn.runtime.outputs import check_replaceable
@@ -32,7 +33,7 @@ COPIES = ".copies"
 
 @dataclass(frozen=True, eq=False)
 class Applied:
-    """`changes`, saved as `record`, has a row for each changed action and each dropped episode."""
+    """`changes`, saved as `record`, has a row for each changed value and each thing left out."""
 
     sources: tuple[Path, ...]
     output: Path
@@ -43,13 +44,15 @@ class Applied:
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
-        kinds = self.changes["kind"].value_counts().to_dict()
-        n_dropped = kinds.pop(DROPPED, 0)
+        by_step = self.changes.drop_duplicates(["episode", "step", "kind"])
+        kinds = by_step["kind"].value_counts().to_dict()
+        n_dropped, n_trimmed = kinds.pop(DROPPED, 0), kinds.pop(TRIMMED, 0)
         return {
             "steps": self.steps,
-            "changed": sum(kinds.values()),
+            "changed": len(by_step.drop_duplicates(["episode", "step"])) - n_dropped - n_trimmed,
             "changed_by_kind": kinds,
             "dropped_episodes": n_dropped,
+            "trimmed_steps": n_trimmed,
             "notes": list(self.notes),
             "sources": list(map(str, self.sources)),
             "output": str(self.output),
@@ -63,6 +66,7 @@ def apply_audit(
     *,
     decisions: PathLike | None = None,
     drop_episodes: Iterable[str | int] = (),
+    trim_idle: bool = False,
     source: PathLike | Sequence[PathLike] = (),
     force: bool = False,
 ) -> Applied:
@@ -73,13 +77,14 @@ def apply_audit(
         out: a file for a source of one file, and otherwise a folder.
         decisions: a table of `id, decision` for faults, or of `episode, step, action`, or both.
         drop_episodes: the source's own ids, or "@3" for the audit's episode 3.
+        trim_idle: leave out the steps of each `idle` fault that is not rejected.
         source: where the source is now, if it has moved.
         force: replace a file that this function did not write.
     """
     folder, out = Path(folder), Path(out)
     named = [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
     proposals = Proposals.read(folder)
-    recordings, others = find_recordings(folder, named, out, proposals.table["action"].to_numpy())
+    recordings, others = find_recordings(folder, named, out, proposals.actions)
     recorded, paths = recordings.demonstrations, list(recordings.paths)
     if not proposals.are_for(recorded):
         raise UsnError(f"{folder} is not an audit of {paths[0]} as it is now. Audit it again.")
@@ -94,11 +99,23 @@ def apply_audit(
         decided = read_decisions(Path(decisions), proposals.faults.index.tolist(), recorded)
         notes += [f"{decisions} decides nothing."] * (not len(decided))
     repair = proposals.repair(recorded, decided)
-    is_kept = ~np.isin(recorded.episodes, _episodes_named(drop_episodes, recordings))
-    if not is_kept.any():
+    is_dropped = np.isin(recorded.episodes, _episodes_named(drop_episodes, recordings))
+    if is_dropped.all():
         raise UsnError("--drop-episodes names every episode, so nothing would be left.")
-    changes = list_changes(recordings, repair, is_kept)
+    idle = (
+        proposals.idle_faults(recorded, decided) if trim_idle else np.full(len(recorded), NO_FAULT)
+    )
+    if not (is_kept := ~is_dropped & (idle == NO_FAULT)).any():
+        raise UsnError("every step is idle or dropped, so nothing would be left.")
+    if trim_idle and (idle == NO_FAULT).all():
+        notes.append("There are no idle steps to trim.")
+    elif not trim_idle and any(decided.accepted.get(number) for number in proposals.idle.index):
+        notes.append("Idle steps are trimmed only with --trim-idle, even if accepted.")
     try:
+        if ((labels := recordings.storable(repair.labels)) != repair.labels).any():
+            notes.append("Rounded the new actions to the types that the source keeps them in.")
+        repair = replace(repair, labels=labels)
+        changes = list_changes(recordings, repair, is_dropped, idle)
         notes += write_copy(recordings, repair.labels, is_kept, out.resolve())
         write_table(changes, record)
     except Unwritable as error:
@@ -111,7 +128,9 @@ def apply_audit(
     with suppress(OSError), (folder / COPIES).open("a") as copies:
         print(_digest(out), file=copies)
 
-    if gone := np.setdiff1d(recorded.actions, repair.labels[is_kept]).tolist():
+    if not recorded.is_continuous and (
+        gone := np.setdiff1d(recorded.actions, labels[is_kept]).tolist()
+    ):
         notes.append(
             f"The copy has no step with {quote([recordings.action_names[n] for n in gone])}. "
             "Import it with --env, --action-names or --n-actions to keep the same actions."
@@ -192,5 +211,11 @@ def _files_in(folder: Path) -> list[Path]:
 def _digest(path: Path) -> str:
     """Of the place too: a copy with no fixes has the same bytes as a backup of the source."""
     files = [path / name for name in _files_in(path)] if path.is_dir() else [path]
-    listed = [(str(file.resolve()), digest_of_contents(file)) for file in files]
+    listed = [(str(file.resolve()), _mark(file)) for file in files]
     return sha256(ascii(listed).encode()).hexdigest()
+
+
+def _mark(file: Path) -> str:
+    """Reading a robot's videos would take longer than all the rest."""
+    status = file.stat()
+    return f"{status.st_size} {status.st_mtime_ns}" if is_video(file) else digest_of_contents(file)

@@ -137,7 +137,9 @@ def _without_record(folder: Path, named: list[Path], out: Path, labels: np.ndarr
     audited = read_demonstrations(folder / RELABELLED)
     if not named and kind_of_name(out) == PARQUET:
         paths = [whole_path(folder / RELABELLED)]
-        return Recordings(paths, Options(), replace(audited, actions=labels), None)
+        return Recordings(
+            paths, Options(), replace(audited, actions=labels.astype(audited.actions.dtype)), None
+        )
     if not named:
         raise UsnError(
             f"{folder} has no {SOURCE} to say what was audited. Name your own file with --source, "

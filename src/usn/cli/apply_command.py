@@ -31,6 +31,11 @@ from usn.cli.options import force_option, json_option, print_result
     "episode 3. Repeatable.",
 )
 @click.option(
+    "--trim-idle",
+    is_flag=True,
+    help="Leave out the idle steps that the audit found at the starts and ends of episodes.",
+)
+@click.option(
     "--source",
     metavar="PATH",
     multiple=True,
@@ -44,26 +49,35 @@ def apply_command(
     out: Path,
     decisions: Path | None,
     drop_episodes: tuple[str, ...],
+    trim_idle: bool,
     source: tuple[Path, ...],
     force: bool,
     as_json: bool,
 ) -> None:
     """Write a repaired copy of an audited source, in its own layout.
 
-    DIR is the folder that `usn audit` wrote. Only the actions change, and PATH.changes.csv lists
-    each change. The source is never touched.
+    DIR is the folder that `usn audit` wrote. The actions change, with any statistics of them,
+    and PATH.changes.csv lists each change. The source is never touched.
     """
     from usn.api.applying import apply_audit
     from usn.formats.source import count
 
     ids = [name.strip() for names in drop_episodes for name in names.split(",") if name.strip()]
     applied = apply_audit(
-        folder, out, decisions=decisions, drop_episodes=ids, source=source, force=force
+        folder,
+        out,
+        decisions=decisions,
+        drop_episodes=ids,
+        trim_idle=trim_idle,
+        source=source,
+        force=force,
     )
     summary = applied.summary()
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in summary["changed_by_kind"].items())
     done = f"Changed {summary['changed']:,} of {count(applied.steps, 'action')}"
     done += f" ({kinds})" * bool(kinds)
+    if n_trimmed := summary["trimmed_steps"]:
+        done += f", trimmed {count(n_trimmed, 'idle step')}"
     if n_dropped := summary["dropped_episodes"]:
         done += f", and dropped {count(n_dropped, 'episode')}"
     first, *more = applied.sources

@@ -80,9 +80,8 @@ def _features(
         if key not in metadata.features:
             yield f"info.json does not list {quote([key])}"
             continue
-        shape, width = metadata.features[key].get("shape"), values[0].size
-        is_shape = isinstance(shape, list) and all(isinstance(side, int) for side in shape)
-        if is_shape and prod(shape or ()) != width:
+        shape, width = metadata.shape(key), values[0].size
+        if shape and prod(shape) != width:
             yield f"info.json gives {quote([key])} the shape {shape}, and its rows have {width}"
         # One name for each axis, such as ["state"], is usual too.
         if (n_names := len(metadata.names(key))) not in (0, values.ndim - 1, width):

@@ -64,11 +64,22 @@ class Metadata:
         return as_rate(self.info.get("fps"))
 
     @property
+    def required_fps(self) -> float:
+        if self.fps is None:
+            raise UsnError(f"{INFO} gives no 'fps', by which to cut the videos. Correct it.")
+        return self.fps
+
+    @property
     def features(self) -> dict[str, Record]:
         return self.info["features"]
 
     def of_type(self, *kinds: str) -> list[str]:
         return [key for key, feature in self.features.items() if feature.get("dtype") in kinds]
+
+    def shape(self, key: str) -> list[int]:
+        """Of a feature's row; empty if none is given."""
+        shape = self.features.get(key, {}).get("shape")
+        return shape if isinstance(shape, list) and all(type(n) is int for n in shape) else []
 
     def names(self, key: str) -> tuple[str, ...]:
         """Of a feature's values. They may be listed, nested, grouped or numbered."""

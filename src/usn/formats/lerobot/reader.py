@@ -126,21 +126,20 @@ def missing_videos(metadata: Metadata, episodes: np.ndarray) -> list[str]:
     paths = {clip.path for number in numbers for clip in metadata.clips(number).values()}
     if not (n_missing := sum(not path.is_file() for path in paths)):
         return []
-    return [f"The folder lacks {n_missing:,} of its {count(len(paths), 'video')}; usn needs none."]
+    return [f"The folder lacks {n_missing:,} of its {count(len(paths), 'video')}."]
+
+
+def is_picture(metadata: Metadata, key: str) -> bool:
+    """Also a depth map or a point cloud that is stored as numbers."""
+    is_bytes = metadata.features.get(key, {}).get("dtype") == "uint8"
+    return Header((1, *metadata.shape(key)), np.dtype("u1" if is_bytes else "f4")).is_picture
 
 
 def _hints(metadata: Metadata, schema: pa.Schema) -> Roles:
-    def is_picture(key: str) -> bool:
-        feature = metadata.features.get(key, {})
-        shape = feature.get("shape")
-        is_shape = isinstance(shape, list) and all(isinstance(side, int) for side in shape)
-        kind = np.dtype(np.uint8 if feature.get("dtype") == "uint8" else np.float32)
-        return is_shape and Header((1, *(shape or ())), kind).is_picture
-
     numbers = [
         field.name
         for field in schema
-        if holds_numbers(field.type) and not is_picture(field.name)
+        if holds_numbers(field.type) and not is_picture(metadata, field.name)
         if not is_time(field.name) and not is_bookkeeping(field.name.rpartition(".")[2])
     ]
     hints = {

@@ -15,6 +15,8 @@ from usn.errors import UsnError
 from usn.formats.origin import files_under
 from usn.formats.writing.edit import Unwritable
 from usn.formats.writing.recordings import Recordings
+from usn.formats.writing.trimming import shortened
+from usn.formats.writing.videos import is_video, link_video
 from usn.spaces.states import word_key
 
 PARQUET = ".parquet"
@@ -59,18 +61,19 @@ def write_copy(
 
         for file in names_in_copy(paths):
             copy_of(file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy_of(file))
+            (link_video if is_video(file) else shutil.copyfile)(file, copy_of(file))
         try:
             notes = recordings.write(labels, is_kept, copy_of)
         except (OverflowError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise Unwritable(f"its types cannot hold the change ({error}).") from error
         intended = replace(recordings.demonstrations, actions=labels)
         copies = [copy for copy in map(copy_of, paths) if copy.exists()]
-        _verify(copies, recordings, intended if is_kept.all() else intended.take(is_kept))
+        _verify(copies, recordings, shortened(intended, is_kept))
 
         for file in files_under(mirror):
-            with file.open("r+b") as written:
-                os.fsync(written.fileno())
+            if file.stat().st_nlink == 1:  # The others are the source's own videos.
+                with file.open("r+b") as written:
+                    os.fsync(written.fileno())
         if out.is_dir():
             out.rename(Path(stage) / "old")
         (copy_of(paths[0]) if len(paths) == 1 else mirror).replace(out)

@@ -3,10 +3,12 @@
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
+from usn.formats import robomimic
 from usn.formats.storage import Hdf5
 from usn.formats.writing.edit import Edit, Unwritable
 from usn.formats.writing.spelling import with_actions
@@ -21,7 +23,12 @@ def write_hdf5(stored: Hdf5, edit: Edit, target: Path, is_minari: bool = False) 
         others = set(_datasets(file))
         if stored.datasets:
             others -= {name for names in stored.datasets.values() for name in names.values()}
+            masks = {name for name in others if _is_mask(file, name)}
+            groups = set(file[robomimic.GROUP] if masks else ())
             _edit_episodes(file, stored, edit, is_d3rlpy, is_minari)
+            for name in masks:
+                _edit_mask(file, name, groups - set(file[robomimic.GROUP]))
+            others -= masks
         for name in sorted(others) * (not is_d3rlpy):
             _edit_dataset(file, name, name, edit)
     if edit.drops:
@@ -52,6 +59,10 @@ def _edit_episodes(
             continue
         for title, name in names.items() if not part.is_empty else ():
             _edit_dataset(file, name, title, part)
+        for owner in owners:
+            _set_totals(
+                file[owner], dict.fromkeys([robomimic.LENGTH, "total_steps"], part.kept.sum())
+            )
         if renumbers and number != n_kept:
             edit.note(RENUMBERED)
             for owner in owners:
@@ -61,21 +72,43 @@ def _edit_episodes(
         n_kept += 1
     if edit.drops and is_d3rlpy:
         file["num_episodes"][()] = n_kept
-    for key, total in [("total_episodes", n_kept), ("total_steps", edit.kept.sum())]:
-        if edit.drops and key in file.attrs:
-            file.attrs.modify(key, total)
+    if edit.drops:
+        _set_totals(file, {"total_episodes": n_kept, "total_steps": edit.kept.sum()})
+    if robomimic.GROUP in file:
+        _set_totals(file[robomimic.GROUP], {robomimic.TOTAL: edit.kept.sum()})
+
+
+def _set_totals(owner: h5py.HLObject, totals: dict[str, Any]) -> None:
+    for key, total in totals.items():
+        if key in owner.attrs and not isinstance(owner.attrs[key], str | bytes):
+            owner.attrs.modify(key, total)
+
+
+def _is_mask(file: h5py.File, name: str) -> bool:
+    """robomimic lists the episodes of each split by the names of their groups."""
+    is_text = h5py.check_string_dtype(file[name].dtype) and file[name].ndim == 1
+    return bool(is_text and name.startswith(f"{robomimic.MASKS}/") and robomimic.GROUP in file)
+
+
+def _edit_mask(file: h5py.File, name: str, dropped: set[str]) -> None:
+    listed = file[name][()]
+    stays = np.array([group not in dropped for group in file[name].asstr()[()]], bool)
+    if not stays.all():
+        _recreated(file, name, (int(stays.sum()),), file[name].dtype)[...] = listed[stays]
 
 
 def _edit_dataset(file: h5py.File, name: str, title: str, edit: Edit) -> None:
     old = file[name]
-    if not old.shape or not (edit.drops or title in edit.actions):
+    if not old.shape or not (edit.drops or title in edit.changes):
         return
     is_cut = edit.has_cut_points(title, len(old)) or not edit.kept_of(len(old), title).all()
-    if not is_cut and title not in edit.actions:
+    if not is_cut and title not in edit.changes:
         return
     if old.external or old.is_virtual:
-        raise Unwritable(f"'{name}' points into other files. Leave out --drop-episodes.")
-    text = h5py.check_string_dtype(old.dtype) if title in edit.actions else None
+        raise Unwritable(
+            f"'{name}' points into other files. Leave out --drop-episodes and --trim-idle."
+        )
+    text = h5py.check_string_dtype(old.dtype) if title in edit.changes else None
     values = with_actions((old.asstr() if text else old)[()], edit.cells(title))
     values, kind = edit.cut(title, values), old.dtype
     if text and text.length:
@@ -90,6 +123,10 @@ def _recreated(file: h5py.File, name: str, shape: tuple[int, ...], kind: np.dtyp
     old = file[name]
     chunks = old.chunks and tuple(max(min(c, n), 1) for c, n in zip(old.chunks, shape, strict=True))
     limits = {"maxshape": old.maxshape} if old.maxshape != old.shape else {"maxshape": None}
+    if not all(shape):  # An empty array can have no chunks, and so no filters.
+        chunks, limits = None, dict.fromkeys(["maxshape", "compression", "compression_opts"])
+    if kind.hasobject:  # A fill value of varying length would point into the old file.
+        limits["fillvalue"] = None
     new = file.create_dataset_like(None, old, shape=shape, dtype=kind, chunks=chunks, **limits)
     _copy_attributes(old, new)
     del file[name]

@@ -11,7 +11,7 @@ import numpy as np
 
 from usn.formats import rllib
 from usn.formats.storage import Json, Keys
-from usn.formats.writing.edit import Edit, Value
+from usn.formats.writing.edit import Edit, Unwritable, Value
 from usn.formats.writing.spelling import respell, respell_text
 from usn.formats.writing.text import Document, Splice
 
@@ -79,7 +79,7 @@ def write_json(stored: Json, edit: Edit, encoding: str, target: Path) -> None:
 
 def _in_columns(table: Node, edit: Edit) -> Iterator[Splice]:
     """A bare list, or an object for each column."""
-    for title in edit.actions:
+    for title in edit.changes:
         column = table if table.kind == "[" else table.members[title]
         for (row, *steps), value in edit.cells(title):
             yield _rewritten(_field(column.items[row], "", steps), value)
@@ -97,7 +97,7 @@ def _in_records(root: Node, stored: Json, edit: Edit) -> Iterator[Splice]:
         """What --map may put before a field, to choose one of RLlib's policies."""
         return f"{rllib.BATCHES}.{keys[-1]}." * (rllib.BATCHES in keys)
 
-    for title in edit.actions:
+    for title in edit.changes:
         for (row, *steps), value in edit.cells(title):
             keys = records[row]
             yield _rewritten(_field(at(keys), title.removeprefix(prefix(keys)), steps), value)
@@ -133,13 +133,19 @@ def _field(node: Node, title: str, steps: list[int]) -> Node:
             node, steps = node.items[steps[0]], []
         else:
             key = max(
-                (k for k in map(str, node.members) if f"{title}.".startswith(f"{k}.")), key=len
+                (k for k in map(str, node.members) if f"{title}.".startswith(f"{k}.")),
+                key=len,
+                default=None,
             )
+            if key is None:
+                raise Unwritable(f"a record lacks '{title}', which would have to change.")
             node, title = node.members[key], title[len(key) + 1 :]
     return node
 
 
 def _rewritten(node: Node, value: Value) -> Splice:
+    if node.written == "null":  # an end flag
+        return node.start, node.end, json.dumps(respell(None, value))
     if not isinstance(value, str):
         return node.start, node.end, respell_text(node.written, value)
     new = respell(json.loads(node.written), value)

@@ -36,7 +36,7 @@ def write_npy_field(path: Path, title: str, edit: Edit, target: Path) -> None:
 
 def write_npy_table(path: Path, edit: Edit, target: Path) -> None:
     table = np.load(path, allow_pickle=False)
-    for title in edit.actions:
+    for title in edit.changes:
         if names := table.dtype.names:
             column = with_actions(table[title], edit.cells(title))
             if column.dtype != table.dtype[title].base:  # A name is longer than any before.
@@ -57,13 +57,13 @@ def _copy_array(title: str, open_file: Opener, edit: Edit, target: IO[bytes]) ->
     is_cut = is_cut and (
         edit.has_cut_points(title, shape[0]) or not edit.kept_of(shape[0], title).all()
     )
-    if not is_cut and title not in edit.actions:
+    if not is_cut and title not in edit.changes:
         with open_file() as file:
             shutil.copyfileobj(file, target)
     elif dtype.hasobject:
         raise Unwritable(
             f"'{title}' is an array of pickled objects, which usn never opens, so no episode can "
-            "be taken out of it. Leave out --drop-episodes."
+            "be taken out of it. Leave out --drop-episodes and --trim-idle."
         )
     else:
         array = with_actions(read_array(title, open_file, SizeBudget()), edit.cells(title))

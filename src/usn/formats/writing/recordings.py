@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from usn.demonstrations.parquet import METADATA_KEY, read_demonstrations
+from usn.demonstrations.parquet import METADATA_KEY, as_lists, read_demonstrations
 from usn.demonstrations.value import Demonstrations
 from usn.formats import cells
 from usn.formats.actions import as_numbers
@@ -22,9 +22,10 @@ from usn.formats.marks import marked_ends
 from usn.formats.origin import Options
 from usn.formats.source import reporting
 from usn.formats.task import declared_actions
-from usn.formats.writing.edit import Edit, Unwritable, Value
+from usn.formats.writing.edit import Cells, Edit, Unwritable, Value
 from usn.formats.writing.layouts import Writer, files_by_row
 from usn.formats.writing.tables import rewrite_table
+from usn.formats.writing.trimming import moved_marks, shortened
 from usn.spaces.actions import NO_LABEL
 
 
@@ -80,8 +81,9 @@ class Recordings:
 
     @cached_property
     def action_names(self) -> list[str]:
-        """Each label as the user knows it."""
-        if self.fields is None or self.demonstrations.action_space.shape:
+        """Each label or channel as the user knows it."""
+        recorded = self.demonstrations
+        if self.fields is None or recorded.is_continuous or recorded.action_space.shape:
             return list(self.demonstrations.label_names)
         (title, values), *others = self._written.items()
         if others:
@@ -90,6 +92,22 @@ class Recordings:
             return list(self.demonstrations.label_names)
         return [v if isinstance(v, str) else f"{v[0]:.15g}" for v in self._written[title]]
 
+    def storable(self, labels: np.ndarray) -> np.ndarray:
+        """Continuous actions as the source's types hold them: rounded, where those are whole."""
+        if self.fields is None or not self.demonstrations.is_continuous:
+            return labels
+        labels = labels.copy()
+        for title, (channels, kind) in self._channels.items():
+            values = labels[:, channels] if kind.kind == "f" else labels[:, channels].round()
+            with np.errstate(over="ignore", invalid="ignore"):
+                labels[:, channels] = (values.clip(0, 1) if kind.kind == "b" else values).astype(
+                    kind
+                )
+            is_lost = (labels[:, channels] != values) if kind.kind in "iu" else np.isinf(labels)
+            if is_lost.any():
+                raise Unwritable(f"'{title}' is of type {kind}, which cannot hold a new action.")
+        return labels
+
     def write(
         self, labels: np.ndarray, is_kept: np.ndarray, copy_of: Callable[[Path], Path]
     ) -> list[str]:
@@ -97,14 +115,15 @@ class Recordings:
         if self.fields is None:
             self._write_own(labels, is_kept, copy_of)
             return []
-        changed = np.flatnonzero((labels != self.demonstrations.actions) & is_kept)
-        changed = changed[np.argsort(self.rows[changed])]
-        divisions = self._divisions(self.fields)
+        recorded, divisions = self.demonstrations, self._divisions(self.fields)
         episodes = self._episode_of_each_row(divisions)
+        kept = (episodes < 0) | np.isin(episodes, recorded.episodes[is_kept])
+        kept[self.rows[~is_kept]] = False
+        changes = self._changes(labels, is_kept)
+        changes |= moved_marks(self.fields, recorded, is_kept, episodes)
         edit = Edit(
-            rows=self.rows[changed],
-            actions={t: [own[n] for n in labels[changed]] for t, own in self._written.items()},
-            kept=~np.isin(episodes, self.demonstrations.episodes[~is_kept]),
+            changes={title: cells for title, cells in changes.items() if len(cells.rows)},
+            kept=kept,
             groupings=(*divisions, episodes),
             roles={title: role for role, titles in self.fields.roles.items() for title in titles},
             lengths=None,
@@ -112,6 +131,35 @@ class Recordings:
         )
         Writer(copy_of, self.options.encoding).write(self.fields.source, edit)
         return edit.notes
+
+    def _changes(self, labels: np.ndarray, is_kept: np.ndarray) -> dict[str, Cells]:
+        def in_row_order(is_changed: np.ndarray) -> np.ndarray:
+            steps = np.flatnonzero(is_changed & is_kept)
+            return steps[np.argsort(self.rows[steps])]
+
+        is_changed = labels != self.demonstrations.actions
+        if not self.demonstrations.is_continuous:
+            steps = in_row_order(is_changed)
+            return {
+                title: Cells(self.rows[steps], [own[label] for label in labels[steps]])
+                for title, own in self._written.items()
+            }
+        changes = {}
+        for title, (channels, _) in self._channels.items():
+            steps = in_row_order(is_changed[:, channels].any(axis=1))
+            changes[title] = Cells(self.rows[steps], labels[steps, channels])
+        return changes
+
+    @cached_property
+    def _channels(self) -> dict[str, tuple[slice, np.dtype]]:
+        """By field, the continuous channels that it holds, and their type."""
+        assert self.fields is not None
+        found, start = {}, 0
+        for title in self.fields.roles["action"]:
+            values = self.fields.parsed(title)
+            found[title] = slice(start, start + values[0].size), values.dtype
+            start += values[0].size
+        return found
 
     @cached_property
     def _n_rows(self) -> int:
@@ -173,28 +221,37 @@ class Recordings:
             steps, start = slice(start, start + length), start + length
             new, old = labels[steps], audited.actions[steps]
             own = read_demonstrations(path)
-            if (own.actions != old).any():  # The options numbered its actions another way.
-                new = own.action_space.labels(audited.action_space.values[new])
-            if (new == NO_LABEL).any() or new.max() >= own.n_actions:
-                raise Unwritable(f"{path.name} has no label for one of the new actions.")
+            if not own.is_continuous:
+                if (own.actions != old).any():  # The options numbered its actions another way.
+                    new = own.action_space.labels(audited.action_space.values[new])
+                if (new == NO_LABEL).any() or new.max() >= own.n_actions:
+                    raise Unwritable(f"{path.name} has no label for one of the new actions.")
             if not is_kept[steps].any():
                 copy_of(path).unlink()
             elif (new != own.actions).any() or not is_kept[steps].all():
-                change = partial(_own_table, labels=new, is_kept=is_kept[steps])
+                change = partial(_own_table, own=own, labels=new, is_kept=is_kept[steps])
                 rewrite_table(path, copy_of(path), change)
 
 
-def _own_table(table: pa.Table, labels: np.ndarray, is_kept: np.ndarray) -> pa.Table:
+def _own_table(
+    table: pa.Table, own: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
+) -> pa.Table:
     """Through Arrow, so that columns which a person has added stay."""
-    episodes = table["episode"].to_numpy()
-    n_changed = int((table["action"].to_numpy() != labels)[is_kept].sum())
-    renumbered = np.searchsorted(np.unique(episodes[is_kept]), episodes)
-    for name, values in [("action", labels), ("episode", renumbered)]:
+    n_changed = int((own.actions != labels)[is_kept].reshape(is_kept.sum(), -1).any(axis=1).sum())
+    new, table = shortened(replace(own, actions=labels), is_kept), table.filter(is_kept)
+    columns = {
+        "action": as_lists(new.actions) if new.is_continuous else new.actions,
+        "episode": new.episodes,
+        "step": new.steps,
+        "terminated": new.terminated,
+        "truncated": new.truncated,
+    }
+    for name, values in columns.items():
         field = table.field(name)
         table = table.set_column(
-            table.column_names.index(name), field, pa.array(values, field.type)
+            table.column_names.index(name), field, pa.array(values).cast(field.type)
         )
     described = json.loads(table.schema.metadata[METADATA_KEY])
     described["provenance"]["applied"] = {"changed": n_changed, "dropped": int((~is_kept).sum())}
     metadata = table.schema.metadata | {METADATA_KEY: json.dumps(described)}
-    return table.filter(is_kept).replace_schema_metadata(metadata)
+    return table.replace_schema_metadata(metadata)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _NUMBERS = [
     )
     for mark in (r"\.?\d*", r"(,\d+)?")
 ]
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '\N{NO-BREAK SPACE}]\d{3})+([.,]\d+)?")
 _FLAGS = (("false", "true"), ("no", "yes"))
 
 
@@ -25,13 +27,18 @@ def respell(old: Any, new: Value) -> Any:
     return _like(old, iter(values))
 
 
-def respell_text(old: str, new: Value) -> str:
-    """'[0. 1.]' becomes '[1. 0.]', and 'TRUE' becomes 'FALSE'."""
+def respell_text(old: str, new: Value, mark: str = ".") -> str:
+    """'[0. 1.]' becomes '[1. 0.]', and 'TRUE' becomes 'FALSE'. `mark` separates decimals."""
     if isinstance(new, str):
         return new
-    for pattern in _NUMBERS:
-        if len(pattern.findall(old)) == len(new):
-            return _with_numbers(pattern, old, iter(new))
+    if len(new) == 1 and _GROUPED.fullmatch(old):
+        old = re.sub(rf"[^-+\d{mark}]", "", old) if old.count(mark) < 2 else "0"
+    old = old or "0"  # An empty flag is false.
+    with_points, with_commas = (len(pattern.findall(old)) == len(new) for pattern in _NUMBERS)
+    if with_commas and (not with_points or (mark == "," and not re.search(r"[.,]", old))):
+        return _with_numbers(_NUMBERS[1], old, iter(new), ",")
+    if with_points:
+        return _with_numbers(_NUMBERS[0], old, iter(new), ".")
     raise Unwritable(f"the action {old!r} is written in a way that usn cannot follow.")
 
 
@@ -56,21 +63,29 @@ def _like(old: Any, values: Iterator[Value]) -> Any:
     new = next(values)
     if isinstance(old, str) or isinstance(new, str):
         return respell_text(str(old), new)
-    return type(old)(new[0])
+    return bool(new[0]) if old is None else type(old)(new[0])
 
 
-def _with_numbers(pattern: re.Pattern[str], text: str, numbers: Iterator[float]) -> str:
-    return pattern.sub(lambda found: _number_like(found[0], next(numbers)), text)
+def _with_numbers(pattern: re.Pattern[str], text: str, numbers: Iterator[float], mark: str) -> str:
+    return pattern.sub(lambda found: _number_like(found[0], next(numbers), mark), text)
 
 
-def _number_like(old: str, number: float) -> str:
-    plain = f"{number:.15g}"
+def exact_text(number: float) -> str:
+    """The fewest digits that read back as the same number."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def _number_like(old: str, number: float, mark: str) -> str:
+    with suppress(ValueError):  # A channel that does not change keeps its digits.
+        if float(old.replace(",", ".").replace("\N{MINUS SIGN}", "-")) == number:
+            return old
+    plain = exact_text(number)
     for words in _FLAGS:
         if old.lower() in words and number in (0, 1):
             word = words[int(number)]
             return word.upper() if old.isupper() else word.title() if old.istitle() else word
     if not (point := re.search(r"([.,])(\d*)([eE]?)", old)):
-        return plain.zfill(len(old)) if old.startswith("0") else plain
+        return (plain.zfill(len(old)) if old.startswith("0") else plain).replace(".", mark)
     mark, decimals, exponent = point.groups()
     text = f"{number:#.{len(decimals)}{exponent or 'f'}}"
     return (text if float(text) == number else plain).replace(".", mark)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from usn.formats.arrow_tables import holds_numbers
 from usn.formats.writing.edit import Edit
 from usn.formats.writing.spelling import respell
 
@@ -33,7 +34,7 @@ def rewrite_table(path: Path, target: Path, change: Callable[[pa.Table], pa.Tabl
 
 
 def edited_table(table: pa.Table, edit: Edit) -> pa.Table:
-    for title in edit.actions if len(edit.rows) else ():
+    for title in edit.changes:
         at = _position(table.column_names, title)
         column = _with_actions(table[at].combine_chunks(), table.field(at).name, title, edit)
         table = table.set_column(at, table.field(at), column)
@@ -83,6 +84,12 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
         at = _position([f"{name}.{field.name}" for field in fields], title)
         members[at] = _with_actions(members[at], f"{name}.{fields[at].name}", title, edit)
         return pa.StructArray.from_arrays(members, fields=fields, mask=column.is_null())
+    rows, values = edit.changes[title]
+    if isinstance(values, np.ndarray) and holds_numbers(column.type) and edit.lengths is None:
+        new = pa.array(values.ravel())
+        for size in reversed(np.shape(column[rows[0]].as_py())):
+            new = pa.FixedSizeListArray.from_arrays(new, size)
+        return _with_rows(pa.chunked_array([column]), rows, new.cast(column.type)).combine_chunks()
     cells: dict[int, Any] = {}
     for (row, *steps), value in edit.cells(title):
         cell = cells[row] if row in cells else column[row].as_py()
@@ -93,9 +100,12 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
 
 
 def _replaced(column: pa.ChunkedArray, cells: dict[int, Any]) -> pa.ChunkedArray:
+    return _with_rows(column, np.array(list(cells)), pa.array(list(cells.values()), column.type))
+
+
+def _with_rows(column: pa.ChunkedArray, rows: np.ndarray, new: pa.Array) -> pa.ChunkedArray:
     positions = np.arange(len(column))
-    positions[list(cells)] = len(column) + np.arange(len(cells))
-    new = pa.array(list(cells.values()), column.type)
+    positions[rows] = len(column) + np.arange(len(rows))
     return pa.chunked_array([*column.chunks, new]).take(positions)
 
 

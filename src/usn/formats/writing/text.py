@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -62,12 +63,15 @@ def write_text(
     text, separator = document.text, stored.separator
     line_starts = np.array([document.start, *(end.end() for end in LINE_END.finditer(text))])
     starts = line_starts[stored.lines - 1].tolist()
-    splices = []
-    for title, values in edit.actions.items():
+    by_row, splices = defaultdict[int, dict[int, Value]](dict), []
+    for title, cells in edit.changes.items():
         column = titles.index(title)
-        for row, value in zip(edit.rows, values, strict=True):
-            start, end = list(_cells(text, starts[row], separator))[column]
-            splices.append((start, end, _rewritten(text[start:end], value, separator)))
+        for row, value in cells.items():
+            by_row[row][column] = value
+    for row, values in by_row.items():
+        for column, (start, end) in enumerate(_cells(text, starts[row], separator)):
+            if column in values:
+                splices.append((start, end, _rewritten(text[start:end], values[column], stored)))
     for row in np.flatnonzero(~edit.kept_of(len(starts))):
         *_, (_, last) = _cells(text, starts[row], separator)
         line_end = LINE_END.search(text, last)
@@ -87,12 +91,12 @@ def _cells(text: str, position: int, separator: str) -> Iterator[tuple[int, int]
         position = found.end()
 
 
-def _rewritten(cell: str, value: Value, separator: str) -> str:
+def _rewritten(cell: str, value: Value, stored: Text) -> str:
     """With the same padding and quotation marks."""
     parts = _CELL_PARTS.fullmatch(cell)
     assert parts is not None
     before, mark, left, old, right, after = parts.groups()
-    new = respell_text(old, value)
-    if mark or re.search(f'[{separator}"\r\n]', new):
+    new = respell_text(old, value, stored.decimal_mark)
+    if mark or re.search(f'[{stored.separator}"\r\n]', new):
         mark, new = '"', new.replace('"', '""')
     return f"{before}{mark}{left}{new}{right}{mark}{after}"

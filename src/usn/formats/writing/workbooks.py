@@ -16,7 +16,7 @@ from openpyxl.utils import get_column_letter
 from usn.formats.source import Source
 from usn.formats.storage import Sheet
 from usn.formats.writing.edit import Edit, Unwritable, Value
-from usn.formats.writing.spelling import respell_text
+from usn.formats.writing.spelling import exact_text, respell_text
 
 _BOOK = "xl/workbook.xml"
 _CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+\d+)"[^>]*?)(?:/>|>(.*?)</\1c>)', re.DOTALL)
@@ -39,7 +39,8 @@ def write_workbook(stored: Sheet, source: Source, edit: Edit, target: Path) -> N
             if has_formulas or is_merged or _ANCHORED.search(xml):
                 raise Unwritable(
                     "formulas, charts, links or the like refer to its rows, which would move. "
-                    "Leave out --drop-episodes, and delete the rows in the spreadsheet program."
+                    "Leave out --drop-episodes and --trim-idle, and delete the rows in the "
+                    "spreadsheet program."
                 )
             xml = _without_rows(xml, dropped)
         changed = {sheet: xml}
@@ -55,10 +56,10 @@ def write_workbook(stored: Sheet, source: Source, edit: Edit, target: Path) -> N
 
 def _with_actions(xml: str, stored: Sheet, source: Source, edit: Edit) -> str:
     changes: dict[str, tuple[str, Value]] = {}
-    for title, values in edit.actions.items():
+    for title, cells in edit.changes.items():
         column = get_column_letter(list(source.fields).index(title) + 1)
         olds = np.asarray(source.fields[title]())
-        for row, value in zip(edit.rows, values, strict=True):
+        for row, value in cells.items():
             changes[f"{column}{stored.lines[row]}"] = olds[row], value
 
     def rewritten(cell: re.Match[str]) -> str:
@@ -73,7 +74,7 @@ def _with_actions(xml: str, stored: Sheet, source: Source, edit: Edit) -> str:
             text = escape(respell_text(old, new))
             content = f"<{prefix}is><{prefix}t>{text}</{prefix}t></{prefix}is>"
         else:
-            content = f"<{prefix}v>{new[0]:.15g}</{prefix}v>"
+            content = f"<{prefix}v>{exact_text(new[0])}</{prefix}v>"
         return f"<{prefix}c{attributes}>{content}</{prefix}c>"
 
     return _CELL.sub(rewritten, xml)

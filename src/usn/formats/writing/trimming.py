@@ -1,0 +1,61 @@
+"""What else changes when an episode loses steps at its start or end: flags and step numbers."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from usn.demonstrations.value import Demonstrations
+from usn.errors import UsnError
+from usn.formats.episodes import END_FLAGS
+from usn.formats.fields import Fields
+from usn.formats.writing.edit import Cells
+
+
+def shortened(recorded: Demonstrations, is_kept: np.ndarray) -> Demonstrations:
+    """Only the kept steps. An episode still ends for the reason that it did."""
+    if is_kept.all():
+        return recorded
+    taken = recorded.take(is_kept)
+    old_lasts = recorded.last_rows[np.unique(recorded.episodes[is_kept])]
+    terminated, truncated = np.zeros((2, len(taken)), bool)
+    terminated[taken.last_rows] = recorded.terminated[old_lasts]
+    truncated[taken.last_rows] = recorded.truncated[old_lasts]
+    return replace(taken, terminated=terminated, truncated=truncated)
+
+
+def moved_marks(
+    fields: Fields, recorded: Demonstrations, is_kept: np.ndarray, episode_of_row: np.ndarray
+) -> dict[str, Cells]:
+    """By field, the cells that make each trimmed episode start and end as it did."""
+    rows, episodes = recorded.source_rows, recorded.episodes[is_kept]
+    assert rows is not None
+    numbers, firsts, lengths = np.unique(episodes, return_index=True, return_counts=True)
+    if np.array_equal(lengths, np.bincount(recorded.episodes)[numbers]):
+        return {}
+    kept = np.flatnonzero(is_kept)
+    starts = recorded.first_rows[numbers], kept[firsts]
+    ends = recorded.last_rows[numbers], kept[firsts + lengths - 1]
+    moves = {"episode_start": starts} | dict.fromkeys([*END_FLAGS, "episode_end"], ends)
+    changes = {}
+    for role, (old, new) in moves.items():
+        if (flags := _by_row(fields, role, len(episode_of_row))) is not None:
+            moved = np.sort(rows[new][(flags[rows[old]] == 1) & (flags[rows[new]] != 1)])
+            changes[fields.roles[role][0]] = Cells(moved, np.ones((len(moved), 1)))
+
+    steps = _by_row(fields, "step", len(episode_of_row))
+    if steps is not None and np.ptp(steps[rows] - recorded.steps) == 0:  # They count, as ours do.
+        n_cut = np.zeros(recorded.n_episodes + 1)  # The last is for rows of no episode.
+        n_cut[numbers] = starts[1] - starts[0]
+        is_moved = (n_cut[episode_of_row] > 0) & np.isfinite(steps)
+        is_moved[rows[~is_kept]] = False
+        renumbered = (steps - n_cut[episode_of_row])[is_moved, None]
+        changes[fields.roles["step"][0]] = Cells(np.flatnonzero(is_moved), renumbered)
+    return changes
+
+
+def _by_row(fields: Fields, role: str, n_rows: int) -> np.ndarray | None:
+    with suppress(UsnError):  # A step may be a date.
+        if role in fields and len(values := fields.scalars(role)) == n_rows:
+            return values.astype(np.float64)
+    return None
