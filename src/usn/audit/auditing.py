@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from usn.audit import tables
+from usn.audit.continuous.auditing import audit_channels
+from usn.audit.continuous.judging import refuse
 from usn.audit.extras import Extras
+from usn.audit.faults import apply_fixes
 from usn.audit.fitting import Effort
 from usn.audit.judging import judge
 from usn.audit.limits import check_size
 from usn.audit.proposals import propose_rows
-from usn.audit.repair import apply_fixes
 from usn.audit.result import Audit
 from usn.audit.subject import Timing, read_subject
 from usn.config.tasks import EnvironmentSettings
@@ -37,6 +39,7 @@ def audit_labels(
     """Find, name and repair the faults in the labels, by the transitions that followed them.
 
     Given nothing but the file, each action must be labelled right more often than not.
+    Continuous actions take only `trusted`, `shift` and `seed`.
 
     Args:
         demonstrations: those, or anything that `import_demonstrations` reads with no options.
@@ -50,9 +53,12 @@ def audit_labels(
             later transition, and stays in its row.
     """
     demonstrations = as_demonstrations(demonstrations)
-    check_size(len(demonstrations), demonstrations.n_actions)
     timing = Timing(shift, latency)
     timing.check_against(demonstrations)
+    if demonstrations.is_continuous:
+        refuse(probe=probe, assume_uniform_rate=assume_uniform_rate, latency=latency)
+        return audit_channels(demonstrations, trusted, shift, seed)
+    check_size(len(demonstrations), demonstrations.n_actions)
     steps = 0 if probe is None else probe_steps
     extras = Extras(probe=probe, probe_steps=steps, assume_uniform_rate=assume_uniform_rate)
     if trusted is not None:
@@ -81,7 +87,9 @@ def audit_labels(
         proposed_rows=propose_rows(subject.features, unchecked, PROPOSED_ROWS, seed),
         faults=faults,
         fixes=tables.fix_table(demonstrations, verdict.faults),
-        episodes=tables.episode_table(demonstrations, suspicion, faults),
+        episodes=tables.episode_table(
+            demonstrations, np.bincount(demonstrations.episodes, suspicion), faults
+        ),
         reliability=verdict.reliability,
         predictability=verdict.predictability,
         noise_interval=verdict.noise.interval,

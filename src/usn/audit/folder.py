@@ -20,6 +20,7 @@ RESULTS = (TABLE, RELABELLED, REPORT, FAULTS, FIXES, EPISODES, CHECKLIST)
 
 _BLANK_CHECKLIST = re.compile(rb"episode,step,action\r?\n(\d+,\d+,\r?\n)*")
 _TABLE_COLUMNS = {"episode", "step", "action", "suggested_action", "suspicion", "flagged"}
+_FIX_COLUMNS = {"id", "episode", "step", "action"}
 _IS_OWN: dict[str, Callable[[Path], bool]] = {
     # A column of a person's own would be lost.
     TABLE: lambda path: (
@@ -28,7 +29,7 @@ _IS_OWN: dict[str, Callable[[Path], bool]] = {
     RELABELLED: lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
     REPORT: lambda path: b"<title>Label audit" in path.read_bytes(),
     FAULTS: lambda path: has_columns(path, list(FAULT_COLUMNS)),
-    FIXES: lambda path: pq.read_schema(path).names == ["id", "episode", "step", "action"],
+    FIXES: lambda path: set(pq.read_schema(path).names) - {"channel"} == _FIX_COLUMNS,
     EPISODES: lambda path: has_columns(path, ["episode", "source_episode", "score", "kinds"]),
 }
 

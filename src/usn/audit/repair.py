@@ -1,12 +1,13 @@
-"""Applying the faults' fixes. Nothing is decided here."""
+"""An audit for a learner: only the repaired actions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from usn.audit.continuous import judging as continuous
 from usn.audit.extras import Extras
-from usn.audit.faults import Fault
+from usn.audit.faults import apply_fixes
 from usn.audit.fitting import Effort
 from usn.audit.judging import judge
 from usn.audit.limits import check_size
@@ -20,14 +21,6 @@ from usn.errors import UsnError
 REPAIR_EFFORT = Effort(folds=2, updates=800)
 
 
-def apply_fixes(labels: np.ndarray, faults: Iterable[Fault]) -> np.ndarray:
-    repaired = labels.astype(np.int64)
-    for fault in faults:
-        if fault.is_applied:
-            repaired[fault.rows] = fault.actions
-    return repaired
-
-
 def repair_labels(
     demonstrations: Demonstrations,
     *,
@@ -38,7 +31,7 @@ def repair_labels(
     assume_uniform_rate: bool = False,
     seed: int = 0,
 ) -> np.ndarray:
-    """The (N,) actions that an audit would suggest, from fewer folds and shorter training.
+    """The actions that an audit would suggest, from fewer folds and shorter training.
 
     Args:
         ask: returns the true actions of the rows that it is given. It is called once, with at
@@ -49,6 +42,13 @@ def repair_labels(
     """
     if trusted_rows < 0:
         raise UsnError(f"trusted_rows cannot be negative; got {trusted_rows}.")
+    if demonstrations.is_continuous:
+        continuous.refuse(
+            trusted_rows=trusted_rows, probe=probe_steps, assume_uniform_rate=assume_uniform_rate
+        )
+        return apply_fixes(
+            demonstrations.actions, continuous.judge(demonstrations, seed=seed).faults
+        )
     if trusted_rows and ask is None:
         raise UsnError("trusted rows need someone to ask. Give `ask`, or set trusted_rows to 0.")
     check_size(len(demonstrations), demonstrations.n_actions)

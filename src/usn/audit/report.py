@@ -15,14 +15,14 @@ MOST_ACTIONS_SHOWN = 20
 def render_report(audit: Audit) -> str:
     """Self-contained HTML that leads with what to re-check."""
     table = audit.table
-    flagged = table[table["flagged"]]
     episodes = table.groupby("episode")["flagged"].agg(steps="size", flagged="sum", share="mean")
     episodes["source_episode"] = (
         table.groupby("episode").first().get("source_episode", episodes.index)
     )
     worst = episodes[episodes["flagged"] > 0].nlargest(LISTED_EPISODES, ["share", "flagged"])
     totals = audit.confusion.sum(axis=1)
-    occurring = np.union1d(table["action"], table["suggested_action"])
+    by_row = table if audit.channels is None else table[:0]
+    occurring = np.union1d(by_row["action"], by_row["suggested_action"]).astype(np.int64)
     shown = np.sort(occurring[np.argsort(-totals[occurring], kind="stable")[:MOST_ACTIONS_SHOWN]])
     templates = Environment(
         loader=PackageLoader("usn.audit", "."), autoescape=True, undefined=StrictUndefined
@@ -33,7 +33,7 @@ def render_report(audit: Audit) -> str:
         summary=audit.summary(),
         source=audit.relabelled.provenance.get("source"),
         names=audit.relabelled.label_names,
-        rows=flagged.nlargest(LISTED_ROWS, "suspicion").to_dict("records"),
+        rows=by_row[by_row["flagged"]].nlargest(LISTED_ROWS, "suspicion").to_dict("records"),
         faults=audit.main_faults(LISTED_FAULTS).to_dict("records"),
         episodes=worst.reset_index().to_dict("records"),
         shown=shown.tolist(),

@@ -1,5 +1,6 @@
 """What an audit returns."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,12 @@ class Audit:
         reliability: good, limited or poor. A poor audit changes no label unasked.
         predictability: the share of a constant guess's errors that the model avoids, held out.
         noise_interval: the 95% interval that trusted rows give the noise rate.
+        channels: for continuous actions, each one's name, the share of it that the states
+            explain, whether it is judged, and which state column follows it, how and how late.
+
+    For continuous actions an action is an array, and a fix has a channel too. An episode's score
+    is the strength of its evidence, where 1 makes a fault. Suspicion is its fault's score, and
+    no probability. There is no confusion matrix, and no row is proposed.
     """
 
     table: pd.DataFrame
@@ -49,6 +56,7 @@ class Audit:
     reliability: Reliability = "limited"
     predictability: float | None = None
     noise_interval: tuple[float, float] | None = None
+    channels: pd.DataFrame | None = None
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
@@ -66,7 +74,7 @@ class Audit:
             "confusion": self.confusion.round(1).tolist(),
             "findings": list(self.findings),
             "extra_information": self.extra_information,
-        }
+        } | ({} if self.channels is None else {"channels": _records(self.channels)})
 
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
@@ -99,3 +107,7 @@ class Audit:
         It shows no label or suggestion, which would sway whoever fills it in.
         """
         return self.table.loc[self.proposed_rows, ["episode", "step"]].assign(action="")
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.to_json(orient="records"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
 from usn.demonstrations.value import Demonstrations
@@ -24,15 +25,16 @@ def source_episodes(demonstrations: Demonstrations) -> np.ndarray:
 def row_table(
     demonstrations: Demonstrations, suggested: np.ndarray, suspicion: np.ndarray
 ) -> pd.DataFrame:
-    labels, rows = demonstrations.actions.astype(np.int64), demonstrations.source_rows
+    labels, rows = demonstrations.actions.astype(suggested.dtype), demonstrations.source_rows
+    cells = list if demonstrations.is_continuous else np.asarray
     return pd.DataFrame(
         {
             "episode": demonstrations.episodes,
             "step": demonstrations.steps,
-            "action": labels,
-            "suggested_action": suggested,
+            "action": cells(labels),
+            "suggested_action": cells(suggested),
             "suspicion": suspicion,
-            "flagged": suggested != labels,
+            "flagged": (suggested != labels).reshape(len(labels), -1).any(axis=1),
             "source_row": np.arange(len(labels)) if rows is None else rows,
             "source_episode": source_episodes(demonstrations)[demonstrations.episodes],
         }
@@ -58,27 +60,33 @@ def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.D
         return number, fault.kind, *place, *evidence, fault.is_applied, f"{words}: {fault.message}"
 
     records = [record(number, fault) for number, fault in enumerate(faults)]
-    return pd.DataFrame(records, columns=list(FAULT_COLUMNS)).astype(FAULT_COLUMNS)
+    types = FAULT_COLUMNS | ({"size": "Float64"} if demonstrations.is_continuous else {})
+    return pd.DataFrame(records, columns=list(types)).astype(types)
 
 
 def fix_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
-    rows, actions = (
-        np.concatenate([np.empty(0, np.int64), *(getattr(fault, part) for fault in faults)])
-        for part in ("rows", "actions")
-    )
-    return pd.DataFrame(
-        {
-            "id": np.repeat(np.arange(len(faults)), [len(fault.rows) for fault in faults]),
-            "episode": demonstrations.episodes[rows],
-            "step": demonstrations.steps[rows],
-            "action": actions,
-        },
-        dtype=np.int64,
-    )
+    """A row for each new label, or for each new value of a channel."""
+
+    def joined(part: str, kind: DTypeLike = np.int64) -> np.ndarray:
+        parts = [getattr(fault, part) for fault in faults if len(fault.rows)]
+        return np.concatenate([np.empty(0, kind), *parts], dtype=kind)
+
+    rows = joined("rows")
+    columns = {
+        "id": np.repeat(np.arange(len(faults)), [len(fault.rows) for fault in faults]),
+        "episode": demonstrations.episodes[rows].astype(np.int64),
+        "step": demonstrations.steps[rows],
+    }
+    if demonstrations.is_continuous:
+        columns["channel"] = joined("channels")
+        columns["action"] = joined("actions", demonstrations.actions.dtype)
+    else:
+        columns["action"] = joined("actions")
+    return pd.DataFrame(columns, copy=False)
 
 
 def episode_table(
-    demonstrations: Demonstrations, suspicion: np.ndarray, faults: pd.DataFrame
+    demonstrations: Demonstrations, scores: np.ndarray, faults: pd.DataFrame
 ) -> pd.DataFrame:
     episodes = np.arange(demonstrations.n_episodes)
     found = faults[["episode", "kind"]].drop_duplicates().sort_values("kind")
@@ -87,7 +95,7 @@ def episode_table(
         {
             "episode": episodes,
             "source_episode": source_episodes(demonstrations),
-            "score": np.bincount(demonstrations.episodes, suspicion).round(4),
+            "score": scores.round(4),
             "kinds": kinds.to_numpy(),
         }
     )

@@ -1,0 +1,37 @@
+"""Single values that neither the states nor their neighbours bear out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from usn.audit.continuous.trace import Bar, Fix, Scan, Trace
+from usn.audit.faults import count_of
+
+BAR = Bar(least=15, multiple=5, most=30)
+WILD_FROM, SMALLEST_ERROR = 6.0, 0.15
+NEIGHBOURS = 7
+# The action must stand out from its neighbours by this share of its error. If only the prediction
+# does, the state is what is odd.
+STANDS_OUT = 0.5
+
+
+def scan(trace: Trace) -> Iterator[Scan]:
+    errors = np.abs(trace.residuals)
+    is_wild = (trace.misfit > WILD_FROM) & (errors > SMALLEST_ERROR) & trace.is_sure
+    for channel in np.flatnonzero(is_wild.any(axis=0)):
+        for values, share in [(trace.residuals, 0.7), (trace.actions, STANDS_OUT)]:
+            own = values[:, channel]
+            usual = ndimage.median_filter(own, NEIGHBOURS, mode="mirror")
+            is_wild[:, channel] &= np.abs(own - usual) > share * errors[:, channel]
+    nats = np.sum(trace.misfit[is_wild] - WILD_FROM / 2, keepdims=True)
+
+    def fix(_: int) -> Fix:
+        rows, channels = np.nonzero(is_wild)
+        channel = int(channels[0]) if len(set(channels)) == 1 else None
+        where = "" if channel is None else f" of {trace.recording.names[channel]}"
+        message = f"the states contradict {count_of(len(rows), 'single value')}{where}"
+        span = int(rows[0]), int(rows[-1]) + 1
+        return Fix("scattered", message, trace.filled(is_wild), channel, len(set(rows)), span)
+
+    yield Scan("scattered", BAR, nats, nats, fix)

@@ -1,0 +1,132 @@
+"""One episode as a detector sees it, and what a detector answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from usn.audit.continuous.recording import Recording
+from usn.audit.faults import Kind
+
+# The model is not sure of a row with a wider spread.
+SURE_SPREAD = 0.5
+NEVER = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """n rows of C standardised channels, from the recording's row `start`.
+
+    Attributes:
+        weights: (n, C) one over the spread, and 0 where a value cannot be judged.
+        is_sure: (C,) whether the model may fill the channel in.
+        is_switch: (C,) where nothing is known but the channel's usual values.
+    """
+
+    recording: Recording
+    start: int
+    actions: np.ndarray
+    predicted: np.ndarray
+    weights: np.ndarray
+    is_sure: np.ndarray
+    is_switch: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self.actions - self.predicted
+
+    @cached_property
+    def timed_weights(self) -> np.ndarray:
+        """For the tests that ask when a value was commanded."""
+        return self.weights * ~self.is_switch
+
+    @cached_property
+    def misfit(self) -> np.ndarray:
+        """(n, C) errors in spreads. Their sum is a Laplace log-likelihood, in nats."""
+        return np.abs(self.residuals) * self.timed_weights
+
+    @cached_property
+    def strangeness(self) -> float:
+        """At least 1. Where most channels fit badly, the states are new to the model."""
+        misfits = self.misfit.mean(axis=0)[self.timed_weights.any(axis=0)]
+        return max(float(np.quantile(misfits, 0.6)), 1) if len(misfits) > 4 else 1
+
+    def filled(self, is_lost: np.ndarray, actions: np.ndarray | None = None) -> np.ndarray:
+        """The actions with the (n, C) lost values from the model, joined to those on either side.
+
+        Where the model is not sure, a line between those values stands in.
+        """
+        actions, rows = (self.actions if actions is None else actions).copy(), np.arange(len(self))
+        for channel in np.flatnonzero(is_lost.any(axis=0)):
+            lost, own, predicted = (
+                is_lost[:, channel],
+                actions[:, channel],
+                self.predicted[:, channel],
+            )
+            if lost.all():
+                own[:] = predicted
+                continue
+            # Clipped, in case a neighbour is wrong as well.
+            bound = 3 / np.maximum(self.weights[:, channel], 1)
+            errors = (own - predicted).clip(-bound, bound)
+            modelled = predicted + np.interp(rows, rows[~lost], errors[~lost])
+            is_sure = self.is_sure[channel] & (self.weights[:, channel] * SURE_SPREAD >= 1)
+            own[lost] = np.where(is_sure, modelled, np.interp(rows, rows[~lost], own[~lost]))[lost]
+        return actions
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """A fault in a trace.
+
+    Attributes:
+        actions: (n, C) the trace without it.
+        span: its rows in the trace, or None for all.
+        applied_from: the strength from which it is applied unasked. 1 just clears the bar.
+    """
+
+    kind: Kind
+    message: str
+    actions: np.ndarray
+    channel: int | None = None
+    size: float | None = None
+    span: tuple[int, int] | None = None
+    applied_from: float = 1
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The evidence that a fault needs: `least`, plus a multiple of what sound episodes show.
+
+    That part stops at `most`, since the fault may be in every episode.
+    """
+
+    least: float
+    multiple: float
+    most: float = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One test of a trace: of each channel, or of all together, and then its arrays have one entry.
+
+    Attributes:
+        evidence: what is held against the bar.
+        nats: how much misfit the fix removes, less its cost. Rival explanations compete on this.
+        fix: works out the fix for an entry.
+    """
+
+    name: str
+    bar: Bar
+    evidence: np.ndarray
+    nats: np.ndarray
+    fix: Callable[[int], Fix]
+
+
+def decisive(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The misfit that a fix removes, discounted by the share that it leaves."""
+    return np.square(np.maximum(before - after, 0)) / np.maximum(before, 1e-9)
