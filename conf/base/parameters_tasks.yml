@@ -56,7 +56,7 @@ tasks:
       learning_rate: 0.0005
       target_interval: 250
 
-  # Continuous actions. These experts' settings start from RL Baselines3 Zoo's.
+  # Continuous actions. Pendulum's settings start from RL Baselines3 Zoo's.
   pendulum:
     environment: {id: Pendulum-v1}
     expert:
@@ -75,10 +75,6 @@ tasks:
       target_return: 240
       max_steps: 1500000
       round_steps: 32768
-      learning_rate: 0.0003
-      n_steps: 1024
-      batch_size: 64
-      n_epochs: 4
       gamma: 0.999
       gae_lambda: 0.98
       ent_coef: 0.01
