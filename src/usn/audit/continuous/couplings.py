@@ -11,7 +11,7 @@ from usn.audit.timeline import Timeline
 LAGS = range(-8, 41)
 # Changes over a few rows are compared, since levels drift together and single steps are noisy.
 STRIDE = 4
-WEAKEST = 0.4
+WEAKEST, DIRECT_FROM = 0.4, 0.9
 TWIN_WITHIN = 0.25
 SAMPLE_ROWS = 12_000
 
@@ -53,13 +53,26 @@ def find_couplings(
         before = now
     strengths = np.abs(by_lag).transpose(2, 0, 1, 3)  # (channel, lag, relation, column)
 
-    def best(own: np.ndarray) -> Coupling | None:
+    def best(own: np.ndarray, direct: np.ndarray) -> Coupling | None:
+        if direct.max() > max(DIRECT_FROM, own.max()):
+            return Coupling(int(direct.argmax()), "rate", 1, float(direct.max()))
         lag, is_rate, column = np.unravel_index(own.argmax(), own.shape)
         relation: Relation = "rate" if is_rate else "position"
         found = Coupling(int(column), relation, LAGS[lag], float(own.max()))
         return found if found.correlation >= WEAKEST else None
 
-    return list(map(best, strengths)), strengths.max(axis=(0, 1, 2))
+    return list(map(best, strengths, _direct_effects(motion, actions, rows))), strengths.max(
+        axis=(0, 1, 2)
+    )
+
+
+def _direct_effects(motion: Motion, actions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(C, S) correlations with the very next change, given the state. Gravity can hide a torque."""
+    states = motion.later(rows, 0).astype(np.float64)
+    both = np.hstack([actions[rows], motion.later(rows, 1) - states])
+    given = np.column_stack([states, np.ones(len(rows))])
+    left = _unit_length(both - given @ np.linalg.lstsq(given, both)[0])
+    return np.abs(left[:, : actions.shape[1]].T @ left[:, actions.shape[1] :])
 
 
 def find_twins(

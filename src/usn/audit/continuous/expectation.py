@@ -1,25 +1,22 @@
 """The action that the states imply at each row, and how far off that usually is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from usn.audit.continuous.lessons import PER_MOTION, Lessons
+from usn.audit.continuous.lessons import Lessons
+from usn.audit.continuous.model import predict
 from usn.audit.continuous.recording import Recording
-from usn.audit.continuous.ridge import Ridge
 from usn.audit.continuous.spread import spread_of
 from usn.audit.continuous.switches import by_levels, find_levels
 from usn.audit.folds import split_into_folds
 
 FOLDS = 4
-MOST_LESSONS = 40_000
+MOST_LESSONS, SAMPLE_ROWS = 40_000, 100_000
 JUDGED_FROM, SURE_FROM, SWITCH_SURE_FROM = 0.5, 0.9, 0.95
-NETWORK_BELOW, NETWORK_ADVANTAGE = 0.85, 0.85
-LENIENT_ADVANTAGE = 0.6
-# A prediction this far outside all recorded values comes from a state that is new to the model.
-WILD_FROM = 3.0
-# What is left of a normal error's variance without its worst quarter.
-KEPT_SHARE, KEPT_VARIANCE = 0.75, 0.37
+# If this share of the episodes looks odd, the model is fitted again without them.
+REFIT_FROM, MOST_DOUBTED = 0.12, 0.65
+MOST_FITS, FEWEST_TO_DOUBT = 3, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,88 +48,68 @@ class Expectation:
 
 def form_expectation(recording: Recording, stream: np.random.Generator) -> Expectation:
     actions, episodes = recording.actions, recording.episodes
-    rows = np.sort(stream.permutation(recording.rows_to_learn_from)[:MOST_LESSONS])
     folds, _ = split_into_folds(episodes, FOLDS)
-    taught, own_numbers = np.unique(episodes[rows], return_inverse=True)
-    lessons = Lessons(rows, folds[rows], own_numbers, actions[rows])
+    is_doubted = np.zeros(episodes[-1] + 1, bool)
+    for _ in range(MOST_FITS):
+        rows = recording.rows_to_learn_from
+        rows = np.sort(stream.permutation(rows[~is_doubted[episodes[rows]]])[:MOST_LESSONS])
+        taught, own_numbers = np.unique(episodes[rows], return_inverse=True)
+        lessons = Lessons(rows, folds[rows], own_numbers, actions[rows])
+        predicted, is_wild, is_bent = predict(recording, lessons, folds, stream)
+        is_sound = np.tile(~is_doubted[:, None], actions.shape[1])
+        is_sound[taught] = lessons.are_sound(np.abs(lessons.targets - predicted[rows]))
+        is_odd = _are_odd(recording, predicted) | (
+            ~is_sound[:, is_bent] & ~is_doubted[:, None]
+        ).any(axis=1)
+        if (is_odd & ~is_doubted).mean() < REFIT_FROM or (
+            is_odd | is_doubted
+        ).mean() > MOST_DOUBTED:
+            break
+        is_doubted |= is_odd
 
-    def for_every_episode(values: np.ndarray, default: bool) -> np.ndarray:
-        whole = np.full((episodes[-1] + 1, actions.shape[1]), default)
-        whole[taught] = values
-        return whole
-
-    anchors, is_anchored = _anchors(recording)
-    ridge = Ridge.fit(recording.motion, lessons, anchors[rows], is_anchored)
-    strict, lenient = (
-        anchors + part for part in np.hsplit(ridge.predict(recording.motion, folds), 2)
-    )
-    is_excused = for_every_episode(_are_excused(strict[rows], lenient[rows], lessons), False)
-    predicted = np.where(is_excused[episodes], lenient, strict)
-    is_wild = np.abs(predicted - predicted.clip(*recording.bounds)) > WILD_FROM
-    predicted, strict = predicted.clip(*recording.bounds), strict.clip(*recording.bounds)
-
-    is_hard = (_explained(predicted[rows], lessons)[0] < NETWORK_BELOW) & recording.moves
-    if (is_hard := is_hard & ~is_anchored).any():
-        from usn.audit.continuous.network import predict_by_network
-
-        hard, linear = replace(lessons, targets=lessons.targets[:, is_hard]), strict[:, is_hard]
-        bent = predict_by_network(recording.motion, hard, linear, folds, stream)
-        ours, theirs = (np.abs(hard.targets - own[rows]).mean(axis=0) for own in (bent, linear))
-        is_better = ours < NETWORK_ADVANTAGE * theirs
-        predicted[:, np.flatnonzero(is_hard)[is_better]] = bent[:, is_better]
-        predicted = predicted.clip(*recording.bounds)
-
-    plainly, faults_aside = _explained(predicted[rows], lessons)
+    plainly, faults_aside = lessons.explained(predicted[rows])
     explained = np.maximum(plainly, faults_aside) * recording.moves
-    is_switch = np.zeros(len(explained), bool)
-    for channel in np.flatnonzero((plainly < SWITCH_SURE_FROM) & recording.moves & ~is_anchored):
-        if (levels := find_levels(actions[:, channel], episodes)) is not None:
-            predicted[:, channel] = by_levels(actions[:, channel], predicted[:, channel], levels)
+    is_switch, spread = np.zeros(len(explained), bool), np.empty_like(predicted)
+    for channel, (own, expected) in enumerate(zip(actions.T, predicted.T, strict=True)):
+        if period := recording.periods[channel] / recording.scale[channel]:
+            turns = np.bincount(episodes, own - expected) / np.bincount(episodes) / period
+            expected += period * turns.round()[episodes]
+        may_be_switch = plainly[channel] < SWITCH_SURE_FROM and not recording.twins[channel]
+        if may_be_switch and (levels := find_levels(own, episodes)) is not None:
+            expected[:] = by_levels(own, expected, levels)
             is_switch[channel], explained[channel] = True, plainly[channel]
-
-    is_sound = for_every_episode(lessons.are_sound(np.abs(lessons.targets - predicted[rows])), True)
-    spread = np.empty_like(predicted)
-    for channel, sound in enumerate(is_sound.T):
-        own = actions[:, channel], predicted[:, channel]
-        spread[:, channel] = spread_of(recording, *own, sound[episodes])
-    spread[is_wild & ~is_anchored] = np.inf
+        spread[:, channel] = spread_of(recording, own, expected, is_sound[episodes, channel])
+    spread[is_wild] = np.inf
     return Expectation(predicted, spread, explained, is_switch, is_sound)
 
 
-def _anchors(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-    """(N, C) the later state, where a channel commands that very quantity, and else 0; and (C,) where."""
-    anchors, rows = np.zeros_like(recording.actions), np.arange(len(recording.actions))
-    for channel, twin in enumerate(recording.twins):
-        if twin is not None:
-            later = recording.motion.later(rows, twin.lag, twin.column)
-            anchors[:, channel] = (later - recording.centre[channel]) / recording.scale[channel]
-    return anchors, np.array([twin is not None for twin in recording.twins])
+def _are_odd(recording: Recording, predicted: np.ndarray) -> np.ndarray:
+    """(episodes,) those that run against the predictions, or out of step with most.
 
-
-def _are_excused(strict: np.ndarray, lenient: np.ndarray, lessons: Lessons) -> np.ndarray:
-    """(E, C) where episodes with like states err alike, as under a load or against an obstacle.
-
-    An error that stays the same while the joint moves is no such thing.
+    A blend of two kinds of episode fits both about equally, so the errors alone do not show these.
     """
-    errors = lessons.targets - strict
-    by_strict = lessons.by_episode(np.abs(errors))
-    by_lenient = lessons.by_episode(np.abs(lessons.targets - lenient))
-    unsteadiness = lessons.deviation(errors)
-    is_steady = (unsteadiness < 0.3 * by_strict) & (lessons.deviation(strict) > 5 * unsteadiness)
-    return (by_lenient < LENIENT_ADVANTAGE * by_strict) & ~is_steady
+    timeline = recording.timeline
+    if len(timeline.starts) < FEWEST_TO_DOUBT:
+        return np.zeros(len(timeline.starts), bool)
+    rows = np.arange(0, len(predicted), 1 + len(predicted) // SAMPLE_ROWS)
+    episodes, expected = recording.episodes[rows], predicted[rows]
+    taught, own_numbers = np.unique(episodes, return_inverse=True)
+    sample = Lessons(rows, rows, own_numbers, recording.actions[rows])
+    centred = expected - sample.by_episode(expected)[own_numbers]
+    spreads = np.sqrt(sample.by_episode(centred**2)) * sample.movement + 1e-9
+    correlations = sample.by_episode(centred * sample.targets) / spreads
+    is_telling = np.median(np.abs(correlations), axis=0) > 0.4
+    is_reversed = ((correlations < -0.4) & (sample.movement > 0.2))[:, is_telling].any(axis=1)
 
-
-def _explained(predicted: np.ndarray, lessons: Lessons) -> tuple[np.ndarray, np.ndarray]:
-    """(C,) in the sound episodes; and without their worst rows, since all may hold faults."""
-    targets, errors = lessons.targets, np.abs(lessons.targets - predicted)
-    is_sound = lessons.are_sound(errors)[lessons.episodes]
-    allowance = PER_MOTION * np.abs(predicted - np.median(predicted[::4], axis=0))
-    relative = errors / (errors.mean(axis=0) + allowance + 1e-9)
-    is_kept = is_sound & (relative <= np.quantile(relative[::4], KEPT_SHARE, axis=0))
-
-    def unexplained(weights: np.ndarray) -> np.ndarray:
-        variance = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
-        return (np.average(errors**2, 0, weights) + 1e-12) / (variance + 1e-12)
-
-    plainly, aside = unexplained(is_sound + 1e-9), unexplained(is_kept + 1e-9) / KEPT_VARIANCE
-    return (1 - plainly).clip(0, 1), (1 - aside).clip(0, 1)
+    usual = np.abs(sample.targets - expected).mean(axis=0) + 1e-3
+    bounds = timeline.starts[episodes], timeline.stops[episodes] - 1
+    misfits = [
+        sample.by_episode(
+            np.abs(recording.actions[np.clip(rows + lag, *bounds)] - expected) / usual
+        ).sum(axis=1)
+        for lag in range(-6, 7)
+    ]
+    lags = np.argmin(misfits, axis=0)
+    is_odd = np.zeros(len(timeline.starts), bool)
+    is_odd[taught] = is_reversed | (np.abs(lags - np.median(lags)) >= 1.5)
+    return is_odd

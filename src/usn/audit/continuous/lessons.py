@@ -11,6 +11,8 @@ UNSOUND_FROM = 4.0
 # Errors grow with the motion. Without this allowance, a channel that seldom moves would be
 # learned from its rest alone.
 PER_MOTION = 0.25
+# What is left of a normal error's variance without its worst 45%.
+KEPT_SHARE, KEPT_VARIANCE = 0.55, 0.18
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +48,19 @@ class Lessons:
         squares = self.by_episode(self.targets**2) - self.by_episode(self.targets) ** 2
         return np.sqrt(squares.clip(min=0))
 
-    def are_sound(self, errors: np.ndarray, is_strict: np.ndarray | bool = False) -> np.ndarray:
-        """(E, C) where the (n, C) errors are like the best episodes', or among the better half."""
-        misfits = self.by_episode(errors)
+    def are_sound(
+        self,
+        errors: np.ndarray,
+        is_strict: np.ndarray | bool = False,
+        counts: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """(E, C) where the (n, C) errors are like the best episodes', or among the better half.
+
+        `counts` marks the (n, 1) rows that count.
+        """
+        misfits = self.by_episode(errors if counts is None else errors * counts)
+        if counts is not None:
+            misfits /= np.maximum(self.by_episode(counts.astype(np.float32)), 1e-9)
         misfits = misfits / (np.median(misfits, axis=0) + PER_MOTION * self.movement + 1e-9)
         best, better = np.quantile(misfits, [BEST_SHARE, STRICT_SHARE], axis=0)
         return (misfits <= UNSOUND_FROM * best) & ((misfits <= better) | np.logical_not(is_strict))
@@ -57,3 +69,26 @@ class Lessons:
         means = self.by_episode(self.targets)
         distances = np.abs(means - np.median(means, axis=0))
         return distances <= np.maximum(8 * np.median(distances, axis=0), 1)
+
+    def explained(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(C,) shares of variance: in sound episodes, and without the rows that may be faults."""
+        targets, errors = self.targets, np.abs(self.targets - predicted)
+        is_sound = self.are_sound(errors)[self.episodes]
+        allowance = PER_MOTION * np.abs(predicted - np.median(predicted[::4], axis=0))
+        relative = errors / (errors.mean(axis=0) + allowance + 1e-9)
+        # Kept apart, or the rows at rest would be all that is kept.
+        is_far = allowance > np.quantile(allowance[::4], 0.8, axis=0)
+        far, near = (
+            np.nanquantile(
+                np.vstack([np.where(own, relative, np.nan)[::4], relative[:1]]), KEPT_SHARE, axis=0
+            )
+            for own in (is_far, ~is_far)
+        )
+        is_kept = is_sound & (relative <= np.where(is_far, far, near))
+
+        def unexplained(weights: np.ndarray) -> np.ndarray:
+            variance = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
+            return (np.average(errors**2, 0, weights) + 1e-12) / (variance + 1e-12)
+
+        plainly, aside = unexplained(is_sound + 1e-9), unexplained(is_kept + 1e-9) / KEPT_VARIANCE
+        return (1 - plainly).clip(0, 1), (1 - aside).clip(0, 1)

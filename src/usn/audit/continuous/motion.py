@@ -36,12 +36,12 @@ class Motion:
     resets: np.ndarray
 
     @classmethod
-    def of(cls, recorded: Demonstrations) -> Self:
+    def of(cls, recorded: Demonstrations, columns: np.ndarray) -> Self:
         states = np.asarray(recorded.states, np.float32)
         ended = sorted(recorded.final_observations)
         places = recorded.last_rows[ended] + 1
         finals = np.reshape([recorded.final_observations[e] for e in ended], (-1, states.shape[1]))
-        states = np.insert(states, places, finals, axis=0)
+        states = np.insert(states[:, columns], places, finals[:, columns], axis=0)
         timeline = Timeline(np.insert(recorded.steps == 0, places, False))
         of_rows = np.flatnonzero(np.insert(np.ones(len(recorded), bool), places, False))
         states = unwrap(states, find_periods(states, timeline), timeline)
@@ -83,11 +83,12 @@ class Motion:
         """(N,) steps unlike both neighbours in most columns, as where rows were dropped."""
         timeline = self.timeline
         steps = timeline.later(self.states, 1, self.states) - self.states
-        oddness = np.abs(
-            2 * steps - timeline.later(steps, 1, steps) - timeline.later(steps, -1, steps)
-        )
+        before, after = (timeline.later(steps, by, steps) for by in (-1, 1))
+        oddness = np.abs(2 * steps - before - after)
         usual = np.quantile(oddness[:: 1 + len(steps) // 20_000], 0.7, axis=0)
-        votes = (oddness > JOLT_FROM * usual)[:, usual > 0]
+        # One lost row doubles a step.
+        is_odd = oddness > np.maximum(JOLT_FROM * usual, 0.6 * (np.abs(before) + np.abs(after)))
+        votes = is_odd[:, usual > 0]
         return (2 * votes.sum(axis=1) > votes.shape[1])[self.of_rows]
 
     def _places(self, rows: np.ndarray, by: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Demonstrations as the audit of continuous actions reads them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -47,20 +47,15 @@ class Recording:
         centre, scale = _centre_and_scale(actions)
         actions = ((actions - centre) / scale).astype(np.float32)
         copies = find_copies(recorded, timeline)
-        motion = Motion.of(recorded)
-
-        def reading(columns: np.ndarray) -> tuple[Motion, list[Coupling | None], np.ndarray]:
-            read = replace(motion, states=np.ascontiguousarray(motion.states[:, columns]))
-            return read, *find_couplings(read, actions, timeline, stream)
-
-        columns = np.flatnonzero(np.ptp(motion.states, axis=0) > 0)
-        columns = np.setdiff1d(columns, [copy.column for copy in copies if copy.is_everywhere])
-        columns = columns.astype(np.int64)
-        read, couplings, relevance = reading(columns)
+        columns = np.flatnonzero(np.ptp(recorded.states, axis=0) > 0)
+        columns = columns[~np.isin(columns, [c.column for c in copies if c.is_everywhere])]
+        motion = Motion.of(recorded, columns)
+        couplings, relevance = find_couplings(motion, actions, timeline, stream)
         if len(columns) > MOST_STATE_COLUMNS:
             columns = np.sort(columns[np.argsort(-relevance)[:MOST_STATE_COLUMNS]])
-            read, couplings, _ = reading(columns)
-        described = centre, scale, periods, read, columns, couplings, copies
+            motion = Motion.of(recorded, columns)
+            couplings, _ = find_couplings(motion, actions, timeline, stream)
+        described = centre, scale, periods, motion, columns, couplings, copies
         return cls(recorded, timeline, actions, *described)
 
     @property

@@ -1,4 +1,4 @@
-"""How far off the model usually is at each row. Medians measure it, so faults do not widen it."""
+"""How far off the model usually is at each row. Faults must not widen it."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,8 @@ from usn.audit.continuous.recording import Recording
 
 # In standard deviations of the channel. A simulator is exact, and rounding is no fault.
 LEAST_SPREAD = 0.025
-SPREAD_PER_MEDIAN = 1.5
+# The deviation of a normal error, from a low quantile of its size.
+QUANTILE, PER_QUANTILE = 0.35, 2.2
 ACTIVITY_ROWS = 5
 ACTIVITY_BINS = (0.15, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.985)
 EDGE_BINS = (1, 2, 3, 5, 9, 17, 33)
@@ -23,10 +24,10 @@ def spread_of(
     activity = ndimage.uniform_filter1d(steps, ACTIVITY_ROWS)
     usual = np.flatnonzero(is_usual) if is_usual.any() else np.arange(len(actions))
     usual = usual[:: 1 + len(usual) // SAMPLE_ROWS]
-    errors = SPREAD_PER_MEDIAN * np.abs(actions - predicted)[usual]
+    errors = PER_QUANTILE * np.abs(actions - predicted)[usual]
 
     bins = np.searchsorted(np.quantile(activity[usual], ACTIVITY_BINS), activity[usual])
-    centres, typical = (_medians(values, bins) for values in (activity[usual], errors))
+    centres, typical = (_typical(values, bins) for values in (activity[usual], errors))
     typical = np.maximum.accumulate(np.maximum(typical, LEAST_SPREAD))
     spread = np.interp(activity, centres, typical)
     spread *= np.maximum(activity / max(centres[-1], LEAST_SPREAD), 1)
@@ -34,10 +35,10 @@ def spread_of(
     for distance in (recording.motion.rows_after, 8 * recording.motion.rows_before):
         bins = np.digitize(distance, EDGE_BINS)
         present, factors = np.unique(bins[usual]), np.ones(len(EDGE_BINS) + 1)
-        factors[present] = _medians(errors / spread[usual], bins[usual])
+        factors[present] = _typical(errors / spread[usual], bins[usual])
         spread *= np.maximum(factors, 1)[bins]
     return spread
 
 
-def _medians(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    return pd.Series(values).groupby(bins).median().to_numpy()
+def _typical(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    return pd.Series(values).groupby(bins).quantile(QUANTILE).to_numpy()

@@ -102,12 +102,13 @@ class Fix:
 class Bar:
     """The evidence that a fault needs: `least`, plus a multiple of what sound episodes show.
 
-    That part stops at `most`, since the fault may be in every episode.
+    That is the `quantile` of their evidence. It stops at `most`, since the fault may be in all.
     """
 
     least: float
     multiple: float
     most: float = np.inf
+    quantile: float = 0.85
 
 
 @dataclass(frozen=True, eq=False)

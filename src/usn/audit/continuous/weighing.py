@@ -12,10 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from usn.audit.continuous.detectors import calibration, lag, scattered, stuck, swapped, unreached
-from usn.audit.continuous.trace import Fix, Scan, Trace
+from usn.audit.continuous.trace import Bar, Fix, Scan, Trace
 
 DETECTORS = (calibration, swapped, lag, stuck, unreached, scattered)
-USUAL_QUANTILE = 0.85
 MOST_FIXES = 60
 
 
@@ -49,11 +48,7 @@ def weigh(
         evidence.append({scan.name: scan.evidence for scan in scans})
         bars |= {scan.name: scan.bar for scan in scans}
         advance()
-    usual = _usual_evidence(evidence, is_sound)
-    heights = {
-        name: bar.least + np.minimum(bar.multiple * usual[name], bar.most)
-        for name, bar in bars.items()
-    }
+    heights = _heights(bars, evidence, is_sound)
     strengths = np.array([max((own[n] / heights[n]).max() for n in own) for own in evidence])
     findings: list[Finding] = []
     for trace, strength in zip(traces, strengths, strict=True):
@@ -66,33 +61,48 @@ def _scans(trace: Trace) -> Iterator[Scan]:
     return (scan for detector in DETECTORS for scan in detector.scan(trace))
 
 
-def _usual_evidence(
-    evidence: Sequence[dict[str, np.ndarray]], is_sound: np.ndarray
+def _heights(
+    bars: dict[str, Bar], evidence: Sequence[dict[str, np.ndarray]], is_sound: np.ndarray
 ) -> dict[str, np.ndarray]:
     by_name = defaultdict(list)
     for own, sound in zip(evidence, is_sound, strict=True):
         for name, values in own.items():
             counts = sound if len(values) == len(sound) else sound.all()
             by_name[name].append(np.where(counts, values.clip(min=0), np.nan))
-    # The row of zeros answers for a test that no sound episode had.
-    return {
-        name: np.nanquantile([*rows, np.zeros(len(rows[0]))], USUAL_QUANTILE, axis=0)
-        for name, rows in by_name.items()
-    }
+    heights = {}
+    for name, bar in bars.items():
+        # The row of zeros answers for a test that no sound episode had.
+        rows = [*by_name[name], np.zeros(len(by_name[name][0]))]
+        usual = np.nanquantile(rows, bar.quantile, axis=0)
+        heights[name] = bar.least + np.minimum(bar.multiple * usual, bar.most)
+    return heights
 
 
 def _explain(trace: Trace, heights: dict[str, np.ndarray]) -> Iterator[Finding]:
+    settled: set[tuple[str, int]] = set()
     for _ in range(MOST_FIXES):
         rivals = [
-            (scan.nats[entry], scan.evidence[entry] / heights[scan.name][entry], scan, int(entry))
+            (scan, entry)
             for scan in _scans(trace)
-            for entry in np.flatnonzero(scan.evidence >= heights[scan.name])
+            for entry in np.flatnonzero(scan.evidence >= heights[scan.name]).tolist()
+            if (scan.name, entry) not in settled
         ]
-        if not rivals:
+        for scan, entry in sorted(rivals, key=lambda rival: -rival[0].nats[rival[1]]):
+            fix = scan.fix(entry)
+            helps = _helps(trace, fix)
+            # A second fix of the same kind to a whole episode would only chase the model's errors.
+            if fix.span is None or not helps:
+                settled.add((scan.name, entry))
+            if helps:
+                break
+        else:
             return
-        _, strength, scan, entry = max(rivals, key=lambda rival: rival[0])
-        fix = scan.fix(entry)
-        yield (finding := Finding(trace, fix, float(strength)))
-        if np.array_equal(fix.actions, trace.actions):
-            return
+        strength = float(scan.evidence[entry] / heights[scan.name][entry])
+        yield (finding := Finding(trace, fix, strength))
         trace = finding.afterwards()
+
+
+def _helps(trace: Trace, fix: Fix) -> bool:
+    """Whether it brings the actions closer, counting the rows of wide spread in full."""
+    change = np.abs(fix.actions - trace.predicted) - np.abs(trace.residuals)
+    return bool(change[trace.weights > 0].sum() < 0)

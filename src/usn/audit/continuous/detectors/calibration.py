@@ -10,7 +10,9 @@ from usn.audit.continuous.trace import Bar, Fix, Scan, Trace, decisive
 BAR = Bar(least=0.8, multiple=5)
 # A slope other than 1 must lower the logarithm of the misfit by this much: -1, the slope of a line
 # through zero, and any slope.
-SLOPE_COSTS = np.array([0, 0.03, 0.05, 0.12])[:, None]
+SLOPE_COSTS = np.array([0, 0.03, 0.07, 0.12])[:, None]
+# Far from zero, a gain close to 1 is just an offset.
+NEAR_ONE, NEAR_ONE_COST = 0.25, 0.25
 SMALLEST_GAIN = 0.2
 # A line that passes within this many spreads of zero, or of the mean, is taken to pass through it.
 PIVOT_TOLERANCE = 2.0
@@ -32,6 +34,7 @@ def scan(trace: Trace) -> Iterator[Scan]:
     is_blocked = ((trace.misfit < 1) & (weights > 0)).mean(axis=0) > MOSTLY_RIGHT
     is_possible[-1] &= ~is_blocked | _pivoted(trace, slopes[-1], intercepts[-1], zero)[1]
     costs = np.where(is_possible, np.log(misfits + 0.1) + SLOPE_COSTS, np.inf)
+    costs[1:] += NEAR_ONE_COST * (np.abs(slopes[1:] - 1) < NEAR_ONE)
     best = costs.argmin(axis=0), np.arange(len(zero))
     before, after = (np.abs(trace.residuals) * weights).mean(axis=0), misfits[best]
 

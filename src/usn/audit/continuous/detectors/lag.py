@@ -7,7 +7,7 @@ import numpy as np
 from usn.audit.continuous.trace import Bar, Fix, Scan, Trace, decisive
 from usn.audit.faults import count_of
 
-BAR = Bar(least=0.15, multiple=5, most=0.5)
+BAR = Bar(least=0.12, multiple=8, most=0.5, quantile=0.5)
 CHANNEL_BAR = Bar(least=2.0, multiple=5)
 # Each is a lag at the episode's first row and at its last.
 LAGS = [(rows, rows) for rows in range(-12, 13) if rows]

@@ -14,6 +14,8 @@ CHANNEL_BAR = Bar(least=100, multiple=8, most=600)
 FOR_RARITY = 0.8
 SHORTEST = 4
 USUAL_MISFIT = 1.0
+# In spreads. A channel that would have stayed about where it was is left as it is.
+CHANGED_FROM, WRONG_FROM = 1.5, 4.0
 
 
 def scan(trace: Trace) -> Iterator[Scan]:
@@ -24,7 +26,7 @@ def scan(trace: Trace) -> Iterator[Scan]:
     together = np.maximum(excess, -0.1 * USUAL_MISFIT).sum(axis=1, keepdims=True)
     rarity = -0.3 * np.log(whole_rate + 1e-4)
     nats, spans = _worst_holds(is_held.all(axis=1, keepdims=True), together, rarity, BAR)
-    yield Scan("stuck", BAR, nats, 2 * nats, lambda _: _fill(trace, spans[0], None))
+    yield Scan("stuck", BAR, nats, nats, lambda _: _fill(trace, spans[0], None))
     if is_held.shape[1] > 1:
         is_inside = (trace.actions != trace.recording.bounds[:, None]).all(axis=0)
         rarities = -0.5 * np.log(rates + 1e-4) * is_inside
@@ -49,7 +51,10 @@ def _worst_holds(
 def _fill(trace: Trace, span: np.ndarray, channel: int | None) -> Fix:
     start, stop = span.tolist()
     is_lost, misfit = np.zeros(trace.actions.shape, bool), trace.misfit[start:stop].mean(axis=0)
-    is_stuck = misfit > USUAL_MISFIT if channel is None else np.arange(len(misfit)) == channel
+    change = np.abs(trace.predicted - trace.predicted[start - 1]) * trace.timed_weights
+    is_stuck = (change[start:stop].mean(axis=0) > CHANGED_FROM) | (misfit > WRONG_FROM)
+    if channel is not None:
+        is_stuck = np.arange(len(misfit)) == channel
     is_sure = bool((is_stuck & trace.is_sure).any())
     is_lost[start:stop] = is_stuck & trace.is_sure if is_sure else is_stuck
     subject = "the command" if channel is None else trace.recording.names[channel]
