@@ -11,7 +11,7 @@ import pytest
 import zarr
 
 from tests.apply import loggers
-from tests.apply.audits import audit, continuous_audit
+from tests.apply.audits import audit, continuous_audit, run
 from tests.formats.robots import (
     ACTIONS,
     CAMERA,
@@ -172,3 +172,33 @@ def test_a_robots_discrete_actions_come_back_too(save):
     fixed = import_demonstrations(apply_audit("audit", "fixed").output).demonstrations
     labels[4] = 2
     assert fixed.actions.tolist() == labels.tolist() and not fixed.contradictions
+
+
+def follower(random):
+    """An arm that waits for 20 rows, and then trails its targets."""
+    moves = np.sin(np.arange(80)[:, None] * random.uniform(0.05, 0.25, 2)) + random.normal(
+        0, 0.3, 2
+    )
+    targets, states = np.pad(moves, [(20, 0), (0, 0)], mode="edge"), [moves[0]]
+    for target in targets[:-1]:
+        states.append(states[-1] + 0.6 * (target - states[-1]))
+    states = np.column_stack([states, np.sum(states, axis=1)]) + random.normal(0, 1e-4, (100, 3))
+    return {"state": states.astype("f4"), "action": targets.astype("f4"), "shade": np.arange(100)}
+
+
+def test_two_commands_undo_an_offset_and_trim_the_waiting():
+    random = np.random.default_rng(0)
+    right = [follower(random) for _ in range(20)]
+    wrong = [own | {"action": own["action"] + np.float32([0, 0.3])} for own in right[:2]]
+    save_lerobot([*right[2:], *wrong], "arm", "v3.0")
+
+    assert run("audit arm --out review").exit_code == 0
+    summary = json.loads(run("apply review --out fixed --trim-idle --json").stdout)
+
+    fixed = import_demonstrations("fixed").demonstrations
+    assert summary["trimmed_steps"] == 2000 - len(fixed) and not fixed.contradictions
+    for number, own in enumerate([*right[2:], *right[:2]]):
+        actions = fixed.actions[fixed.episodes == number]
+        assert 80 <= len(actions) <= 85
+        assert actions == pytest.approx(own["action"][-len(actions) :], abs=0.02)
+    assert set(pd.read_csv("fixed.changes.csv")["channel"].dropna()) == {"wrist"}

@@ -58,6 +58,12 @@ def test_a_clock_is_read_in_seconds_and_is_no_observation(clock):
     assert found.observations.shape == (15, 3)
 
 
+def test_a_clock_with_a_hole_is_left_out_with_a_note():
+    imported = import_demonstrations(table(timestamp=[*range(14), None]))
+    assert imported.demonstrations.timestamps is None
+    assert says(imported, "Read no timestamps: 'timestamp' at row 14 is not a time")
+
+
 def test_step_numbers_are_no_clock_unless_mapped():
     assert read(table(step=np.arange(15))).timestamps is None
     assert read(table(tick=np.arange(15)), mapping={"timestamp": "tick"}).timestamps[-1] == 14
@@ -112,6 +118,7 @@ def test_a_stray_fraction_among_labels_is_an_error_and_a_sparse_channel_is_not()
 def test_whole_numbers_are_labels_unless_they_are_plainly_positions():
     pixels = np.arange(200).reshape(100, 2)
     assert read({"obs": pixels, "actions": pixels}).is_continuous
+    assert read({"obs": pixels, "actions": pixels + (pixels == 7) / 2}).is_continuous
     assert read({"obs": pixels, "actions": pixels[:, 0] * 1.0}).n_actions == 199
 
 

@@ -30,13 +30,15 @@ def read_timestamps(fields: Fields, order: Order, rows: np.ndarray) -> np.ndarra
         *(t for t in spare if not fields.reading.names(t)),
         *fields.roles.get("step", ()),
     ]:
-        with suppress(UsnError):
+        try:
             seconds = _seconds(fields, order, title, rows)
-            is_text = cells.is_text(fields.load(title))
-            counts_steps = not is_time(title) and not (seconds % 1).any()
-            if not counts_steps or (is_text and order.steps_are_dates):
-                fields.note_use("timestamp", title)
-                return seconds
+        except UsnError as error:
+            fields.notes += [f"Read no timestamps: {error}"] * is_time(title)
+            continue
+        are_dates = cells.is_text(fields.load(title)) and order.steps_are_dates
+        if is_time(title) or are_dates or (seconds % 1).any():  # Otherwise it counts steps.
+            fields.note_use("timestamp", title)
+            return seconds
     return None
 
 

@@ -29,9 +29,8 @@ def why_continuous(rows: np.ndarray) -> str | None:
     if n_fractions := int(has_fraction.sum()):
         n_rows = is_finite.any(axis=1).sum()
         is_rare = n_fractions <= max(STRAY_ROWS, STRAY_SHARE * n_rows) and 2 * n_fractions < n_rows
-        if is_rare and len(np.unique(rows[has_fraction], axis=0)) <= STRAY_KINDS:
-            return None
-        return "they are not whole numbers"
+        if not is_rare or len(np.unique(rows[has_fraction], axis=0)) > STRAY_KINDS:
+            return "they are not whole numbers"
     if rows.shape[1] > 1 and any(len(np.unique(channel)) > MOST_CHOICES for channel in rows.T):
         return "their whole numbers take too many values to be choices"
     return None

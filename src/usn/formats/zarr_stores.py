@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def open_array(store: Any, path: str, description: dict[str, Any], mode: str = "
             f"'{path}' is packed with {quote(odd)}, which usn does not unpack. "
             "Save it with Blosc or Zstandard."
         )
-    version = 3 if "codecs" in description else 2
+    version: Literal[2, 3] = 3 if "codecs" in description else 2
     return zarr.open_array(store, path=path, mode=mode, zarr_format=version)
 
 

@@ -1,8 +1,10 @@
 """The rows of a LeRobot folder, and the roles of its keys."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +25,6 @@ from usn.formats.source import (
     Reading,
     Source,
     count,
-    locate,
     natural_key,
     quote,
     reporting,
@@ -39,32 +40,31 @@ class DataFiles:
     """The Parquet files under `data/` that have rows, as one table."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.footers = folder, dict[Path, pq.FileMetaData]()
+        self.folder, self.footers, self._names = folder, dict[Path, pq.FileMetaData](), list[str]()
         for path in sorted((folder / "data").rglob("[!.]*.parquet"), key=natural_key):
-            with reporting(self.name_of(path)):
+            with reporting(name := path.relative_to(folder).as_posix()):
                 if (footer := pq.read_metadata(path)).num_rows:
                     self.footers[path] = footer
+                    self._names.append(name)
         if not self.footers:
             raise UsnError("it is a LeRobot folder with no rows under data/. Copy it again.")
         self.lengths = [footer.num_rows for footer in self.footers.values()]
-        check_rows(sum(self.lengths))
+        self._starts = [0, *accumulate(self.lengths)]
+        check_rows(self._starts[-1])
         self.schema = pq.read_schema(next(iter(self.footers)))
 
-    def name_of(self, path: Path) -> str:
-        return path.relative_to(self.folder).as_posix()
-
     def place(self, row: int) -> str:
-        at, row = locate(self.lengths, row)
-        return f"row {row} of {self.name_of(list(self.footers)[at])}"
+        at = bisect_right(self._starts, row) - 1
+        return f"row {row - self._starts[at]} of {self._names[at]}"
 
     def read(self, keys: Sequence[str], budget: SizeBudget) -> dict[str, np.ndarray]:
         """All at once, since opening thousands of files takes longer than reading them."""
         for key in keys:
             budget.spend(key, sum(unpacked_size(footer, key) for footer in self.footers.values()))
         tables = []
-        for path, footer in self.footers.items():
+        for name, (path, footer) in zip(self._names, self.footers.items(), strict=True):
             with (
-                reporting(self.name_of(path)),
+                reporting(name),
                 pq.ParquetFile(path, metadata=footer, page_checksum_verification=True) as file,
             ):
                 tables.append(table := file.read(keys, use_threads=False))

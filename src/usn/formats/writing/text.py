@@ -72,7 +72,7 @@ def write_text(
         for column, (start, end) in enumerate(_cells(text, starts[row], separator)):
             if column in values:
                 splices.append((start, end, _rewritten(text[start:end], values[column], stored)))
-    for row in np.flatnonzero(~edit.kept_of(len(starts))):
+    for row in np.flatnonzero(~edit.kept_of(len(starts))).tolist():
         *_, (_, last) = _cells(text, starts[row], separator)
         line_end = LINE_END.search(text, last)
         assert line_end is not None
