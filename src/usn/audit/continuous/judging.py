@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
 
 from usn.audit.continuous.detectors import clock, copied, idle, whole_file
 from usn.audit.continuous.expectation import Expectation, form_expectation
@@ -106,8 +105,8 @@ def _traces(recording: Recording, expectation: Expectation) -> Iterator[Trace]:
         < np.minimum(recording.reach, np.median(motion.rows_after) // 2 + 1)
     ] = 0
     # Before dropped rows, the states run ahead of commands that were right.
-    reach = int(np.median(recording.reach))
-    weights[ndimage.maximum_filter1d(motion.is_jolt, reach, origin=-(reach // 2))] = 0
+    for jolt in np.flatnonzero(motion.is_jolt).tolist():
+        weights[max(jolt - recording.reach.max(), 0) : jolt + 2] = 0
     for first, stop in zip(recording.timeline.starts, recording.timeline.stops, strict=True):
         edges = np.linspace(first, stop, 2 + (stop - first - 1) // LONGEST_TRACE, dtype=int)
         for start, end in pairwise(edges.tolist()):

@@ -15,6 +15,7 @@ from usn.demonstrations.value import Demonstrations
 RESET_FROM = 8.0
 JOLT_FROM = 8.0
 LEAP_FROM = 4.0
+GAP_FROM = 1.5  # In usual steps of the clock.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Motion:
 
     @cached_property
     def is_jolt(self) -> np.ndarray:
-        """(N,) steps unlike both neighbours in most columns, as where rows were dropped."""
+        """(N,) where rows were lost: the clock skips, or most columns step unlike their neighbours."""
         timeline = self.timeline
         steps = timeline.later(self.states, 1, self.states) - self.states
         before, after = (timeline.later(steps, by, steps) for by in (-1, 1))
@@ -89,7 +90,10 @@ class Motion:
         # One lost row doubles a step.
         is_odd = oddness > np.maximum(JOLT_FROM * usual, 0.6 * (np.abs(before) + np.abs(after)))
         votes = is_odd[:, usual > 0]
-        return (2 * votes.sum(axis=1) > votes.shape[1])[self.of_rows]
+        is_jolt = 2 * votes.sum(axis=1) > votes.shape[1]
+        if self.times is not None:
+            is_jolt[:-1] |= np.diff(self.times) > GAP_FROM
+        return is_jolt[self.of_rows]
 
     def _places(self, rows: np.ndarray, by: int) -> np.ndarray:
         return self.of_rows[rows] + np.clip(by, -self.rows_before[rows], self.rows_after[rows])

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from usn.audit.continuous.motion import GAP_FROM
 from usn.audit.continuous.recording import Recording
 from usn.audit.faults import Fault
 from usn.demonstrations.value import Demonstrations
 
-GAP_FROM = 1.5  # In usual steps.
 RATE_TOLERANCE = 0.05
 # A slow loop makes many gaps close together, and they are one fault.
 JOINED_WITHIN = 5

@@ -11,6 +11,7 @@ BAR = Bar(least=60, multiple=8, most=1500)
 FILLING_COST = 3.0
 # Friction and load move a real joint this far from its command.
 LEAST_SPREAD = 0.1
+PLAIN_FROM = 0.85
 
 
 def scan(trace: Trace) -> Iterator[Scan]:
@@ -32,8 +33,7 @@ def scan(trace: Trace) -> Iterator[Scan]:
             f"{trace.recording.names[channel]} is up to {abs(size):.3g} "
             f"{'above' if size > 0 else 'below'} what the states show"
         )
-        # A position that is commanded past an obstacle is a force, as in a grasp.
-        is_sure = trace.is_sure[channel] and trace.recording.twins[channel] is None
+        is_sure = _may_be_filled(trace, channel)
         return Fix(
             "unreached",
             message,
@@ -45,3 +45,13 @@ def scan(trace: Trace) -> Iterator[Scan]:
         )
 
     yield Scan("unreached", BAR, nats / trace.strangeness**2, nats, fix)
+
+
+def _may_be_filled(trace: Trace, channel: int) -> bool:
+    """Only where the effect shows plainly, since a model of habits fails in a new situation.
+
+    Never a position: one that is commanded past an obstacle is a force, as in a grasp.
+    """
+    coupling = trace.recording.couplings[channel]
+    is_plain = coupling and coupling.relation == "rate" and coupling.correlation >= PLAIN_FROM
+    return bool(is_plain and trace.is_sure[channel] and not trace.recording.twins[channel])
