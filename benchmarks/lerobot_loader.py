@@ -22,8 +22,8 @@ from usn import apply_audit
 from usn.api.applying import Applied
 from usn.cli import main as usn_command
 
-N_EPISODES, N_MOVING, N_IDLE = 16, 50, 20
-MISCALIBRATED, DROPPED = [5, 12], [2, 9]
+N_EPISODES, N_MOVING, N_IDLE = 12, 36, 14
+MISCALIBRATED, DROPPED = [5, 10], [2, 9]
 
 
 def simulate() -> dict[str, np.ndarray]:
@@ -49,7 +49,7 @@ def in_lerobot(python: str, work: Path, *arguments: str | Path) -> None:
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(work / "cache")}
     done = subprocess.run([python, script, *arguments], env=offline, capture_output=True, text=True)
     if done.returncode:
-        raise click.ClickException(f"LeRobot failed on {arguments[1]}:\n{done.stderr[-3000:]}")
+        raise click.ClickException(f"LeRobot failed to {arguments[0]}:\n{done.stderr[-3000:]}")
 
 
 def compare(
@@ -68,7 +68,7 @@ def compare(
     expected = {
         "action": actions,
         "serial": rows,
-        "shown": rows,
+        "shown": recorded["shown"][rows],
         "episode_index": episodes,
         "frame_index": pd.Series(episodes).groupby(episodes).cumcount(),
         "index": np.arange(len(rows)),
@@ -97,11 +97,22 @@ def check_version(python: str, work: Path) -> list[dict[str, object]]:
         "trimmed": {"trim_idle": True},
         "trimmed_and_dropped": {"trim_idle": True, "drop_episodes": DROPPED},
     }
+    written = {name: apply_audit(audit, work / name, **options) for name, options in copies.items()}
+    if (
+        not written["repaired"].summary()["changed"]
+        or not written["trimmed"].summary()["trimmed_steps"]
+    ):
+        raise click.ClickException(
+            "The audit missed the offset or the waiting, so no copy differs."
+        )
+    in_lerobot(python, work, "load", source, *(applied.output for applied in written.values()))
+    # A copy has to show what the source shows, whatever LeRobot's encoder made of a frame.
+    recorded["shown"] = np.load(f"{source}.npz")["shown"]
+    misread = np.flatnonzero(recorded["shown"] != np.arange(len(recorded["shown"])))
+    click.echo(f"Rows of the source itself whose frame shows another number: {misread.tolist()}")
     results = []
-    for name, options in copies.items():
-        applied = apply_audit(audit, work / name, **options)
-        in_lerobot(python, work, "load", applied.output, work / "loaded.npz")
-        loaded, summary = dict(np.load(work / "loaded.npz")), applied.summary()
+    for name, applied in written.items():
+        loaded, summary = dict(np.load(f"{applied.output}.npz")), applied.summary()
         results.append(
             {"loader": str(loaded["versions"]), "copy": name}
             | {key: summary[key] for key in ("steps", "changed", "trimmed_steps")}

@@ -1,7 +1,7 @@
 """The part of lerobot_loader.py that runs in LeRobot's environment, and imports nothing of usn.
 
     python lerobot_side.py record FOLDER ARRAYS.npz
-    python lerobot_side.py load FOLDER ARRAYS.npz
+    python lerobot_side.py load FOLDER...    (writes FOLDER.npz)
 
 Each camera frame shows its row's serial number as squares, so a frame out of place is noticed.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 NAME, TASK, CAMERA = "local/arm", "reach", "observation.images.top"
-FPS, SQUARE, GRID = 30, 16, 4
+FPS, SQUARE, GRID = 10, 16, 4
 BITS = 2 ** np.arange(GRID * GRID).reshape(GRID, GRID)
 
 
@@ -46,14 +46,14 @@ def record(folder: str, path: str) -> None:
         dataset.finalize()
 
 
-def load(folder: str, path: str) -> None:
+def load(folder: str) -> None:
     """Every row as a training loop would get it, with the next action, and the statistics."""
     ahead = {"action": [0, 1 / FPS]}
     dataset = LeRobotDataset(NAME, root=folder, video_backend="pyav", delta_timestamps=ahead)
     items = [dataset[row] for row in range(len(dataset))]
     keys = ["action", "action_is_pad", "serial", "episode_index", "frame_index", "index"]
     np.savez(
-        path,
+        f"{folder}.npz",
         **{key: np.array([item[key].numpy() for item in items]) for key in keys},
         **{name: dataset.meta.stats["action"][name] for name in ("min", "max", "mean", "std")},
         shown=[serial_in(item[CAMERA].numpy()) for item in items],
@@ -63,4 +63,8 @@ def load(folder: str, path: str) -> None:
 
 
 if __name__ == "__main__":
-    {"record": record, "load": load}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "record":
+        record(*sys.argv[2:])
+    else:
+        for folder in sys.argv[2:]:
+            load(folder)
