@@ -1,4 +1,4 @@
-"""Faults of continuous actions: each is named, placed and repaired, and sound data is left alone."""
+"""Faults of continuous actions: each is named, placed and repaired; sound data is left alone."""
 
 from dataclasses import replace
 
@@ -59,7 +59,6 @@ def test_each_joints_own_lag_is_a_property():
         (POSITIONS, "stuck", {"longest": 40, "channel": "all"}, "stuck"),
         (SPEEDS, "stuck", {"longest": 40}, "stuck"),
         (POSITIONS, "scattered", {}, "scattered"),
-        (SPEEDS, "unreached", {"size": 2}, "unreached"),
         (POSITIONS, "copy", {}, "copy"),
     ],
 )
@@ -101,8 +100,9 @@ def test_a_common_fault_does_not_become_the_model(noise, rate, settings):
     assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.2
 
 
-def test_a_position_that_was_not_reached_is_reported_and_kept():
-    faulty = add_fault(POSITIONS, "unreached", 0.1, size=2)
+@pytest.mark.parametrize("clean", [POSITIONS, SPEEDS], ids=["positions", "speeds"])
+def test_a_command_that_was_not_reached_is_reported_and_kept(clean):
+    faulty = add_fault(clean, "unreached", 0.1, size=2)
     audit = audit_labels(faulty.demonstrations)
     assert len(found := of_kind(audit, "unreached")) == 3
     assert not found["applied"].any()
@@ -200,6 +200,39 @@ def test_a_trusted_row_is_applied():
     assert audit.relabelled.actions[127].tolist() == [1, 2, 3]
     assert audit.table["flagged"].sum() == 1
     assert audit.reliability == "limited"
+
+
+def test_trusted_rows_stop_a_repair_that_sides_with_a_faulty_majority():
+    faulty = add_fault(SPEEDS, "sign", 0.7, shared=True)
+    sound = [episode for episode, kinds in enumerate(faulty.kinds) if not kinds]
+    assert audit_labels(faulty.demonstrations).table["flagged"].any()
+    action = SPEEDS.actions[120 * sound[0] + 50].tolist()
+    trusted = pd.DataFrame({"episode": [sound[0]], "step": [50], "action": [action]})
+    assert not audit_labels(faulty.demonstrations, trusted=trusted).table["flagged"].any()
+
+
+@pytest.mark.parametrize("start", [20, 70])
+def test_an_offset_that_starts_within_an_episode_spares_the_rows_before(start):
+    is_off = (POSITIONS.episodes == 3) & (POSITIONS.steps >= start)
+    audit = audit_labels(with_actions(POSITIONS, POSITIONS.actions + np.outer(is_off, [17, 0, 0])))
+    assert audit.faults[["kind", "start", "stop"]].to_numpy().tolist() == [["offset", start, 120]]
+    assert np.abs(audit.relabelled.actions - POSITIONS.actions).max() < 0.5
+
+
+@pytest.mark.parametrize("clean", [POSITIONS, SPEEDS], ids=["positions", "speeds"])
+def test_commands_are_kept_where_a_sensor_froze(clean):
+    observations = clean.observations.copy()
+    for start in clean.first_rows[[3, 9]]:
+        observations[start : start + 120, 1] = observations[start, 1]
+    audit = audit_labels(replace(clean, observations=observations))
+    assert set(of_kind(audit, "unreached")["episode"]) == {3, 9}
+    assert not audit.table["flagged"].any()
+
+
+def test_a_missing_timestamp_hides_no_gap():
+    timestamps = SPEEDS.timestamps + 2 * ((SPEEDS.episodes == 4) & (SPEEDS.steps > 50))
+    timestamps[10] = np.nan
+    assert audit_labels(replace(SPEEDS, timestamps=timestamps)).faults["episode"].tolist() == [0, 4]
 
 
 @pytest.mark.parametrize("n_rows", [1, 5, 130])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from usn.audit.report import render_report
 from usn.audit.result import Audit
+from usn.audit.review.page import render_report
 from usn.audit.tables import FAULT_COLUMNS
 from usn.demonstrations.parquet import METADATA_KEY, write_demonstrations
 from usn.runtime.csv_tables import has_columns, write_table
@@ -39,7 +39,7 @@ def check_audit_folder(folder: Path, force: bool, inputs: Sequence[Path | None])
         check_replaceable(folder / name, is_own, force, inputs)
 
 
-def write_audit(audit: Audit, folder: Path) -> bool:
+def write_audit(audit: Audit, folder: Path, source: Path | None = None) -> bool:
     """Returns whether the checklist was kept. One that was edited in any way always is."""
     for name, table in [(TABLE, audit.table), (FIXES, audit.fixes)]:
         with atomic_write(folder / name) as file:
@@ -48,7 +48,7 @@ def write_audit(audit: Audit, folder: Path) -> bool:
     write_table(audit.episodes, folder / EPISODES)
     write_demonstrations(audit.relabelled, folder / RELABELLED)
     with atomic_write(folder / REPORT) as file:
-        file.write(render_report(audit).encode())
+        file.write(render_report(audit, source, folder).encode())
     checklist = folder / CHECKLIST
     if checklist.exists() and not _BLANK_CHECKLIST.fullmatch(checklist.read_bytes()):
         return True

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,14 @@ class Audit:
     predictability: float | None = None
     noise_interval: tuple[float, float] | None = None
     channels: pd.DataFrame | None = None
+
+    def _repr_html_(self) -> str:
+        """The review page, for a notebook."""
+        from usn.audit.review.page import render_report
+
+        style = "width: 100%; height: 800px; border: 1px solid #ccc"
+        page = escape(render_report(self))
+        return f'<iframe title="Label audit" style="{style}" srcdoc="{page}"></iframe>'
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""

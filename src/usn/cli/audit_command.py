@@ -113,7 +113,7 @@ def audit_command(
         seed=seed,
     )
     try:
-        keeps_checklist = write_audit(audit, out)
+        keeps_checklist = write_audit(audit, out, sources[0] if len(sources) == 1 else None)
         source_record.write(out)
     except OSError as error:
         raise UsnError(

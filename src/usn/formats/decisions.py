@@ -42,6 +42,9 @@ def read_decisions(path: Path, ids: Collection[int], demonstrations: Demonstrati
     with reporting(path):
         table = _read_table(path)
     accepted = _accepted(table, set(ids)) if "decision" in table else {}
+    if "decision" in table:
+        # The review page lists a fault's own steps under its id, as trusted rows for a next audit.
+        table = table[(table["id"] == "") | (table["decision"] != "")]
     if "action" not in table or (table["action"] == "").all():
         return Decisions(accepted)
     rows = table[list(trusted_rows.COLUMNS)]

@@ -165,5 +165,7 @@ def _action_numbers(cells: pd.Series, demonstrations: Demonstrations) -> np.ndar
     if len(names) and values.notna().all() and values.is_unique:
         return values.get_indexer(pd.Index(pd.to_numeric(cells, errors="coerce")))
     by_key = {name_key(name): number for number, name in enumerate(names)}
-    named = [by_key.get(name_key(cell), -1) for cell in cells]
+    # Our own tables put a quote before a name that a spreadsheet would run.
+    keys = ((name_key(cell), name_key(cell.removeprefix("'"))) for cell in cells)
+    named = [by_key.get(key, by_key.get(unquoted, -1)) for key, unquoted in keys]
     return np.where(np.array(named) >= 0, named, counts(cells))

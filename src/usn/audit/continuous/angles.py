@@ -9,15 +9,16 @@ FULL_TURNS = (2 * np.pi, 360.0)
 
 def find_periods(values: np.ndarray, timeline: Timeline) -> np.ndarray:
     """(columns,) a full turn where a column leaps from one end of it to the other, and else 0."""
-    periods, ranges = np.zeros(values.shape[1]), np.ptp(values, axis=0)
+    periods = np.zeros(values.shape[1])
+    ranges = np.ptp(values, axis=0)
     for turn in FULL_TURNS:
-        for column in np.flatnonzero((ranges > 0.9 * turn) & (ranges < 1.01 * turn)):
+        for column in np.flatnonzero(ranges > 0.9 * turn):
             own = values[:, column]
             steps = np.abs(timeline.later(own, 1, own) - own) / turn
-            leaps, strides = (steps > 0.8).sum(), ((steps > 0.2) & (steps <= 0.8)).sum()
+            is_leap = (steps > 0.8) & (steps < 1.001)
             # A switch between two far values leaps as well, but never stands between them.
-            passes_through = (np.abs(own - own.min() - turn / 2) < 0.45 * turn).mean() > 0.05
-            if leaps > strides and passes_through:
+            passes_through = ((steps > 0) & (steps < 0.2)).mean() > 0.1
+            if is_leap.sum() > ((steps > 0.2) & ~is_leap).sum() and passes_through:
                 periods[column] = turn
     return periods
 

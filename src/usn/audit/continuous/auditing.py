@@ -8,6 +8,7 @@ import pandas as pd
 from usn.audit import tables
 from usn.audit.continuous import wording
 from usn.audit.continuous.judging import Verdict, judge
+from usn.audit.continuous.trusted import as_faults, without_the_refuted
 from usn.audit.faults import Fault, apply_fixes, count_of
 from usn.audit.result import Audit
 from usn.audit.timeline import Timeline
@@ -47,7 +48,8 @@ def audit_channels(
         )
         if reliability == "good" and missed.sum() > MOST_MISSED * len(rows):
             reliability = "limited"
-        faults += _trusted_faults(apply_fixes(recorded.actions, faults), rows, actions)
+        faults = without_the_refuted(faults, recorded, rows, actions, verdict.recording.scale)
+        faults += as_faults(apply_fixes(recorded.actions, faults), rows, actions)
 
     suggested, suspicion = apply_fixes(recorded.actions, faults), np.zeros(len(recorded))
     for fault in faults:
@@ -90,20 +92,6 @@ def _shift(recorded: Demonstrations, by: int) -> Fault:
         f"the actions were moved {count_of(abs(by), 'row')} {'back' if by > 0 else 'on'}, as asked"
     )
     return Fault("lag", message, 1, None, None, by, rows, moved[rows, channels], True, channels)
-
-
-def _trusted_faults(repaired: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> list[Fault]:
-    faults = []
-    for row, action in zip(rows.tolist(), actions.astype(repaired.dtype), strict=True):
-        if len(channels := np.flatnonzero(repaired[row] != action)):
-            fault = Fault("scattered", "a trusted row says otherwise", 1, (row, row + 1), size=1)
-            cells = np.full(len(channels), row)
-            faults.append(
-                replace(
-                    fault, rows=cells, actions=action[channels], channels=channels, is_applied=True
-                )
-            )
-    return faults
 
 
 def _channel_table(verdict: Verdict) -> pd.DataFrame:

@@ -54,9 +54,10 @@ def find_couplings(
     strengths = np.abs(by_lag).transpose(2, 0, 1, 3)  # (channel, lag, relation, column)
 
     def best(own: np.ndarray, direct: np.ndarray) -> Coupling | None:
-        if direct.max() > max(DIRECT_FROM, own.max()):
-            return Coupling(int(direct.argmax()), "rate", 1, float(direct.max()))
         lag, is_rate, column = np.unravel_index(own.argmax(), own.shape)
+        is_plain = is_rate and column == direct.argmax() and own.max() > DIRECT_FROM
+        if direct.max() > max(DIRECT_FROM, own.max()) and not is_plain:
+            return Coupling(int(direct.argmax()), "rate", 1, float(direct.max()))
         relation: Relation = "rate" if is_rate else "position"
         found = Coupling(int(column), relation, LAGS[lag], float(own.max()))
         return found if found.correlation >= WEAKEST else None

@@ -19,7 +19,7 @@ WILD_FROM = 3.0
 def predict(
     recording: Recording, lessons: Lessons, folds: np.ndarray, stream: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(N, C) predictions out of fold, where they are wild, and (C,) where they are the network's."""
+    """(N, C) predictions out of fold, where they are wild, and (C,) which are the network's."""
     rows, (anchors, is_anchored) = lessons.rows, _anchors(recording)
     is_held = (lessons.targets == recording.actions[rows - 1]).all(axis=1, keepdims=True)
     is_held &= is_held.mean() < MOSTLY_HELD
@@ -49,7 +49,7 @@ def predict(
 
 
 def _anchors(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-    """(N, C) the later state, where a channel commands that very quantity, and else 0; and (C,) where."""
+    """(N, C) the later state if a channel commands that very quantity, else 0; and (C,) where."""
     anchors, rows = np.zeros_like(recording.actions), np.arange(len(recording.actions))
     for channel, twin in enumerate(recording.twins):
         if twin is not None:

@@ -1,7 +1,7 @@
 """How the states move around each row: all that the regression is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,7 @@ class Motion:
         timeline: of the M states. A jump in any column starts a new run.
         of_rows: (N,) where each row's own state stands.
         resets: the rows after which many columns jump.
+        is_per_second: whether changes are divided by the time that they took.
     """
 
     states: np.ndarray
@@ -35,6 +36,7 @@ class Motion:
     timeline: Timeline
     of_rows: np.ndarray
     resets: np.ndarray
+    is_per_second: bool = False
 
     @classmethod
     def of(cls, recorded: Demonstrations, columns: np.ndarray) -> Self:
@@ -51,6 +53,19 @@ class Motion:
         is_reset, is_leap = _find_jumps(states, timeline)
         resets = np.flatnonzero(is_reset[of_rows])
         return cls(states, times, timeline.cut_after(is_reset | is_leap), of_rows, resets)
+
+    def timed_for(self, actions: np.ndarray) -> Self:
+        """Per second if that fits the (N, C) actions better, as speeds do and increments do not."""
+        rows, size = np.arange(0, len(actions), 1 + len(actions) // 20_000), self.states.shape[1]
+        if self.times is None or not size:
+            return self
+
+        def fit(motion: Self) -> float:
+            changes = motion.window(rows, [1])[:, size:]
+            norms = np.outer(np.linalg.norm(actions[rows], axis=0), np.linalg.norm(changes, axis=0))
+            return float((np.abs(actions[rows].T @ changes) / (norms + 1e-30)).max(axis=1).sum())
+
+        return max(self, replace(self, is_per_second=True), key=fit)
 
     @cached_property
     def rows_before(self) -> np.ndarray:
@@ -73,15 +88,14 @@ class Motion:
         for slot, offset in enumerate(offsets, start=1):
             there = self._places(rows, offset)
             features[:, slot] = self.states[there] - features[:, 0]
-            if self.times is not None:
-                # A slow step moves further at the same speed.
+            if self.times is not None and self.is_per_second:
                 elapsed = np.maximum(np.abs(self.times[there] - self.times[here]), 0.5)
                 features[:, slot] *= (np.abs(there - here) / elapsed)[:, None]
         return features.reshape(len(rows), -1)
 
     @cached_property
     def is_jolt(self) -> np.ndarray:
-        """(N,) where rows were lost: the clock skips, or most columns step unlike their neighbours."""
+        """(N,) where rows were lost: the clock skips, or most columns take an odd step."""
         timeline = self.timeline
         steps = timeline.later(self.states, 1, self.states) - self.states
         before, after = (timeline.later(steps, by, steps) for by in (-1, 1))
@@ -104,14 +118,14 @@ def _clock_steps(recorded: Demonstrations) -> np.ndarray | None:
     if recorded.timestamps is None or len(recorded) == recorded.n_episodes:
         return None
     steps, is_inner = np.diff(recorded.timestamps, prepend=0), recorded.steps > 0
-    if not (usual := np.median(steps[is_inner])) > 0:
+    if not (usual := np.median(np.nan_to_num(steps[is_inner]))) > 0:
         return None
     steps = np.where(is_inner & (steps > 0), steps / usual, 1)
     return None if np.abs(steps - 1).max() < 0.05 else steps
 
 
 def _find_jumps(states: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
-    """(M,) where many columns jump, and where one does alone, as at an impact or a stale reading."""
+    """(M,) where many columns jump, and where one does, as at an impact or a stale reading."""
     steps = np.abs(timeline.later(states, 1, states) - states)
     nearby = np.maximum(np.roll(steps, 1, axis=0), np.roll(steps, -1, axis=0))
     sample = slice(None, None, 1 + len(steps) // 20_000)

@@ -1,4 +1,4 @@
-"""A small network for the channels that no linear model explains, such as those with a dead zone."""
+"""A small network for the channels that no linear model explains, as with a dead zone."""
 
 import math
 

@@ -14,6 +14,7 @@ from usn.audit.timeline import Timeline
 from usn.demonstrations.value import Demonstrations
 
 MOST_STATE_COLUMNS = 64
+STILL_WITHIN = 0.02  # Of a fast step.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ class Recording:
             columns = np.sort(columns[np.argsort(-relevance)[:MOST_STATE_COLUMNS]])
             motion = Motion.of(recorded, columns)
             couplings, _ = find_couplings(motion, actions, timeline, stream)
+        motion = motion.timed_for(actions)
         described = centre, scale, periods, motion, columns, couplings, copies
         return cls(recorded, timeline, actions, *described)
 
@@ -72,6 +74,19 @@ class Recording:
         """By channel, the state column of the same quantity, if it commands a position."""
         own_units = self.actions * self.scale.astype(np.float32) + self.centre.astype(np.float32)
         return find_twins(self.motion, own_units, self.scale, self.couplings)
+
+    @cached_property
+    def is_still(self) -> np.ndarray:
+        """(N, C) where the state column that follows a channel does not move in answer."""
+        is_still, rows = np.zeros(self.actions.shape, bool), np.arange(len(self.actions))
+        for channel, own in enumerate(self.couplings):
+            if own := self.twins[channel] or own:
+                before, after = (
+                    self.motion.later(rows, own.lag + by, own.column) for by in (-1, 0)
+                )
+                steps = np.abs(after - before)
+                is_still[:, channel] = steps <= STILL_WITHIN * np.quantile(steps[::7], 0.95)
+        return is_still
 
     @cached_property
     def hold_rates(self) -> tuple[float, np.ndarray]:
@@ -116,8 +131,8 @@ class Recording:
         values = values * self.scale[channels] + self.centre[channels]
         for channel in np.flatnonzero(self.periods):
             period, is_own = self.periods[channel], channels == channel
-            own = self.demonstrations.actions[:, channel]
-            low = (own.min() + own.max() - period) / 2
+            is_signed = (self.demonstrations.actions[:, channel] < 0).mean() > 0.02
+            low = -period / 2 * is_signed
             values[is_own] = low + (values[is_own] - low) % period
         return values
 

@@ -12,6 +12,7 @@ from usn.audit.faults import Kind
 # The model is not sure of a row with a wider spread.
 SURE_SPREAD = 0.5
 NEVER = np.inf
+SHORTEST_STALL, CHANGING_FROM = 8, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,24 @@ class Trace:
     def misfit(self) -> np.ndarray:
         """(n, C) errors in spreads. Their sum is a Laplace log-likelihood, in nats."""
         return np.abs(self.residuals) * self.timed_weights
+
+    @cached_property
+    def is_free(self) -> np.ndarray:
+        """(n, C) False where the state stands still under a changing command, as against a wall.
+
+        Such rows say nothing of a calibration or a lag.
+        """
+        is_free = np.ones(self.actions.shape, bool)
+        is_still = self.recording.is_still[self.start : self.start + len(self)]
+        for channel in np.flatnonzero(is_still.sum(axis=0) >= SHORTEST_STALL):
+            edges = np.flatnonzero(np.diff(is_still[:, channel], prepend=False, append=False))
+            spans = edges.reshape(-1, 2)
+            for start, stop in spans[np.diff(spans)[:, 0] >= SHORTEST_STALL]:
+                ordered, quarter = np.sort(self.actions[start:stop, channel]), (stop - start) // 4
+                is_free[start:stop, channel] = (
+                    ordered[-1 - quarter] - ordered[quarter] < CHANGING_FROM
+                )
+        return is_free
 
     @cached_property
     def strangeness(self) -> float:
@@ -131,3 +150,12 @@ class Scan:
 def decisive(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The misfit that a fix removes, discounted by the share that it leaves."""
     return np.square(np.maximum(before - after, 0)) / np.maximum(before, 1e-9)
+
+
+def best_spans(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each column of (n, C) gains: the greatest sum over a span, its start and its stop."""
+    totals = np.cumsum(np.pad(gains, [(1, 0), (0, 0)]), axis=0)
+    rises = totals - np.minimum.accumulate(totals)
+    stops = rises.argmax(axis=0)
+    starts = np.where(np.arange(len(totals))[:, None] <= stops, totals, np.inf).argmin(axis=0)
+    return rises.max(axis=0), starts, stops

@@ -20,7 +20,7 @@ MOST_FIXES = 60
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A fix to `trace`, which has the earlier fixes in it. A `strength` of 1 just clears the bar."""
+    """A fix to `trace`, which has the earlier ones. A `strength` of 1 just clears the bar."""
 
     trace: Trace
     fix: Fix

@@ -22,13 +22,13 @@ FEW_EPISODES = "There are too few episodes to tell a miscalibrated one from the 
 
 
 def about_channels(channels: pd.DataFrame) -> Iterator[str]:
-    if len(lags := channels["lag"].dropna()):
+    if len(lags := channels["lag"].dropna()) and lags.min() >= 0:
         low, high = lags.min(), lags.max()
         rows = count_of(high, "row") if low == high else f"{low} to {high} rows"
-        yield f"The states follow their commands after {rows}. That is the robot's own lag, and no fault."
+        yield f"The states follow their commands after {rows}. That lag is normal, and no fault."
     reasons = {
         "constant": "never change, so cannot be judged",
-        "values only": "do not show in the states, so are checked only for values that they never take",
+        "values only": "do not show in the states, so are checked only for unusual values",
         "no": "do not show in the states, so cannot be judged",
     }
     for judged, reason in reasons.items():

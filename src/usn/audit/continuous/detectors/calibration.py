@@ -1,11 +1,11 @@
 """An offset, a gain or a reversed sign: the channel is a straight-line function of the truth."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
-from usn.audit.continuous.trace import Bar, Fix, Scan, Trace, decisive
+from usn.audit.continuous.trace import NEVER, Bar, Fix, Scan, Trace, best_spans, decisive
 
 BAR = Bar(least=0.8, multiple=5)
 # A slope other than 1 must lower the logarithm of the misfit by this much: -1, the slope of a line
@@ -17,11 +17,13 @@ SMALLEST_GAIN = 0.2
 # A line that passes within this many spreads of zero, or of the mean, is taken to pass through it.
 PIVOT_TOLERANCE = 2.0
 MOSTLY_RIGHT = 0.25
+HARM_OUTSIDE = 40  # In nats.
 # A load moves a joint a little from its commanded position, so there a weak case is only reported.
 POSITION_APPLIED_FROM = 2.5
 
 
 def scan(trace: Trace) -> Iterator[Scan]:
+    trace = replace(trace, weights=trace.weights * trace.is_free)
     actions, predicted, weights = trace.actions, trace.predicted, trace.weights
     zero = -trace.recording.centre / trace.recording.scale
     ones = np.ones(len(zero))
@@ -62,20 +64,41 @@ def _pivoted(
     return np.where(is_near, nearest, intercepts), is_near
 
 
+def offset_fix(trace: Trace, channel: int, offset: float) -> Fix:
+    """Of the whole trace, unless that would spoil the rows before or after a span."""
+    errors, weights = trace.residuals[:, [channel]], trace.weights[:, [channel]]
+    gains = (np.abs(errors) - np.abs(errors - offset)) * weights
+    (best,), (start,), (stop,) = best_spans(
+        gains.astype(np.float64) + 1e-3
+    )  # Unjudged rows go along.
+    span = (int(start), int(stop)) if best - gains.sum() > max(HARM_OUTSIDE, 0.05 * best) else None
+    actions, size = trace.actions.copy(), offset * trace.recording.scale[channel]
+    actions[slice(*span or [None]), channel] -= offset
+    message = (
+        f"{trace.recording.names[channel]} is {abs(size):.3g} too {'high' if size > 0 else 'low'}"
+    )
+    return Fix("offset", message, actions, channel, size, span, _applied_from(trace, channel))
+
+
 def _undo(trace: Trace, channel: int, slope: float, intercept: float) -> Fix:
+    if slope == 1:
+        return offset_fix(trace, channel, intercept)
     name, actions = trace.recording.names[channel], trace.actions.copy()
     actions[:, channel] = (actions[:, channel] - intercept) / slope
-    needed = POSITION_APPLIED_FROM if trace.recording.twins[channel] else 1
-    fix = partial(Fix, actions=actions, channel=channel, applied_from=needed)
-    if slope == 1:
-        size = intercept * trace.recording.scale[channel]
-        return fix(
-            "offset", f"{name} is {abs(size):.3g} too {'high' if size > 0 else 'low'}", size=size
-        )
+    # A gripper may be closed only part of the way on purpose.
+    is_switch = trace.is_switch[channel]
+    needed = NEVER if is_switch and 0 < slope < 1 else _applied_from(trace, channel)
     if slope < 0:
         scaled = "" if abs(slope + 1) < 0.1 else f", and {-slope:.2f} times as large"
-        return fix("sign", f"{name} is reversed{scaled}", size=slope)
-    return fix("gain", f"{name} is {slope:.2f} times what the states show", size=slope)
+        return Fix("sign", f"{name} is reversed{scaled}", actions, channel, slope, None, needed)
+    message = (
+        f"{name} is {slope:.2f} times {'its usual values' if is_switch else 'what the states show'}"
+    )
+    return Fix("gain", message, actions, channel, slope, None, needed)
+
+
+def _applied_from(trace: Trace, channel: int) -> float:
+    return POSITION_APPLIED_FROM if trace.recording.twins[channel] else 1
 
 
 def _location(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -17,20 +17,23 @@ JOINED_WITHIN = 5
 def metadata(recorded: Demonstrations) -> Iterator[Fault]:
     yield from (Fault("metadata", clause, 1) for clause in recorded.contradictions)
     usual = _usual_step(recorded)
+    if recorded.timestamps is not None and len(recorded) > recorded.n_episodes and not usual:
+        yield Fault("timing", "the timestamps do not advance", 1)
     if usual and recorded.fps and abs(usual * recorded.fps - 1) > RATE_TOLERANCE:
-        message = f"the rate is given as {recorded.fps:g} rows a second, and the timestamps show {1 / usual:.3g}"
+        claim = f"the rate is given as {recorded.fps:g} rows a second"
+        message = f"{claim}, and the timestamps show {1 / usual:.3g}"
         yield Fault("metadata", message, 1, size=1 / usual)
 
 
 def gaps(recorded: Demonstrations) -> Iterator[Fault]:
     if recorded.timestamps is None or not (usual := _usual_step(recorded)):
         return
-    steps, episodes = np.diff(recorded.timestamps), recorded.episodes
-    rows = np.flatnonzero((np.diff(episodes) == 0) & ((steps > GAP_FROM * usual) | (steps <= 0)))
+    steps, episodes = np.nan_to_num(np.diff(recorded.timestamps), posinf=0), recorded.episodes
+    rows = np.flatnonzero((np.diff(episodes) == 0) & ~((steps > 0) & (steps <= GAP_FROM * usual)))
     is_apart = (np.diff(rows) > JOINED_WITHIN) | (np.diff(episodes[rows]) > 0)
     for own in np.split(rows, 1 + np.flatnonzero(is_apart)) if len(rows) else []:
         worst = float(steps[own][np.abs(steps[own] - usual).argmax()])
-        what = f"skips {worst:.3g} s" if worst > 0 else "stands still or runs back"
+        what = f"skips {worst:.3g} s" if worst > 0 else "is missing, stands still or runs back"
         more = f", the worst of {len(own)} such steps" if len(own) > 1 else ""
         message = f"the clock {what} where a step takes {usual:.3g} s{more}"
         score = 1 - usual / worst if worst > 0 else 1
@@ -48,4 +51,5 @@ def _usual_step(recorded: Demonstrations) -> float:
     """In seconds, or 0 if there is no clock."""
     if recorded.timestamps is None or len(recorded) == recorded.n_episodes:
         return 0
-    return max(float(np.median(np.diff(recorded.timestamps)[np.diff(recorded.episodes) == 0])), 0)
+    steps = np.diff(recorded.timestamps)[np.diff(recorded.episodes) == 0]
+    return max(float(np.median(np.nan_to_num(steps))), 0)

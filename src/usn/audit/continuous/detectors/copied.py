@@ -34,7 +34,7 @@ def in_whole_file(recording: Recording) -> Iterator[Fault]:
     rule = [copy for copy in recording.copies if copy.is_the_rule]
     leaks = [copy for copy in rule if "action" in recording.state_name(copy.column).lower()]
     if leaks:
-        message = f"{_words(recording, leaks)}, so the observation holds the command and proves nothing there"
+        message = f"{_words(recording, leaks)}, which therefore proves nothing"
         yield Fault("leak", message, 1, channel=leaks[0].column)
     if copies := [copy for copy in rule if copy not in leaks]:
         message = (

@@ -11,18 +11,22 @@ from usn.audit.faults import Fault, count_of
 STILL_WITHIN, MOVED_FROM = 0.02, 0.06
 SHORTEST_SECONDS, SHORTEST_ROWS = 1.0, 10
 KEPT_ROWS = 2
+PER_JITTER = 30
 
 
 def find(recording: Recording) -> Iterator[Fault]:
     recorded, motion = recording.demonstrations, recording.motion
     shortest = max(SHORTEST_ROWS, SHORTEST_SECONDS * (recorded.fps or 0))
-    scale = np.maximum(motion.states[:: 1 + len(recorded) // 20_000].std(axis=0), 1e-12)
+    state_scale, action_scale = _scale(motion.states), _scale(recording.actions)
     for start, stop in zip(
         recording.timeline.starts.tolist(), recording.timeline.stops.tolist(), strict=True
     ):
         if stop - start <= shortest:
             continue
-        parts = [motion.states[motion.of_rows[start:stop]] / scale, recording.actions[start:stop]]
+        parts = [
+            motion.states[motion.of_rows[start:stop]] / state_scale,
+            recording.actions[start:stop] / action_scale,
+        ]
         # A first reading may be left over from the episode before.
         at_start = 1 + min(_still_rows(part[1:]) for part in parts) - KEPT_ROWS
         at_end = min(_still_rows(part[::-1]) for part in parts) - KEPT_ROWS
@@ -41,6 +45,15 @@ def find(recording: Recording) -> Iterator[Fault]:
                     span,
                     size=count,
                 )
+
+
+def _scale(values: np.ndarray) -> np.ndarray:
+    """Each column's deviation, or far more for one that is only jitter."""
+    rows = np.arange(0, len(values), 1 + len(values) // 20_000)
+    jitter = np.median(
+        np.abs(values[rows] - 2 * values[rows - 1] + values.take(rows - 2, 0, mode="clip")), axis=0
+    )
+    return np.maximum(values[rows].std(axis=0), PER_JITTER * jitter) + 1e-12
 
 
 def _still_rows(values: np.ndarray) -> int:

@@ -23,9 +23,11 @@ def scan(trace: Trace) -> Iterator[Scan]:
     # A small bias would hide a small lag.
     expected = trace.predicted + np.median(trace.residuals, axis=0)
 
+    weights = trace.timed_weights * trace.is_free
+
     def misfit(lag: tuple[int, int]) -> np.ndarray:
         moved = trace.actions.take(_sources(len(trace), lag), axis=0, mode="clip")
-        return np.einsum("nc,nc->c", np.abs(moved - expected), trace.timed_weights) / len(trace)
+        return np.einsum("nc,nc->c", np.abs(moved - expected), weights) / len(trace)
 
     before, after = misfit((0, 0)), np.array([misfit(lag) for lag in LAGS])
     best = int(after.sum(axis=1).argmin())

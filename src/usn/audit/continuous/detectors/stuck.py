@@ -50,8 +50,9 @@ def _worst_holds(
 
 def _fill(trace: Trace, span: np.ndarray, channel: int | None) -> Fix:
     start, stop = span.tolist()
+    start -= start == 1  # With nothing before it, the first held value is in doubt too.
     is_lost, misfit = np.zeros(trace.actions.shape, bool), trace.misfit[start:stop].mean(axis=0)
-    change = np.abs(trace.predicted - trace.predicted[start - 1]) * trace.timed_weights
+    change = np.abs(trace.predicted - trace.predicted[max(start - 1, 0)]) * trace.timed_weights
     is_stuck = (change[start:stop].mean(axis=0) > CHANGED_FROM) | (misfit > WRONG_FROM)
     if channel is not None:
         is_stuck = np.arange(len(misfit)) == channel

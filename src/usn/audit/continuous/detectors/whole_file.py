@@ -55,6 +55,6 @@ def ahead_of_the_command(recording: Recording) -> Iterator[Fault]:
     if couplings and (lead := -max(coupling.lag for coupling in couplings)) > 0:
         message = (
             f"the states move {count_of(lead, 'row')} before their commands, so the actions were "
-            f"logged late. If the robot answers on the next row, audit again with --shift {lead + 1}"
+            f"logged late. If the robot answers within a row, audit again with --shift {lead + 1}"
         )
         yield Fault("lag", message, min(c.correlation for c in couplings), size=lead + 1)

@@ -1,0 +1,94 @@
+"""The stretches of the recording that go into the page, the most needed first."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.result import Audit
+from usn.audit.review.packing import packed, quantised
+
+# A place in a clip must fit into two bytes.
+LONGEST_CLIP, MOST_VALUES = 1000, 40_000
+
+
+class Clips:
+    """Each episode is one clip, or a few if it is long."""
+
+    def __init__(self, audit: Audit, columns: np.ndarray) -> None:
+        self._audit, self._columns, self._recorded = audit, columns, audit.relabelled
+        width = len(columns) + self._recorded.actions[0].size
+        longest = min(LONGEST_CLIP, MOST_VALUES // width)
+        lengths = np.bincount(self._recorded.episodes)
+        pieces = -(-lengths // longest)
+        sizes = -(-lengths // pieces)
+        self.starts = np.flatnonzero(self._recorded.steps % sizes[self._recorded.episodes] == 0)
+        self._stops = np.append(self.starts[1:], len(self._recorded))
+
+    def holding(self, rows: Iterable[int]) -> np.ndarray:
+        return np.searchsorted(self.starts, np.fromiter(rows, np.int64), side="right") - 1
+
+    def within(self, budget: int, wanted: np.ndarray) -> list[dict[str, Any]]:
+        """The `wanted` clips and then the others, until their JSON is `budget` bytes long."""
+        clips = []
+        for number in pd.unique(np.append(wanted, np.arange(len(self.starts)))).tolist():
+            clip = self._clip(int(self.starts[number]), int(self._stops[number]))
+            if (budget := budget - len(json.dumps(clip))) < 0:
+                break
+            clips.append(clip)
+        return sorted(clips, key=lambda clip: clip["row"])
+
+    def _clip(self, start: int, stop: int) -> dict[str, Any]:
+        recorded, table = self._recorded, self._audit.table
+        episode, kind = int(recorded.episodes[start]), "f4" if recorded.is_continuous else "u2"
+        actions = np.stack(table["action"].to_numpy()[start:stop])
+        clip = {
+            "row": start,
+            "length": stop - start,
+            "episode": episode,
+            "actions": packed(actions, kind),
+        }
+        clip["step"] = start - int(self._first_rows[episode])
+        if "source_row" in table:
+            clip["sourceRows"] = packed(table["source_row"].to_numpy()[start:stop], "i4")
+        if len(self._columns):
+            clip["states"] = quantised(self._states(start, stop, episode))
+        rows, fixes = self._fixes
+        if len(own := fixes.iloc[slice(*np.searchsorted(rows, [start, stop]))]):
+            # The page makes them in this order, and a later one overrules an earlier.
+            own = own.sort_values("id", kind="stable")
+            cells = own["channel"].fillna(0) * (stop - start) + own["row"] - start
+            ids, counts = np.unique(own["id"], return_counts=True)
+            clip["fixes"] = {
+                "ids": ids.tolist(),
+                "counts": counts.tolist(),
+                "cells": packed(cells.to_numpy(), "u2"),
+                "values": packed(own["action"].to_numpy(), kind),
+            }
+        return clip
+
+    def _states(self, start: int, stop: int, episode: int) -> np.ndarray:
+        """With the state after the last row, where that is known."""
+        recorded = self._recorded
+        goes_on = stop < len(recorded) and recorded.episodes[stop] == episode
+        states = recorded.observations[start : stop + goes_on]
+        if not goes_on and episode in recorded.final_observations:
+            states = np.concatenate([states, recorded.final_observations[episode][None]])
+        return states.reshape(len(states), -1)[:, self._columns]
+
+    @cached_property
+    def _first_rows(self) -> np.ndarray:
+        return self._recorded.first_rows
+
+    @cached_property
+    def _fixes(self) -> tuple[np.ndarray, pd.DataFrame]:
+        """In the order of their rows."""
+        fixes = self._audit.fixes.reindex(columns=["id", "episode", "step", "channel", "action"])
+        rows = self._first_rows[fixes["episode"].to_numpy(np.int64)] + fixes["step"].to_numpy(
+            np.int64
+        )
+        fixes = fixes.assign(row=rows).sort_values("row", kind="stable")
+        return fixes["row"].to_numpy(), fixes

@@ -1,0 +1,68 @@
+"""Frames to put into the page, and videos to link from it."""
+
+import os
+from base64 import b64encode
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from usn.demonstrations.value import Demonstrations
+from usn.formats.lerobot.metadata import Metadata, is_lerobot
+
+# A frame shows the state in which the action was taken, and the next one its effect.
+AROUND_A_ROW = (0, 1, -1, 2)
+LARGEST_SIDE = 160
+
+
+def frames_within(budget: int, recorded: Demonstrations, rows: Iterable[int]) -> dict[int, str]:
+    """By row, as data URIs: the frames around each of the rows in turn, up to `budget` bytes."""
+    frames: dict[int, str] = {}
+    states = recorded.observations if recorded.frame_shape else recorded.states
+    for row in (row + by for row in rows for by in AROUND_A_ROW):
+        if row not in frames and 0 <= row < len(recorded):
+            frame = _as_uri(np.asarray(states[row : row + 1])[0])
+            if (budget := budget - len(frame) - 16) < 0:
+                break
+            frames[row] = frame
+    return frames
+
+
+def _as_uri(frame: np.ndarray) -> str:
+    """Of (H, W) or (channels, H, W). Channels that are not a colour's stand side by side."""
+    if frame.ndim == 3:
+        frame = frame.transpose(1, 2, 0) if len(frame) == 3 else np.hstack(list(frame[-4:]))
+    # Category codes, such as a grid's, would all look black.
+    image = Image.fromarray(
+        frame * (255 // max(int(frame.max()), 1)) if frame.max() < 32 else frame
+    )
+    image.thumbnail((2 * LARGEST_SIDE, LARGEST_SIDE))
+    image.save(file := BytesIO(), "PNG")
+    return f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"
+
+
+def videos_of(
+    recorded: Demonstrations, episodes: Iterable[int], source: Path, folder: Path | None
+) -> dict[int, list[dict[str, Any]]]:
+    """By episode, those that a LeRobot folder has, linked from a page that is saved in `folder`."""
+    if not is_lerobot(source) or recorded.source_episodes is None:
+        return {}
+    metadata = Metadata.read(source)
+
+    def link(path: Path) -> str:
+        if folder is None or path.resolve().drive != folder.resolve().drive:
+            return path.resolve().as_uri()
+        return quote(Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix())
+
+    return {
+        episode: [
+            {"camera": camera, "url": link(clip.path), "start": float(clip.start)}
+            for camera, clip in metadata.clips(int(recorded.source_episodes[episode])).items()
+            if clip.path.is_file()
+        ]
+        for episode in episodes
+    }
