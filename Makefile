@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(COMPILE) --constraint constrai
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow notebook docs
+.PHONY: install run test lint viz mlflow notebook docs browser
 
 install: .venv/.installed
 
@@ -27,6 +27,10 @@ run: install
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The review page's tests are skipped without one.
+browser: .venv/.installed-test
+	scripts/install_browser.sh
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
-"""Time and peak memory of the audit as a file grows, with cleanlab beside it.
+"""Time and peak memory of the audit as a file grows, with a peer beside it.
 
     python benchmarks/audit_scale.py DEMOS.parquet [--rows 50000 --rows 500000]
 
 The file's episodes are repeated to reach each size, and a quarter of the labels are made wrong.
+Continuous actions get the faults of audit_robots.py instead.
 Each measurement has a fresh process; its peak memory includes the libraries and the data.
 """
 
@@ -15,6 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 import click
 import numpy as np
 from audit_quality import corrupt, run_cleanlab
+from audit_robots import with_faults
+from robot_peers import PEERS
 
 from usn.audit import audit_labels
 from usn.demonstrations import Demonstrations, read_demonstrations
@@ -22,6 +25,7 @@ from usn.demonstrations import Demonstrations, read_demonstrations
 METHODS = {
     "usn audit": audit_labels,
     "cleanlab, transitions": lambda noisy: run_cleanlab(noisy, sees_changes=True, seed=0),
+    **PEERS,
 }
 BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -49,7 +53,11 @@ def resized(original: Demonstrations, n_rows: int) -> Demonstrations:
 
 def measure(method: str, path: str, n_rows: int) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
-    noisy = corrupt(resized(read_demonstrations(path), n_rows), "state_dependent", 0.25, seed=0)
+    original = read_demonstrations(path)
+    if original.is_continuous:
+        noisy = resized(with_faults(original, seed=0).demonstrations, n_rows)
+    else:
+        noisy = corrupt(resized(original, n_rows), "state_dependent", 0.25, seed=0)
     start = time.perf_counter()
     METHODS[method](noisy)
     seconds = time.perf_counter() - start
@@ -59,12 +67,19 @@ def measure(method: str, path: str, n_rows: int) -> tuple[float, float]:
 @click.command(help=__doc__)
 @click.argument("demos")
 @click.option("--rows", "sizes", multiple=True, default=(50_000, 500_000), show_default=True)
-def main(demos: str, sizes: tuple[int, ...]) -> None:
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(list(METHODS)),
+    default=list(METHODS)[:2],
+)
+def main(demos: str, sizes: tuple[int, ...], methods: tuple[str, ...]) -> None:
     print("| Method | Rows | Seconds | Peak MB |\n|---|---|---|---|")
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        for method in METHODS:
+        for method in methods:
             for n_rows in sizes:
                 seconds, megabytes = pool.submit(measure, method, demos, n_rows).result()
                 print(f"| {method} | {n_rows:,} | {seconds:.1f} | {megabytes:,.0f} |", flush=True)

@@ -87,4 +87,5 @@ def test_two_actions_that_are_never_taken_are_not_lookalikes():
 def test_the_report_leaves_out_actions_that_never_occur():
     names = (*CLEAN.action_names, "jump")
     page = render_report(audit_labels(replace(CLEAN, n_actions=5, action_names=names)))
-    assert "south" in page and "jump" not in page
+    matrix = page.partition('<table id="confusion">')[2].partition("</table>")[0]
+    assert "south" in matrix and "jump" not in matrix

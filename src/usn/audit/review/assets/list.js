@@ -4,7 +4,7 @@ const ROWS_AT_ONCE = 100;
 const byPlace = (a, b) => (a.episode ?? -1) - (b.episode ?? -1) || a.row - b.row;
 const ORDERS = {
   importance: (a, b) =>
-    (a.episode !== null) - (b.episode !== null) || b.changes - a.changes || b.score - a.score,
+    (a.episode !== null) - (b.episode !== null) || b.applied - a.applied || b.changes - a.changes || b.score - a.score,
   score: (a, b) => b.score - a.score || b.changes - a.changes,
   episode: byPlace,
   kind: (a, b) => a.kind.localeCompare(b.kind) || byPlace(a, b),

@@ -49,7 +49,9 @@ function tellingColumns([first, second]) {
   const { names, effects, spread } = DATA.states;
   const gap = (column) => Math.abs(effects[first][column] - effects[second][column]) / spread[column];
   const columns = [...names.keys()];
-  return effects?.[first] && effects[second] ? columns.sort((a, b) => gap(b) - gap(a)) : columns;
+  if (first === second || !effects?.[first] || !effects[second]) return columns;
+  columns.sort((a, b) => gap(b) - gap(a));
+  return columns.filter((column, order) => order < 2 || gap(column) > 0.3 * gap(columns[0]));
 }
 
 function statePanel(clip, column, rivals) {
@@ -85,18 +87,22 @@ function continuousPanels({ clip, suggested, channels, column }) {
   return panels;
 }
 
-/** So that a spike elsewhere in the episode does not flatten what is on show. */
-function visibleRange(traces, clip, [from, to]) {
+/** A crash must not flatten the rest, so a few far values of a state are left off the scale. */
+function visibleRange(traces, { clip, range: [from, to], at }) {
   const rows = [Math.max(Math.ceil(from) - clip.step, 0), Math.floor(to) - clip.step + 1];
-  const values = traces.flatMap((trace) => Array.from(trace.y.slice(...rows))).filter((v) => v !== null);
+  const values = traces.flatMap(({ name, y }) => {
+    const own = Array.from(y.slice(...rows)).filter((value) => value !== null).sort((a, b) => a - b);
+    const cut = name === "state" && !DATA.isContinuous ? Math.floor(0.05 * own.length) : 0;
+    return [own[cut], own.at(-1 - cut), y[at]].filter((value) => value != null);
+  });
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  return low < high ? [low - 0.08 * (high - low), high + 0.08 * (high - low)] : undefined;
+  return low < high ? [low - 0.15 * (high - low), high + 0.15 * (high - low)] : undefined;
 }
 
 function drawEpisode(view) {
   const { clip, span, range, at } = view;
   const panels = (DATA.isContinuous ? continuousPanels : discretePanels)(view);
-  const heights = panels.map((panel) => panel.height ?? 92);
+  const heights = panels.map((panel) => panel.height ?? 100);
   const total = heights.reduce((a, b) => a + b);
   const isNarrow = byId("plot").clientWidth < 500;
   const upright = (x0, x1, style) => ({ x0, x1, y0: 0, y1: 1, yref: "paper", ...style });
@@ -116,7 +122,7 @@ function drawEpisode(view) {
   const traces = panels.flatMap((panel, order) => {
     const [suffix, bottom] = [order ? order + 1 : "", Math.max(top - heights[order] / total, 0)];
     const domain = [bottom, top - (panel.title ? 17 : 2) / total];
-    const shown = panel.axis ?? { range: visibleRange(panel.traces, clip, range), nticks: 4 };
+    const shown = panel.axis ?? { range: visibleRange(panel.traces, view), nticks: 4 };
     layout[`yaxis${suffix}`] = { domain, automargin: true, fixedrange: true, zeroline: false, ...shown };
     if (panel.title) {
       const place = { xref: "paper", yref: "paper", x: 0, y: domain[1], xanchor: "left", yanchor: "bottom" };
