@@ -235,6 +235,15 @@ def test_a_missing_timestamp_hides_no_gap():
     assert audit_labels(replace(SPEEDS, timestamps=timestamps)).faults["episode"].tolist() == [0, 4]
 
 
+def test_a_switch_with_stray_values_is_found():
+    grips = (SPEEDS.steps > 30 + 2 * SPEEDS.episodes).astype(float)
+    logged = grips.copy()
+    logged[[250, 1300]], logged[600:630] = 0.5, np.linspace(0.3, 0.7, 30)
+    audit = audit_labels(with_actions(SPEEDS, np.column_stack([SPEEDS.actions, logged])))
+    assert np.flatnonzero(audit.episodes["score"] > 0.5).tolist() == [2, 5, 10]
+    assert np.allclose(audit.relabelled.actions[[250, 1300], 3], grips[[250, 1300]], atol=1e-6)
+
+
 @pytest.mark.parametrize("n_rows", [1, 5, 130])
 def test_a_few_rows_are_not_judged(n_rows):
     audit = audit_labels(SPEEDS.take(slice(n_rows)))

@@ -26,15 +26,19 @@ class Expectation:
     Attributes:
         predicted, spread: (N, C).
         explained: (C,) the share of each channel's variance, faults aside.
-        is_switch: (C,) where only the channel's usual values are known; see `switches`.
+        levels: by channel, the usual values of a switch; see `switches`.
         is_sound: (episodes, C) where the episode fits about as well as most.
     """
 
     predicted: np.ndarray
     spread: np.ndarray
     explained: np.ndarray
-    is_switch: np.ndarray
+    levels: dict[int, np.ndarray]
     is_sound: np.ndarray
+
+    @property
+    def is_switch(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.explained)), list(self.levels))
 
     @property
     def is_judged(self) -> np.ndarray:
@@ -69,7 +73,7 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
 
     plainly, faults_aside = lessons.explained(predicted[rows])
     explained = np.maximum(plainly, faults_aside) * recording.moves
-    is_switch, spread = np.zeros(len(explained), bool), np.empty_like(predicted)
+    switches, spread = {}, np.empty_like(predicted)
     for channel, (own, expected) in enumerate(zip(actions.T, predicted.T, strict=True)):
         if period := recording.periods[channel] / recording.scale[channel]:
             turns = np.bincount(episodes, own - expected) / np.bincount(episodes) / period
@@ -77,10 +81,10 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
         may_be_switch = plainly[channel] < SWITCH_SURE_FROM and not recording.twins[channel]
         if may_be_switch and (levels := find_levels(own, episodes)) is not None:
             expected[:] = by_levels(own, expected, levels)
-            is_switch[channel], explained[channel] = True, plainly[channel]
+            switches[channel], explained[channel] = levels, plainly[channel]
         spread[:, channel] = spread_of(recording, own, expected, is_sound[episodes, channel])
     spread[is_wild] = np.inf
-    return Expectation(predicted, spread, explained, is_switch, is_sound)
+    return Expectation(predicted, spread, explained, switches, is_sound)
 
 
 def _are_odd(recording: Recording, predicted: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def _traces(recording: Recording, expectation: Expectation) -> Iterator[Trace]:
             parts = (
                 values[start:end] for values in (recording.actions, expectation.predicted, weights)
             )
-            yield Trace(recording, start, *parts, expectation.is_sure, expectation.is_switch)
+            yield Trace(recording, start, *parts, expectation.is_sure, expectation.levels)
 
 
 def _as_fault(finding: Finding) -> Fault:

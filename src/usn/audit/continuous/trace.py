@@ -22,7 +22,7 @@ class Trace:
     Attributes:
         weights: (n, C) one over the spread, and 0 where a value cannot be judged.
         is_sure: (C,) whether the model may fill the channel in.
-        is_switch: (C,) where nothing is known but the channel's usual values.
+        levels: by channel, the usual values of a switch, of which nothing else is known.
     """
 
     recording: Recording
@@ -31,7 +31,7 @@ class Trace:
     predicted: np.ndarray
     weights: np.ndarray
     is_sure: np.ndarray
-    is_switch: np.ndarray
+    levels: dict[int, np.ndarray]
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -41,14 +41,26 @@ class Trace:
         return self.actions - self.predicted
 
     @cached_property
+    def is_switch(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.is_sure)), list(self.levels))
+
+    @cached_property
     def timed_weights(self) -> np.ndarray:
         """For the tests that ask when a value was commanded."""
         return self.weights * ~self.is_switch
 
     @cached_property
+    def errors(self) -> np.ndarray:
+        """(n, C) distances from the prediction, or from a switch's nearest usual value."""
+        errors = np.abs(self.residuals)
+        for channel, levels in self.levels.items():
+            errors[:, channel] = np.abs(self.actions[:, [channel]] - levels).min(axis=1)
+        return errors
+
+    @cached_property
     def misfit(self) -> np.ndarray:
         """(n, C) errors in spreads. Their sum is a Laplace log-likelihood, in nats."""
-        return np.abs(self.residuals) * self.timed_weights
+        return self.errors * self.weights
 
     @cached_property
     def is_free(self) -> np.ndarray:

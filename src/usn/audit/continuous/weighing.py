@@ -104,5 +104,5 @@ def _explain(trace: Trace, heights: dict[str, np.ndarray]) -> Iterator[Finding]:
 
 def _helps(trace: Trace, fix: Fix) -> bool:
     """Whether it brings the actions closer, counting the rows of wide spread in full."""
-    change = np.abs(fix.actions - trace.predicted) - np.abs(trace.residuals)
+    change = replace(trace, actions=fix.actions).errors - trace.errors
     return bool(change[trace.weights > 0].sum() < 0)

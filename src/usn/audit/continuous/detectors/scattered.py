@@ -18,7 +18,9 @@ STANDS_OUT = 0.5
 
 def scan(trace: Trace) -> Iterator[Scan]:
     errors = np.abs(trace.residuals)
-    is_wild = (trace.misfit > WILD_FROM) & (errors > SMALLEST_ERROR) & trace.is_sure
+    is_wild = (
+        (trace.misfit > WILD_FROM) & (errors > SMALLEST_ERROR) & (trace.is_sure | trace.is_switch)
+    )
     for channel in np.flatnonzero(is_wild.any(axis=0)):
         for values, share in [(trace.residuals, 0.7), (trace.actions, STANDS_OUT)]:
             own = values[:, channel]
