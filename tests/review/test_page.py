@@ -57,7 +57,14 @@ def reload(page):
 
 
 def plotted(page, name):
-    return page.evaluate("n => Array.from(plot.data.find(t => t.name === n).y)", name)
+    traces = page.evaluate("episodePlot.panels[0].traces")
+    return next(trace["values"] for trace in traces if trace["name"] == name)
+
+
+def click_on(page, figure, across):
+    """At a share of its width, inside the axes."""
+    width = page.locator(figure).bounding_box()["width"]
+    page.click(figure, position={"x": 50 + across * (width - 62), "y": 60})
 
 
 def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
@@ -75,8 +82,12 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     assert listed(page)[0] == swap and len(listed(page)) == len(faults)
     assert "episode 1008: '</script><b>' and 'west' are swapped" in page.inner_text("#title")
     assert "source row 48" in page.inner_text("#cursor")
-    assert {"</script><b>", "=1+1"} <= set(page.locator("#plot .ytick").all_text_contents())
-    assert "change of obs_<i>y" in page.locator("#plot .annotation").all_text_contents()
+    assert "usual after </script><b>" in page.inner_text("#legend")
+    assert "obs_<i>y" in page.inner_text("#column")
+    steps = np.flatnonzero([action is not None for action in plotted(page, "suggested")])
+    assert np.array_equal(steps + 480, np.flatnonzero(logged != CLEAN.actions)[2:-1])
+    click_on(page, "#plot", 0.9)
+    page.wait_for_selector("#cursor:has-text('step 5')")
 
     page.fill("#episode", "1002")
     assert listed(page) == faults.loc[faults["episode"] == 2, "id"].tolist()
@@ -130,7 +141,7 @@ def test_a_robot_set_is_reviewed_beside_its_video(open_page):
     assert "From episode 12 on, 'wrist' is 17 too high." in page.inner_text("#verdict")
 
     page.click(".chip[data-kind=stuck]")
-    assert page.evaluate("plot.layout.shapes.at(-1).x0") == 29.5
+    assert page.evaluate("view.span") == [30, 60]
     page.wait_for_function("document.querySelector('video').readyState > 1")
     start = page.evaluate("DATA.videos[3][0].start")
     assert start > 0
@@ -142,9 +153,7 @@ def test_a_robot_set_is_reviewed_beside_its_video(open_page):
     page.keyboard.press("Enter")
 
     page.click(".chip[data-kind=stuck]")
-    page.locator("#map").scroll_into_view_if_needed()
-    area = page.locator("#map .nsewdrag")
-    area.click(position={"x": area.bounding_box()["width"] * 13.5 / 16, "y": 40}, force=True)
+    click_on(page, "#map", 13.5 / 16)
     page.wait_for_selector("#title:has-text('episode 13')")
     assert np.allclose(plotted(page, "recorded"), logged[80 * 13 : 80 * 14, 1])
     assert np.allclose(plotted(page, "suggested"), clean.actions[80 * 13 : 80 * 14, 1], atol=0.5)
@@ -187,8 +196,8 @@ def test_an_audit_with_no_faults_says_so_in_a_notebook(open_page):
     frame = open_page("notebook.html").frames[-1]
     assert "No fault was found" in frame.inner_text("#verdict")
     assert frame.is_disabled("#export")
-    frame.click("#map .nsewdrag", force=True)
-    frame.wait_for_selector("#plot .scatterlayer .trace")
+    click_on(frame, "#map", 0.5)
+    frame.wait_for_selector("#legend:has-text('recorded')")
     assert frame.inner_text("#title").startswith("episode")
 
 

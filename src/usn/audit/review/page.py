@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from bokeh.resources import Resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from usn.audit.result import Audit
@@ -19,13 +20,23 @@ from usn.audit.tables import source_episodes
 from usn.runtime.csv_tables import as_text
 from usn.runtime.files import PathLike
 
-# Plotly takes 5 MB more.
+# Bokeh takes 1.4 MB more.
 DATA_BYTES = 8_500_000
 FRAMES_SHARE = 0.75
 FRAMED_ROWS_OF_A_FAULT = 12
 # A wider matrix does not fit on a page.
 MOST_ACTIONS_SHOWN = 20
-SCRIPTS = ("data", "decisions", "export", "list", "map", "plots", "pictures", "detail", "main")
+SCRIPTS: tuple[str, ...] = (
+    "data",
+    "decisions",
+    "export",
+    "list",
+    "figures",
+    "map",
+    "panels",
+    "plot",
+)
+SCRIPTS += ("pictures", "detail", "main")
 
 
 def render_report(
@@ -57,7 +68,7 @@ def render_report(
         confusion=_confusion(audit),
         style=(assets / "page.css").read_text("utf-8"),
         scripts=[(assets / f"{name}.js").read_text("utf-8") for name in SCRIPTS],
-        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+        bokeh=Resources("inline", components=["bokeh", "bokeh-api"]).js_raw,
     )
 
 

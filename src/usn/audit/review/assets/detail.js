@@ -63,7 +63,7 @@ function drawDetail() {
   view.suggested = clip.withFixes((id) => id === fault?.id || isUsed(id));
   drawCursor();
   drawPictures(view);
-  if (window.Plotly) return drawEpisode(view);
+  if (episodePlot.figure) drawEpisode(view);
 }
 
 function drawDeciding(fault) {

@@ -1,8 +1,6 @@
 // Ties the buttons and keys to the decisions, and redraws after each.
 
-let isPlotListening = false;
-
-async function redraw() {
+function redraw() {
   const keys = [...decided.keys()];
   const faults = keys.filter((key) => key.startsWith("f")).length;
   byId("progress").textContent = [
@@ -13,22 +11,7 @@ async function redraw() {
   byId("undo").disabled = !undoStack.length;
   byId("export").disabled = !decided.size;
   drawList(view.item);
-  const plot = await drawDetail();
-  if (plot && !isPlotListening) listenToPlot(plot);
-}
-
-function listenToPlot(plot) {
-  isPlotListening = true;
-  plot.on("plotly_click", ({ points: [{ x }] }) => {
-    moveCursor(view.clip.row + Math.round(x) - view.clip.step);
-    redraw();
-  });
-  plot.on("plotly_doubleclick", () => ((view.range = withinClip()), redraw()));
-  plot.on("plotly_relayout", (change) => {
-    if (!("xaxis.range[0]" in change)) return;
-    view.range = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
-    redraw();
-  });
+  drawDetail();
 }
 
 function choose(item) {
@@ -122,13 +105,16 @@ function toggleKind(kind) {
   listing.alikeTo = null;
   byId("tab").value = "faults";
   refilter();
-  if (window.Plotly) drawMap();
+  drawMap();
 }
 
-/** Called once Plotly has loaded. The list works before that. */
+/** Called once Bokeh has loaded. The list works before that. */
 async function startPlotting() {
-  (await drawMap()).on("plotly_click", ({ points: [point] }) => choose(itemAt(point)));
-  await redraw();
+  const onTap = (step) => stepBy(step - view.clip.step - view.at);
+  const onZoom = (from, to) => ((view.range = withinClip(from, to)), redraw());
+  const plotting = buildPlot({ onTap, onZoom });
+  redraw();
+  await Promise.all([plotting, buildMap(choose)]);
   document.body.dataset.ready = true;
 }
 

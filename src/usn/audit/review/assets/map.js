@@ -1,36 +1,47 @@
 // Every episode as a column, with its faults in their kinds' colours.
 
-const PLOT_FONT = { family: "system-ui, sans-serif", size: 11, color: "#444b57" };
-const MAP_CELLS = unpack(DATA.map.cells, Uint8Array);
+const MAP_ROWS = columnsOf(unpack(DATA.map.cells, Uint8Array), DATA.map.height);
+const SOUND = "#e1e5eb";
+const episodeMap = {};
 
-/** Plotly reads tags and entities in its labels. */
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+async function buildMap(onTap) {
+  const figure = newFigure(140, "episode");
+  const { across, up, height } = DATA.map;
+  figure.x_range.setv({ start: -0.5, end: MAP_ROWS[0].length * across - 0.5 });
+  figure.y_range.setv({ start: 0, end: height * up });
+  figure.left[0].axis_label = "step";
+  figure.left[0].ticker.desired_num_ticks = 3;
+  const every = Math.ceil(DATA.episodeCount / Math.max(byId("map").clientWidth / 110, 1));
+  const episodes = Array.from({ length: Math.ceil(DATA.episodeCount / every) }, (_, at) => at * every);
+  setTicks(figure.below[0], episodes.map((episode) => [episode, episodeId(episode).slice(-14)]));
+  episodeMap.setCells = addGlyph(figure, "quad", ["left", "right", "bottom", "top", "fill_color"], { line_color: null });
+  figure.on_event("tap", (event) => onTap(itemAt(event)));
+  drawMap();
+  await Bokeh.Plotting.show(figure, byId("map"));
+}
 
 function drawMap() {
   const { across, up, height } = DATA.map;
   const isShown = (kind) => !listing.kinds.size || listing.kinds.has(kind);
-  const colours = ["#fff", "#e6e9ee", ...DATA.kinds.map((k) => (isShown(k) ? COLOURS[k] : "#e6e9ee"))];
-  const z = columnsOf(MAP_CELLS, height);
-  const grid = {
-    type: "heatmap", z, x0: (across - 1) / 2, dx: across, y0: up / 2, dy: up,
-    zmin: -0.5, zmax: colours.length - 0.5, showscale: false, hoverinfo: "none",
-    xgap: z[0].length < byId("map").clientWidth / 6 ? 1 : 0,
-    colorscale: colours.flatMap((c, at) => [[at / colours.length, c], [(at + 1) / colours.length, c]]),
-  };
-  const every = Math.ceil(DATA.episodeCount / Math.max(byId("map").clientWidth / 110, 1));
-  const tickvals = Array.from({ length: Math.ceil(DATA.episodeCount / every) }, (_, at) => at * every);
-  const ticktext = tickvals.map((episode) => plain(episodeId(episode).slice(-14)));
-  const layout = {
-    font: PLOT_FONT, margin: { l: 48, r: 4, t: 4, b: 32 }, dragmode: false,
-    xaxis: { title: { text: "episode", standoff: 0 }, tickvals, ticktext, tickangle: 0, showgrid: false, zeroline: false },
-    yaxis: { title: { text: "step" }, showgrid: false, zeroline: false },
-  };
-  return Plotly.react("map", [grid], layout, { displayModeBar: false, responsive: true });
+  const colours = [null, SOUND, ...DATA.kinds.map((kind) => (isShown(kind) ? COLOURS[kind] : SOUND))];
+  const width = MAP_ROWS[0].length < 200 ? 0.85 : 1;
+  const cells = [];
+  MAP_ROWS[0].forEach((_, column) => {
+    const left = column * across - 0.5 + (1 - width) / 2;
+    for (let row = 0, start = 0; row < height; row++) {
+      const code = MAP_ROWS[row][column];
+      if (code === MAP_ROWS[row + 1]?.[column]) continue;
+      const place = { left, right: left + width * across, bottom: start * up, top: (row + 1) * up };
+      if (code) cells.push({ ...place, fill_color: colours[code] });
+      start = row + 1;
+    }
+  });
+  episodeMap.setCells?.(cells);
 }
 
 /** The listed fault nearest to a click on the map, or else the episode there. */
 function itemAt({ x, y }) {
-  const first = Math.round(x - (DATA.map.across - 1) / 2);
+  const first = Math.max(Math.floor((x + 0.5) / DATA.map.across), 0) * DATA.map.across;
   const distance = (fault) => Math.max(fault.start - y, y - fault.stop, 0);
   const [nearest] = listing.items
     .filter((item) => "kind" in item && item.episode !== null)
