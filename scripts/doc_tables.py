@@ -38,13 +38,17 @@ def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame
     return table[[*varying, "method", *rates]].fillna("")
 
 
-def by_noise(study: str, score: str = "normalised_return") -> pd.DataFrame:
+def by_noise(study: str, score: str = "normalised_return", **where: Any) -> pd.DataFrame:
     """A row for each noise kind and rate: its wrong labels, and a column for each method."""
-    keys, scored = ["noise", "rate"], summary(study)
-    wrong = results(study).groupby(keys, sort=False)[["realised_rate", "repaired_rate"]].mean()
-    table = wrong.map("{:.1%}".format, na_action="ignore").set_axis(
-        ["labels wrong", "after repair"], axis=1
-    )
+    keys, scored = ["noise", "rate"], select(summary(study), where)
+    runs = select(results(study), where).groupby(keys, sort=False)
+    if "label_rmse" in results(study):
+        wrong = runs[["label_rmse", "repaired_rmse"]].mean().map("{:.2f}".format)
+        table = wrong.set_axis(["label RMSE", "after repair"], axis=1)
+    else:
+        wrong = runs[["realised_rate", "repaired_rate"]].mean()
+        table = wrong.map("{:.1%}".format, na_action="ignore")
+        table = table.set_axis(["labels wrong", "after repair"], axis=1)
     cells = scored.assign(cell=format_column(scored, score, 0 if score == "mean_return" else 2))
     methods = cells.pivot(index=keys, columns="method", values="cell")[scored["method"].unique()]
     table = table.join(methods).fillna("").reset_index()
@@ -85,19 +89,35 @@ def faults(**where: Any) -> pd.DataFrame:
     """The runs of `benchmarks/audit_faults.py`: the audit's measures, and the other tools' F1."""
     runs = select(results("faults").eval("rate_error = estimated_rate - realised_rate"), where)
 
-    def cell(values: pd.Series) -> str:
-        return format_estimate(*estimate(values.dropna()), 3) if values.notna().any() else ""
-
     rows = []
     for (data, fault), tools in runs.groupby(["data", "fault"], sort=False):
         ours, others = (tools[(tools["tool"] == "usn audit") == mine] for mine in (True, False))
         sure, wrong = ours["sure_rows"].sum(), ours["sure_and_wrong"].sum()
         row = {"data": data, "fault": fault, "wrong": f"{ours['realised_rate'].mean():.1%}"}
-        row["F1"], row["share changed"] = cell(ours["f1"]), cell(ours["share_changed"])
-        row["estimate minus truth"] = cell(ours["rate_error"])
+        row["F1"], row["share changed"] = _cell(ours["f1"]), _cell(ours["share_changed"])
+        row["estimate minus truth"] = _cell(ours["rate_error"])
         row["sure rows"] = f"{sure:,} ({wrong / sure:.0%})" if sure else "0"
-        rows.append(row | {f"F1, {tool}": cell(own["f1"]) for tool, own in others.groupby("tool")})
+        rows.append(row | {f"F1, {tool}": _cell(own["f1"]) for tool, own in others.groupby("tool")})
     return pd.DataFrame(rows).fillna("")
+
+
+def robots_beside_peers() -> pd.DataFrame:
+    runs = select(results("robots"), {"fault": "mixed"})
+    return runs.pivot_table("auroc", "data", "tool", _cell, sort=False).fillna("").reset_index()
+
+
+def robots() -> pd.DataFrame:
+    """The audit's other measures in `benchmarks/audit_robots.py`."""
+    mixed, untouched = (
+        select(results("robots"), {"tool": "usn audit", "fault": fault}).groupby("data", sort=False)
+        for fault in ("mixed", "none")
+    )
+    columns = {
+        "named rightly": mixed["named_rightly"],
+        "error removed": mixed["error_removed"],
+        "episodes changed when no fault is added": untouched["sound_episodes_changed"],
+    }
+    return pd.DataFrame({title: own.agg(_cell) for title, own in columns.items()}).reset_index()
 
 
 def experts() -> pd.DataFrame:
@@ -174,6 +194,10 @@ def tuning() -> pd.DataFrame:
         ]
         rows.append([method, *cells])
     return pd.DataFrame(rows, columns=["method", *rates.values()])
+
+
+def _cell(values: pd.Series) -> str:
+    return format_estimate(*estimate(values.dropna()), 3) if values.notna().any() else ""
 
 
 def _with_paper(table: pd.DataFrame) -> list[str]:

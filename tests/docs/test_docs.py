@@ -13,6 +13,8 @@ from click.testing import CliRunner
 import usn
 from scripts.claims import beats
 from scripts.render_docs import PAGES, ROOT, render
+from tests.audit import arm
+from tests.formats.robots import save_lerobot
 from usn.cli import main
 from usn.config.study import Parameters
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
@@ -55,6 +57,10 @@ def recordings():
     table = pd.DataFrame(walk.observations).add_prefix("obs_").assign(action=walk.actions)
     table.assign(episode=walk.episodes).to_csv("recordings.csv", index=False)
     table.assign(done=walk.terminated.astype(int)).to_csv("log.txt", header=False, index=False)
+    robot = arm.record(10, 60)
+    parts = (np.split(values, 10) for values in (robot.observations, robot.actions[:, :2]))
+    episodes = [{"state": s, "action": a, "shade": range(60)} for s, a in zip(*parts, strict=True)]
+    save_lerobot(episodes, "my_robot", "v3.0")
     return walk
 
 

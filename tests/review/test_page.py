@@ -14,8 +14,7 @@ from tests.audit.walker import NAMES, walk
 from tests.formats.robots import FPS, save_lerobot
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, render_report
-from usn.audit.review import overview
-from usn.audit.review import page as review_page
+from usn.audit.review import contents, overview
 from usn.cli import main
 from usn.demonstrations import import_demonstrations
 from usn.noise import add_fault
@@ -218,7 +217,7 @@ def test_a_poor_audit_changes_nothing_until_a_fault_is_accepted(open_page):
 
 def test_a_page_that_is_too_large_keeps_the_strongest_and_says_so(open_page, monkeypatch):
     audit = audit_labels(add_fault(arm.record(), "offset", 0.3).demonstrations)
-    monkeypatch.setattr(review_page, "DATA_BYTES", 30_000)
+    monkeypatch.setattr(contents, "DATA_BYTES", 30_000)
     monkeypatch.setattr(overview, "MOST_FAULTS", 6)
     page = open_page(save_page(audit))
     assert set(listed(page)) == set(audit.faults.nlargest(6, "score")["id"])

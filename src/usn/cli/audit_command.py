@@ -75,9 +75,10 @@ def audit_command(
 
     A SOURCE is a demonstration file, or anything that `usn import` reads, with the same options.
 
-    Writes report.html, faults.csv, episodes.csv, audit.parquet (a verdict on each row),
-    relabelled.parquet (the repaired demonstrations) and to_check.csv (rows worth checking by hand,
-    for --trusted). `usn apply DIR` then writes a repaired copy of the source, in its own layout.
+    Writes report.html (a page on which to see each fault and decide), faults.csv, episodes.csv,
+    audit.parquet (a verdict on each row), relabelled.parquet (the repaired demonstrations) and
+    to_check.csv (rows worth checking by hand, for --trusted). `usn apply DIR` then writes a
+    repaired copy of the source, in its own layout.
     """
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
@@ -125,4 +126,5 @@ def audit_command(
         return
     click.echo("\n".join(audit.describe()))
     checklist = f"Kept your {CHECKLIST}." if keeps_checklist else f"Rows to check: {CHECKLIST}."
-    click.echo(f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}. {checklist}")
+    wrote = f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}."
+    click.echo(f"{wrote} {checklist}" if len(audit.proposed_rows) else wrote)

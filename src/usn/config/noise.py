@@ -77,7 +77,7 @@ class EpisodeSettings(FaultSettings):
         consecutive: they are one block, as after a recalibration.
     """
 
-    takes = ("continuous",)
+    takes: ClassVar[tuple[str, ...]] = ("continuous",)
     consecutive: bool = False
 
 

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from usn.audit.continuous.lessons import Lessons
+from usn.audit.continuous.lessons import FOLDS, Lessons
 from usn.audit.continuous.model import predict
+from usn.audit.continuous.odd_episodes import find_odd_episodes
 from usn.audit.continuous.recording import Recording
 from usn.audit.continuous.spread import spread_of
 from usn.audit.continuous.switches import by_levels, find_levels
 from usn.audit.folds import split_into_folds
 
-FOLDS = 4
-MOST_LESSONS, SAMPLE_ROWS = 40_000, 100_000
+MOST_LESSONS = 40_000
 JUDGED_FROM, SURE_FROM, SWITCH_SURE_FROM = 0.5, 0.9, 0.95
 # If this share of the episodes looks odd, the model is fitted again without them.
 REFIT_FROM, MOST_DOUBTED = 0.12, 0.65
-MOST_FITS, FEWEST_TO_DOUBT = 3, 12
+MOST_FITS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +62,10 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
         predicted, is_wild, is_bent = predict(recording, lessons, folds, stream)
         is_sound = np.tile(~is_doubted[:, None], actions.shape[1])
         is_sound[taught] = lessons.are_sound(np.abs(lessons.targets - predicted[rows]))
-        is_odd = _are_odd(recording, predicted) | (
-            ~is_sound[:, is_bent] & ~is_doubted[:, None]
-        ).any(axis=1)
-        if (is_odd & ~is_doubted).mean() < REFIT_FROM or (
-            is_odd | is_doubted
-        ).mean() > MOST_DOUBTED:
+        # The network has no weights by episode, so its unsound ones must go too.
+        is_odd = find_odd_episodes(recording, predicted) | ~is_sound[:, is_bent].all(axis=1)
+        newly, in_all = (is_odd & ~is_doubted).mean(), (is_odd | is_doubted).mean()
+        if newly < REFIT_FROM or in_all > MOST_DOUBTED:
             break
         is_doubted |= is_odd
 
@@ -85,35 +83,3 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
         spread[:, channel] = spread_of(recording, own, expected, is_sound[episodes, channel])
     spread[is_wild] = np.inf
     return Expectation(predicted, spread, explained, switches, is_sound)
-
-
-def _are_odd(recording: Recording, predicted: np.ndarray) -> np.ndarray:
-    """(episodes,) those that run against the predictions, or out of step with most.
-
-    A blend of two kinds of episode fits both about equally, so the errors alone do not show these.
-    """
-    timeline = recording.timeline
-    if len(timeline.starts) < FEWEST_TO_DOUBT:
-        return np.zeros(len(timeline.starts), bool)
-    rows = np.arange(0, len(predicted), 1 + len(predicted) // SAMPLE_ROWS)
-    episodes, expected = recording.episodes[rows], predicted[rows]
-    taught, own_numbers = np.unique(episodes, return_inverse=True)
-    sample = Lessons(rows, rows, own_numbers, recording.actions[rows])
-    centred = expected - sample.by_episode(expected)[own_numbers]
-    spreads = np.sqrt(sample.by_episode(centred**2)) * sample.movement + 1e-9
-    correlations = sample.by_episode(centred * sample.targets) / spreads
-    is_telling = np.median(np.abs(correlations), axis=0) > 0.4
-    is_reversed = ((correlations < -0.4) & (sample.movement > 0.2))[:, is_telling].any(axis=1)
-
-    usual = np.abs(sample.targets - expected).mean(axis=0) + 1e-3
-    bounds = timeline.starts[episodes], timeline.stops[episodes] - 1
-    misfits = [
-        sample.by_episode(
-            np.abs(recording.actions[np.clip(rows + lag, *bounds)] - expected) / usual
-        ).sum(axis=1)
-        for lag in range(-6, 7)
-    ]
-    lags = np.argmin(misfits, axis=0)
-    is_odd = np.zeros(len(timeline.starts), bool)
-    is_odd[taught] = is_reversed | (np.abs(lags - np.median(lags)) >= 1.5)
-    return is_odd

@@ -110,10 +110,16 @@ def _traces(recording: Recording, expectation: Expectation) -> Iterator[Trace]:
     for first, stop in zip(recording.timeline.starts, recording.timeline.stops, strict=True):
         edges = np.linspace(first, stop, 2 + (stop - first - 1) // LONGEST_TRACE, dtype=int)
         for start, end in pairwise(edges.tolist()):
-            parts = (
-                values[start:end] for values in (recording.actions, expectation.predicted, weights)
+            own = slice(start, end)
+            yield Trace(
+                recording,
+                start,
+                recording.actions[own],
+                expectation.predicted[own],
+                weights[own],
+                expectation.is_sure,
+                expectation.levels,
             )
-            yield Trace(recording, start, *parts, expectation.is_sure, expectation.levels)
 
 
 def _as_fault(finding: Finding) -> Fault:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from usn.audit.continuous.lessons import FOLDS
+
 # Each channel's own Gram matrix costs this many products a row, at most.
 MOST_PRODUCTS = 120_000
 
@@ -12,7 +14,7 @@ class FoldRegressions:
     """Over (n, F) features. Coefficients are (folds, F, C)."""
 
     def __init__(self, features: np.ndarray, folds: np.ndarray, n_channels: int) -> None:
-        self._rows = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        self._rows = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
         self._parts = [features[rows] for rows in self._rows]
         self._count = len(folds)
         is_wide = n_channels * features.shape[1] ** 2 > MOST_PRODUCTS

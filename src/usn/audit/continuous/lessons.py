@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+FOLDS = 4
 BEST_SHARE, STRICT_SHARE = 0.3, 0.55
 UNSOUND_FROM = 4.0
 # Errors grow with the motion. Without this allowance, a channel that seldom moves would be

@@ -36,6 +36,7 @@ def predict(
 
     is_poor = (np.transpose(lessons.explained(predicted[rows])) < NETWORK_BELOW).all(axis=1)
     is_bent = is_poor & recording.moves & ~is_anchored
+    is_bent &= np.ptp(lessons.folds) > 0  # Or one member would have nothing to learn from.
     if is_bent.any():
         from usn.audit.continuous.network import predict_by_network
 

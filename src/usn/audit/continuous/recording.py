@@ -48,7 +48,7 @@ class Recording:
         centre, scale = _centre_and_scale(actions)
         actions = ((actions - centre) / scale).astype(np.float32)
         copies = find_copies(recorded, timeline)
-        columns = np.flatnonzero(np.ptp(recorded.states, axis=0) > 0)
+        columns = np.flatnonzero(np.ptp(np.asarray(recorded.states), axis=0) > 0)
         columns = columns[~np.isin(columns, [c.column for c in copies if c.is_everywhere])]
         motion = Motion.of(recorded, columns)
         couplings, relevance = find_couplings(motion, actions, timeline, stream)

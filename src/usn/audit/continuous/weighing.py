@@ -42,7 +42,8 @@ def weigh(
     traces: Sequence[Trace], is_sound: np.ndarray, advance: Callable[[], None]
 ) -> tuple[list[Finding], np.ndarray]:
     """The findings, and each trace's greatest strength. `is_sound` is (traces, C)."""
-    evidence, bars = [], {}
+    evidence = []
+    bars: dict[str, Bar] = {}
     for trace in traces:
         scans = list(_scans(trace))
         evidence.append({scan.name: scan.evidence for scan in scans})

@@ -1,0 +1,100 @@
+"""What goes into the page, within its size."""
+
+import json
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.result import Audit
+from usn.audit.review.clips import Clips
+from usn.audit.review.overview import fault_map, listed_faults
+from usn.audit.review.pictures import frames_within
+from usn.audit.review.tells import choose_states
+from usn.audit.tables import source_episodes
+from usn.runtime.csv_tables import as_text
+
+# Bokeh takes 1.4 MB more.
+DATA_BYTES = 8_500_000
+FRAMES_SHARE = 0.75
+FRAMED_ROWS_OF_A_FAULT = 12
+
+
+def choose_contents(audit: Audit) -> tuple[dict[str, Any], list[str]]:
+    """What the page's scripts read, and clauses on what did not fit."""
+    recorded, faults = audit.relabelled, listed_faults(audit)
+    kinds = audit.faults["kind"].value_counts().index.tolist()
+    columns, states = choose_states(audit)
+    proposed = audit.proposed_rows.tolist()
+    steps = recorded.steps
+    data: dict[str, Any] = {
+        "key": _digest(audit),
+        "isContinuous": recorded.is_continuous,
+        "names": list(recorded.label_names),
+        "cells": _action_cells(recorded.label_names),
+        "appliesUnlisted": audit.reliability != "poor",
+        "channels": audit.summary().get("channels"),
+        "states": states,
+        "fps": recorded.fps,
+        "kinds": kinds,
+        "faults": json.loads(faults.to_json(orient="split", index=False)),
+        "proposed": [[row, int(recorded.episodes[row]), int(steps[row])] for row in proposed],
+        "map": fault_map(audit, kinds),
+        "episodeCount": recorded.n_episodes,
+    }
+    clips = Clips(audit, columns)
+    # In turns, so that neither list crowds the other out.
+    turns = np.append(np.arange(len(faults)), 2 * np.arange(len(proposed)))
+    wanted = np.append(faults["row"], proposed).astype(np.int64)[np.argsort(turns, kind="stable")]
+    mentioned = np.unique(recorded.episodes[np.append(wanted, clips.starts[:5000])])
+    ids = source_episodes(recorded)
+    data["episodeIds"] = {int(e): str(ids[e]) for e in mentioned if str(ids[e]) != str(e)}
+
+    budget = DATA_BYTES - len(json.dumps(data))
+    if recorded.observation_space.is_image:
+        rows = np.append(wanted, _changed_rows(audit, faults)).tolist()
+        data["frames"] = frames_within(int(FRAMES_SHARE * budget), recorded, rows)
+        budget -= len(json.dumps(data["frames"]))
+    last_rows = faults["row"] + (faults["stop"] - faults["start"] - 1).fillna(0)
+    data["clips"] = clips.within(budget, clips.holding([*wanted, *last_rows]))
+    return data, list(_left_out(audit, data, clips.starts[clips.holding(faults["row"])]))
+
+
+def _left_out(audit: Audit, data: dict[str, Any], clips_of_faults: np.ndarray) -> Iterator[str]:
+    """`clips_of_faults` has the first row of each listed fault's clip."""
+    recorded = audit.relabelled
+    if unlisted := len(audit.faults) - len(clips_of_faults):
+        yield f"the {unlisted:,} weakest faults, which stay as they are"
+    if unshown := len(recorded) - sum(clip["length"] for clip in data["clips"]):
+        unplotted = (~np.isin(clips_of_faults, [clip["row"] for clip in data["clips"]])).sum()
+        yield f"the plots of {unshown:,} rows, with {unplotted:,} of the listed faults"
+    if recorded.observation_space.is_image:
+        if len(data["frames"]) < len(recorded):
+            yield f"all but {len(data['frames']):,} frames, which are those around the faults"
+    elif hidden := recorded.observation_size - len(data["states"]["names"]):
+        yield f"{hidden:,} state columns that tell little"
+
+
+def _action_cells(names: tuple[str, ...]) -> list[str]:
+    """How an exported table gives each label: by its number, unless a name could be read as one."""
+    if pd.to_numeric(pd.Series(names), errors="coerce").isna().all():
+        return [str(label) for label in range(len(names))]
+    return ['"{}"'.format(cell.replace('"', '""')) for cell in as_text(pd.Series(names))]
+
+
+def _changed_rows(audit: Audit, faults: pd.DataFrame) -> np.ndarray:
+    if not len(audit.fixes):
+        return np.empty(0, np.int64)
+    firsts = audit.fixes.groupby("id").head(FRAMED_ROWS_OF_A_FAULT)
+    fixes = faults[["id"]].merge(firsts, on="id")
+    return audit.relabelled.first_rows[fixes["episode"]] + fixes["step"].to_numpy()
+
+
+def _digest(audit: Audit) -> str:
+    """The browser keeps decisions under it, so those of another audit never mix in."""
+    digest = sha256(audit.relabelled.observations_digest().encode())
+    for table in (audit.faults, audit.fixes):
+        digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    return digest.hexdigest()[:20]
