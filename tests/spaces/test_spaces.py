@@ -111,7 +111,7 @@ def test_an_images_layout_is_read_from_its_shape(shape, image_shape):
 def test_a_space_that_cannot_be_learned_is_named():
     with pytest.raises(UsnError, match="part 'mission' is a Text"):
         ObservationSpace(spaces.Dict(mission=spaces.Text(9), direction=spaces.Discrete(4)))
-    with pytest.raises(UsnError, match="needs discrete actions"):
-        ActionSpace(BOX)
+    with pytest.raises(UsnError, match="takes Discrete, MultiBinary, MultiDiscrete or Box"):
+        ActionSpace(spaces.Tuple([BOX, spaces.Discrete(2)]))
     with pytest.raises(UsnError, match=r"\[7.\] is outside Discrete\(4\)"):
         to_states(ObservationSpace(spaces.Discrete(4)), 7)
