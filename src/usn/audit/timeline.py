@@ -43,6 +43,11 @@ class Timeline:
         moved = values.take(np.arange(len(self)) + by, axis=0, mode="clip")
         return np.where(self.reaches(by).reshape(-1, *[1] * (values.ndim - 1)), moved, missing)
 
+    def nearest(self, rows: np.ndarray, by: int) -> np.ndarray:
+        """The rows `by` rows later, or the nearest that their runs reach."""
+        runs = self.runs[rows]
+        return np.clip(rows + by, self.starts[runs], self.stops[runs] - 1)
+
     def cut_after(self, is_cut: np.ndarray) -> "Timeline":
         return Timeline(self.is_first | np.roll(is_cut, 1))
 

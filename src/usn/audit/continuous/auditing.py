@@ -85,8 +85,7 @@ def audit_channels(
 def _shift(recorded: Demonstrations, by: int) -> Fault:
     """The rows at an episode's end that have nothing to take keep the nearest action."""
     timeline = Timeline(recorded.steps == 0)
-    bounds = timeline.starts[timeline.runs], timeline.stops[timeline.runs] - 1
-    moved = recorded.actions[np.clip(np.arange(len(recorded)) + by, *bounds)]
+    moved = recorded.actions[timeline.nearest(np.arange(len(recorded)), by)]
     rows, channels = np.nonzero(moved != recorded.actions)
     message = (
         f"the actions were moved {count_of(abs(by), 'row')} {'back' if by > 0 else 'on'}, as asked"

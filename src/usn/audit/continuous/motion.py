@@ -113,13 +113,19 @@ class Motion:
         return self.of_rows[rows] + np.clip(by, -self.rows_before[rows], self.rows_after[rows])
 
 
+def usual_step(recorded: Demonstrations) -> float:
+    """In seconds, or 0 if there is no clock."""
+    if recorded.timestamps is None or len(recorded) == recorded.n_episodes:
+        return 0
+    steps = np.diff(recorded.timestamps)[np.diff(recorded.episodes) == 0]
+    return max(float(np.median(np.nan_to_num(steps))), 0)
+
+
 def _clock_steps(recorded: Demonstrations) -> np.ndarray | None:
     """(N,) the time since the row before, in usual steps."""
-    if recorded.timestamps is None or len(recorded) == recorded.n_episodes:
+    if recorded.timestamps is None or not (usual := usual_step(recorded)):
         return None
     steps, is_inner = np.diff(recorded.timestamps, prepend=0), recorded.steps > 0
-    if not (usual := np.median(np.nan_to_num(steps[is_inner]))) > 0:
-        return None
     steps = np.where(is_inner & (steps > 0), steps / usual, 1)
     return None if np.abs(steps - 1).max() < 0.05 else steps
 

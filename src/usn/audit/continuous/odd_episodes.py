@@ -36,11 +36,9 @@ def _are_reversed(sample: Lessons, expected: np.ndarray) -> np.ndarray:
 
 def _are_out_of_step(recording: Recording, sample: Lessons, expected: np.ndarray) -> np.ndarray:
     usual = np.abs(sample.targets - expected).mean(axis=0) + 1e-3
-    timeline, episodes = recording.timeline, recording.episodes[sample.rows]
-    bounds = timeline.starts[episodes], timeline.stops[episodes] - 1
 
     def misfit(lag: int) -> np.ndarray:
-        moved = recording.actions[np.clip(sample.rows + lag, *bounds)]
+        moved = recording.actions[recording.timeline.nearest(sample.rows, lag)]
         return sample.by_episode(np.abs(moved - expected) / usual).sum(axis=1)
 
     lags = np.argmin([misfit(lag) for lag in LAGS], axis=0)

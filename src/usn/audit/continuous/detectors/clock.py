@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from usn.audit.continuous.motion import GAP_FROM
+from usn.audit.continuous.motion import GAP_FROM, usual_step
 from usn.audit.continuous.recording import Recording
 from usn.audit.faults import Fault
 from usn.demonstrations.value import Demonstrations
@@ -16,7 +16,7 @@ JOINED_WITHIN = 5
 
 def metadata(recorded: Demonstrations) -> Iterator[Fault]:
     yield from (Fault("metadata", clause, 1) for clause in recorded.contradictions)
-    usual = _usual_step(recorded)
+    usual = usual_step(recorded)
     if recorded.timestamps is not None and len(recorded) > recorded.n_episodes and not usual:
         yield Fault("timing", "the timestamps do not advance", 1)
     if usual and recorded.fps and abs(usual * recorded.fps - 1) > RATE_TOLERANCE:
@@ -26,7 +26,7 @@ def metadata(recorded: Demonstrations) -> Iterator[Fault]:
 
 
 def gaps(recorded: Demonstrations) -> Iterator[Fault]:
-    if recorded.timestamps is None or not (usual := _usual_step(recorded)):
+    if recorded.timestamps is None or not (usual := usual_step(recorded)):
         return
     steps, episodes = np.nan_to_num(np.diff(recorded.timestamps), posinf=0), recorded.episodes
     rows = np.flatnonzero((np.diff(episodes) == 0) & ~((steps > 0) & (steps <= GAP_FROM * usual)))
@@ -45,11 +45,3 @@ def resets(recording: Recording) -> Iterator[Fault]:
         yield Fault(
             "reset", "the state jumps after this step, as at an unmarked reset", 1, (row, row + 1)
         )
-
-
-def _usual_step(recorded: Demonstrations) -> float:
-    """In seconds, or 0 if there is no clock."""
-    if recorded.timestamps is None or len(recorded) == recorded.n_episodes:
-        return 0
-    steps = np.diff(recorded.timestamps)[np.diff(recorded.episodes) == 0]
-    return max(float(np.median(np.nan_to_num(steps))), 0)
