@@ -9,6 +9,7 @@ import pytest
 from tests.audit.arm import record
 from usn import UsnError
 from usn.audit import audit_labels, repair_labels
+from usn.demonstrations import import_demonstrations
 from usn.noise import add_fault
 
 POSITIONS, SPEEDS = record(), record(commands_speed=True)
@@ -98,6 +99,17 @@ def test_the_episodes_that_agree_with_the_state_are_right_even_as_a_minority():
 def test_a_common_fault_does_not_become_the_model(noise, rate, settings):
     faulty = add_fault(SPEEDS, noise, rate, **settings)
     assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.2
+
+
+def test_spans_are_filled_from_the_model_even_if_most_fast_motion_is_stuck():
+    # As a pendulum's: a busy start, and then rest.
+    speeds = np.random.default_rng(0).normal(size=(30, 120)) * np.where(np.arange(120) < 12, 1, 0.2)
+    positions = (speeds.cumsum(axis=1) - speeds).reshape(-1, 1)
+    logged = speeds.copy()
+    logged[:24, 2:20] = speeds[:24, 1:2]
+    steps = {"observation": positions, "action": logged.reshape(-1, 1), "episode": SPEEDS.episodes}
+    repaired = repair_labels(import_demonstrations(steps).demonstrations).reshape(speeds.shape)
+    assert np.abs(repaired - speeds).sum() < 0.2 * np.abs(logged - speeds).sum()
 
 
 @pytest.mark.parametrize("clean", [POSITIONS, SPEEDS], ids=["positions", "speeds"])

@@ -17,6 +17,8 @@ JUDGED_FROM, SURE_FROM, SWITCH_SURE_FROM = 0.5, 0.9, 0.95
 # If this share of the episodes looks odd, the model is fitted again without them.
 REFIT_FROM, MOST_DOUBTED = 0.12, 0.65
 MOST_FITS = 3
+# A held command this far from a sure model is likely stuck, and says nothing of the model's error.
+STUCK_FROM = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,7 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
     plainly, faults_aside = lessons.explained(predicted[rows])
     explained = np.maximum(plainly, faults_aside) * recording.moves
     switches, spread = {}, np.empty_like(predicted)
+    is_held = (np.diff(actions, axis=0, prepend=np.nan) == 0).all(axis=1)
     for channel, (own, expected) in enumerate(zip(actions.T, predicted.T, strict=True)):
         if period := recording.periods[channel] / recording.scale[channel]:
             turns = np.bincount(episodes, own - expected) / np.bincount(episodes) / period
@@ -80,6 +83,9 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
         if may_be_switch and (levels := find_levels(own, episodes)) is not None:
             expected[:] = by_levels(own, expected, levels)
             switches[channel], explained[channel] = levels, plainly[channel]
-        spread[:, channel] = spread_of(recording, own, expected, is_sound[episodes, channel])
+        is_usual = is_sound[episodes, channel]
+        if explained[channel] >= SURE_FROM and channel not in switches:
+            is_usual &= ~is_held | (np.abs(own - expected) < STUCK_FROM)
+        spread[:, channel] = spread_of(recording, own, expected, is_usual)
     spread[is_wild] = np.inf
     return Expectation(predicted, spread, explained, switches, is_sound)
