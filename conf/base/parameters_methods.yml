@@ -44,6 +44,7 @@ methods:
   gail:
     learner: {kind: gail}
     objective: {kind: ce}
+  gail_gce: {extends: gail, objective: {kind: gce}}
   gail_usn: {extends: gail, objective: {kind: usn}}
   ril: {extends: gail, learner: {discriminator: {loss: ril, gradient_penalty: 10}}}
   ril_co: {extends: ril, learner: {discriminator: {loss: ril_co, pool: 640}}}
@@ -51,3 +52,7 @@ methods:
     extends: gail
     learner: {discriminator: {loss: sail_hard, gradient_penalty: 10, pool: 1024}}
   sail_soft: {extends: sail_hard, learner: {discriminator: {loss: sail_soft}}}
+
+  dagger:
+    learner: {kind: dagger}
+    objective: {kind: ce}

@@ -207,7 +207,10 @@ def test_the_commands_train_score_and_export_with_no_simulator():
     assert [run("export p p.onnx").endswith("`actions` out.\n") for _ in range(2)] == [True, True]
 
 
-@pytest.mark.parametrize("name", sorted(SHIPPED_METHODS.keys() - {"bc", "bc_huber", "bc_relabel"}))
+TAKE_EITHER = {"bc", "bc_relabel", "gail", "ril", "ril_co", "sail_hard", "sail_soft", "dagger"}
+
+
+@pytest.mark.parametrize("name", sorted(SHIPPED_METHODS.keys() - TAKE_EITHER - {"bc_huber"}))
 def test_a_method_that_needs_discrete_actions_says_so(name):
     with pytest.raises(usn.UsnError, match=f"{name} needs discrete actions for its"):
         usn.train(DATA, name)

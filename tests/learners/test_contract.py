@@ -29,7 +29,9 @@ UNSEEN = toy_observations(500, seed=1)
 LEARNERS = [
     name
     for name, settings in SHIPPED_METHODS.items()
-    if "repair" not in settings and settings["learner"]["kind"] != "gail" and name != "bc_huber"
+    if "repair" not in settings
+    and settings["learner"]["kind"] not in ("gail", "dagger")
+    and name != "bc_huber"
 ]
 SHORT = {"training": {"updates": 60}}
 

@@ -10,7 +10,7 @@ from tests.toy import small_method, toy_demonstrations
 from usn.learners.batches import Batch, BatchSource, Streams, Successors
 from usn.learners.data import Member, Transitions
 from usn.learners.q_learning import uwac_weights
-from usn.learners.training import LEARNERS, describe_policies
+from usn.learners.training import LEARNERS, describe_policies, train_stack
 from usn.policies.network import constrain
 from usn.policies.stacked import StackedLinear, StackedMLP
 
@@ -124,9 +124,18 @@ def test_curiosity_pays_the_forward_error_and_its_loss_mixes_both_models():
     assert not rewards.requires_grad
 
 
-def test_uwac_weights_are_beta_over_variance_up_to_one():
+@pytest.mark.parametrize("reward", [1.0, 0.01])
+def test_uwac_down_weights_uncertain_targets_whatever_the_rewards_scale(reward):
     samples = torch.tensor([[[0.0, 0.0, 5.0], [4.0, 0.2, 5.0]]])  # variances 4, 0.01 and 0
-    assert uwac_weights(samples, beta=0.5).tolist() == [[0.125, 1.0, 1.0]]
+    weights = uwac_weights(samples * reward, torch.full((1, 3), reward), beta=0.5)
+    torch.testing.assert_close(weights, torch.tensor([[0.125, 1.0, 1.0]]))
+
+
+def test_uwacs_weights_differ_between_samples_at_the_shipped_reward():
+    data = toy_demonstrations()
+    method = small_method("uwac", training={"hidden": [64], "learning_rate": 0.003, "updates": 400})
+    last = train_stack(Transitions.of(data), [Member(0, data.actions)], method).curves.iloc[-1]
+    assert 0.01 < last["uwac_weight"] < 0.95 and last["uwac_weight_std"] > 0.01
 
 
 def test_uwac_scales_the_td_loss_and_leaves_the_imitator_alone():

@@ -59,6 +59,10 @@ def train(
     settings = _method_settings(parameters, method, task, updates, steps)
     name = method if isinstance(method, str) else "this method"
     settings = settings.for_actions(data.is_continuous, name)
+    if settings.asks_expert:
+        raise UsnError(
+            f"{name} asks an expert for labels, so it runs only in a study whose task has one."
+        )
     environment = choose_environment(env, data.environment) if env or settings.is_online else None
     if settings.is_online and environment is None:
         raise UsnError(f"{name} acts in a simulator. Name it with --env.")

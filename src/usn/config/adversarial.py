@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from usn.config.base import Settings, Share, Widths
 
@@ -10,17 +10,24 @@ RewardForm = Literal["own", "centred", "negative", "logit", "constant"]
 
 
 class GeneratorSettings(Settings):
-    """stable-baselines3's PPO; the names are its own. The method's `training` gives the network."""
+    """PPO, under stable-baselines3's names. The method's `training` gives the network.
+
+    Attributes:
+        schedule: `linear` lowers the learning rate to 0 over the steps.
+        initial_std: of continuous actions, in standard deviations of the demonstrated ones.
+    """
 
     n_envs: PositiveInt = 32
     n_steps: Annotated[int, Field(ge=2)] = 64
     batch_size: Annotated[int, Field(ge=2)] = 512
     n_epochs: PositiveInt = 4
     learning_rate: PositiveFloat = 3e-4
+    schedule: Literal["constant", "linear"] = "constant"
     gamma: Share = 0.9
     gae_lambda: Share = 0.9
     ent_coef: NonNegativeFloat = 0.0
     clip_range: PositiveFloat = 0.2
+    initial_std: PositiveFloat = 0.5
 
 
 class DiscriminatorSettings(Settings):
@@ -33,6 +40,7 @@ class DiscriminatorSettings(Settings):
         pool: demonstrations scored at each update, to find RIL's pseudo-negatives or SAIL's
             threshold.
         gradient_penalty: the weight of (|gradient| - 1)^2 between the two sides.
+        pseudo_label_share: RIL's lambda, the pseudo-negatives' share of the negatives' weight.
     """
 
     loss: Literal["logistic", "ril", "ril_co", "sail_hard", "sail_soft"] = "logistic"
@@ -42,6 +50,7 @@ class DiscriminatorSettings(Settings):
     batch_size: PositiveInt = 128
     pool: PositiveInt = 512
     gradient_penalty: NonNegativeFloat = 0.0
+    pseudo_label_share: Share = 0.5
 
 
 class AdversarialSettings(Settings):
@@ -52,6 +61,7 @@ class AdversarialSettings(Settings):
         steps: environment steps; the last rollout is completed.
         round_steps: steps between two points of the learning curve, and between checkpoints.
             Each round starts new episodes, so none lasts longer than round_steps / n_envs.
+        critic_warm_up: the first of those steps train only the critic and the discriminator.
         reward: how the discriminator's score is paid; see `adversarial.rewards`.
         agent_noise: the study's noise also hits the agent's actions (appendix E.3): only their
             `recorded` copy, which the discriminator reads, or the `executed` action too.
@@ -62,6 +72,7 @@ class AdversarialSettings(Settings):
     start: Literal["clone", "random"] = "clone"
     steps: PositiveInt = 98_304
     round_steps: PositiveInt = 24_576
+    critic_warm_up: NonNegativeInt = 0
     reward: RewardForm = "centred"
     agent_noise: Literal["none", "recorded", "executed"] = "none"
     curve_episodes: PositiveInt = 4

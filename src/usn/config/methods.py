@@ -92,7 +92,8 @@ class BCQSettings(QLearningSettings):
         threshold: tau, fixed or a calibration error of the imitator.
         logit_penalty: the weight of the imitator's mean squared logit.
         penalty_on: `log_probabilities` is d3rlpy's form of that penalty.
-        uwac_beta: if set, weigh each TD error by min(1, beta / Var[target Q]) (Eq. 7).
+        uwac_beta: if set, weigh each TD error by min(1, beta / Var[target Q]) (Eq. 7),
+            with Q in units of the mean reward.
     """
 
     kind: Literal["bcq"] = "bcq"
@@ -114,6 +115,29 @@ class CQLSettings(QLearningSettings):
     kind: Literal["cql"] = "cql"
     alpha: NonNegativeFloat = 1.0
     objective_role: Literal["added", "replaces"] = "added"
+
+
+class DAggerSettings(Settings):
+    """Clone, and then ask a labeller as noisy as the recording's about the policy's own states.
+
+    Attributes:
+        labels: how many it asks for in all.
+        rounds: each plays the last policy for its share of those, and trains a new one.
+    """
+
+    kind: Literal["dagger"] = "dagger"
+    labels: PositiveInt = 20_000
+    rounds: Annotated[int, Field(ge=1, le=100)] = 4
+
+    @property
+    def round_sizes(self) -> list[int]:
+        return [(self.labels + number) // self.rounds for number in range(self.rounds)]
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if self.labels < self.rounds:
+            raise ValueError("each round needs at least one label. Raise labels, or lower rounds.")
+        return self
 
 
 class RepairSettings(Settings):
@@ -138,8 +162,15 @@ class RepairSettings(Settings):
 
 
 LearnerSettings = Annotated[
-    CloningSettings | BCQSettings | CQLSettings | AdversarialSettings | PluginSettings,
-    by_kind("learner", CloningSettings, BCQSettings, CQLSettings, AdversarialSettings),
+    CloningSettings
+    | BCQSettings
+    | CQLSettings
+    | AdversarialSettings
+    | DAggerSettings
+    | PluginSettings,
+    by_kind(
+        "learner", CloningSettings, BCQSettings, CQLSettings, AdversarialSettings, DAggerSettings
+    ),
 ]
 
 
@@ -165,12 +196,14 @@ class MethodSettings(Settings):
                 )
             return self
         is_plain = self.objective == CrossEntropySettings()
-        if not isinstance(self.learner, CloningSettings | PluginSettings):
+        if isinstance(self.learner, QLearningSettings):
             part = f"{self.learner.kind} learner"
         elif not (is_plain or isinstance(self.objective, ContinuousObjective | PluginSettings)):
             part = (
                 "smoothing" if self.objective.kind == "ce" else f"{self.objective.kind} objective"
             )
+        elif isinstance(self.learner, AdversarialSettings) and self.learner.agent_noise != "none":
+            part = "agent_noise"
         elif aids := self.repair and self.repair.model_dump(exclude_defaults=True):
             part = f"repair with {' and '.join(aids)}"
         else:
@@ -184,8 +217,17 @@ class MethodSettings(Settings):
 
     @property
     def is_online(self) -> bool:
-        """Whether it acts in the environment, after cloning."""
+        """Whether it has an adversarial phase in the environment."""
         return isinstance(self.learner, AdversarialSettings)
+
+    @property
+    def asks_expert(self) -> bool:
+        return isinstance(self.learner, DAggerSettings)
+
+    @property
+    def has_clones(self) -> bool:
+        """Whether it clones, and then takes the clones further in the environment."""
+        return self.asks_expert or (self.is_online and self.clones)
 
     @property
     def clones(self) -> bool:
@@ -218,7 +260,9 @@ class MethodSettings(Settings):
         if repair.assume_uniform_rate:
             return "assumes a uniform rate"
         played = self.learner.steps if isinstance(self.learner, AdversarialSettings) else 0
+        asked = self.learner.labels if isinstance(self.learner, DAggerSettings) else 0
         budgets = {
+            "further noisy labels": asked,
             "trusted rows": repair.trusted_rows,
             "simulator steps": repair.probe_steps + played,
         }

@@ -288,6 +288,8 @@ class Parameters(Settings):
         for method in (*settings.methods, *detectors):
             if method not in self.methods:
                 raise ValueError(f"correlation: {describe_unknown('method', method, self.methods)}")
+        for method in (name for name in settings.methods if self.methods[name].asks_expert):
+            raise ValueError(f"correlation.methods: {method} is not measured. Use bc.")
         for task, method in product(self.study.all_tasks, settings.methods):
             self._check_pairing(task, method)
         for detector in (self.methods[name] for name in detectors):
@@ -313,7 +315,7 @@ class Parameters(Settings):
     def _check_learner(self, noise: str, method: str) -> None:
         """A stack shares the clean recording's next states, which such a noise would have lost."""
         learner = self.methods[method].learner.kind
-        if breaks_transitions(self.noise_kind(noise)) and learner not in ("bc", "gail"):
+        if breaks_transitions(self.noise_kind(noise)) and learner not in ("bc", "gail", "dagger"):
             raise ValueError(
                 f"{method} cannot be studied under {noise} noise: its learner may read next "
                 "states, and would be given the true ones. Use a bc or gail learner there."
@@ -325,6 +327,8 @@ class Parameters(Settings):
         except UsnError as error:
             cause = str(error).splitlines()[-1].strip()
             raise ValueError(f"{method}, as tasks.{task} changes it: {cause}") from None
+        if self.methods[method].asks_expert and self.tasks[task].expert is None:
+            raise ValueError(f"{method} asks an expert for labels, and tasks.{task} has none.")
         if self.tasks[task].environment is None:
             cure = f"a simulator: give tasks.{task} an environment."
             if (repair := self.methods[method].repair) and repair.probe_steps:

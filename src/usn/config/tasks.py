@@ -68,7 +68,7 @@ class ExpertTrainingSettings(Settings):
 
 
 class PPOSettings(ExpertTrainingSettings):
-    """stable-baselines3's PPO; the names are its own."""
+    """PPO, under stable-baselines3's names."""
 
     kind: Literal["ppo"] = "ppo"
     n_envs: PositiveInt = 16

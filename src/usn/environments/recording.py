@@ -14,11 +14,17 @@ from usn.runtime.seeds import episode_seeds
 
 
 def record(
-    actor: Actor, environment: EnvironmentSettings | Task, recording: RecordingSettings
+    actor: Actor,
+    environment: EnvironmentSettings | Task,
+    recording: RecordingSettings,
+    seeds: Sequence[int] | None = None,
 ) -> Demonstrations:
-    """Record whole episodes, or an exact number of steps by truncating the last episode."""
+    """Record whole episodes, or an exact number of steps by truncating the last episode.
+
+    `seeds` start the episodes, in place of those that the recording's seed gives.
+    """
     by_steps = recording.episodes is None
-    seeds = episode_seeds("recording", recording.seed)[: recording.episodes]
+    seeds = (seeds or episode_seeds("recording", recording.seed))[: recording.episodes]
     remaining = recording.episodes or recording.steps
     episodes, observations = [], []
     with (

@@ -1,1 +1,1 @@
-"""Training experts with stable-baselines3 and d3rlpy, and loading those that users supply."""
+"""Training experts by PPO or by d3rlpy's DQN, and loading those that users supply."""

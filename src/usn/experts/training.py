@@ -1,5 +1,6 @@
 """Training an expert in rounds, and choosing which rounds to keep."""
 
+from contextlib import ExitStack
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.environments.factory import Task
+from usn.environments.lockstep import Lockstep
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
@@ -54,12 +56,14 @@ def train_expert(
     with (
         Simulator(task, settings.choice_episodes) as simulator,
         library_turn(encoder.is_costly, device) as place,
+        ExitStack() as resources,
     ):
-        trainer: Trainer = (
-            PPOTrainer(task, settings, description, place)
-            if isinstance(settings, PPOSettings)
-            else DQNTrainer(task, settings, description, place)
-        )
+        trainer: Trainer
+        if isinstance(settings, PPOSettings):
+            played = resources.enter_context(Lockstep(task, 1, settings.n_envs, for_expert=True))
+            trainer = PPOTrainer(played, settings, description, place)
+        else:
+            trainer = DQNTrainer(task, settings, description, place)
         return _train_in_rounds(
             trainer, description, simulator, settings, checkpoint or Checkpoint()
         )

@@ -5,18 +5,23 @@ from contextlib import contextmanager
 
 import torch
 
+# Below this many multiplications, a call to oneDNN costs more than it saves.
+WORTHWHILE_FROM = 4_000_000
+
 
 @contextmanager
-def fast_batched_products() -> Iterator[None]:
+def fast_batched_products(multiplications: float = WORTHWHILE_FROM) -> Iterator[None]:
     """Send float32 `bmm` to oneDNN, which is twice as fast as MKL on AMD's AVX-512 processors.
 
     torch does that only when oneDNN is allowed to round to bfloat16. oneDNN takes up the offer
     only on processors with AMX, so it is not made there. A test checks that products stay exact.
+    `multiplications` is about how many the largest product has.
     """
     processor = torch.cpu.get_capabilities()
     settings = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before = settings.fp32_precision
-    if processor.get("avx512_bf16") and not processor.get("amx_tile"):
+    is_exact = processor.get("avx512_bf16") and not processor.get("amx_tile")
+    if is_exact and multiplications >= WORTHWHILE_FROM:
         settings.fp32_precision = "bf16"
     try:
         yield

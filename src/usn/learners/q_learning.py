@@ -112,9 +112,9 @@ class BCQ(QLearning):
         if self.settings.uwac_beta is not None:
             passes = self.dropout_passes(self.target_head, target_features, batch)
             samples = at_action(passes, next_actions.unsqueeze(1).expand(-1, passes.shape[1], -1))
-            weights = uwac_weights(samples, self.settings.uwac_beta)
+            weights = uwac_weights(samples, rewards, self.settings.uwac_beta)
             td_losses = td_losses * weights
-            terms["uwac_weight"] = weights.mean(-1)
+            terms |= {"uwac_weight": weights.mean(-1), "uwac_weight_std": weights.std(-1, False)}
 
         imitation = self.imitation_loss(logits, features, batch)
         penalised = logits if self.settings.penalty_on == "logits" else logits.log_softmax(-2)
@@ -125,10 +125,14 @@ class BCQ(QLearning):
         )
 
 
-def uwac_weights(samples: Tensor, beta: float) -> Tensor:
-    """min(1, beta / variance) over the T dropout passes of (members, T, B) target values."""
+def uwac_weights(samples: Tensor, rewards: Tensor, beta: float) -> Tensor:
+    """min(1, beta / variance) over the T dropout passes of (members, T, B) target values.
+
+    The values are in units of the mean reward: beta was chosen for rewards near 1.
+    """
     variance = (samples - samples.mean(1, keepdim=True)).square().mean(1)
-    return (beta / variance).clamp(max=1)
+    allowed = beta * rewards.abs().mean(-1, keepdim=True).square()
+    return torch.where(variance > allowed, allowed / variance, 1)
 
 
 class CQL(QLearning):

@@ -23,8 +23,14 @@ from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import resolve_device
 from usn.runtime.progress import progress_bar
 
-# An online method starts here as a clone; `learners.adversarial` takes it further.
-LEARNERS: dict[str, type[Cloning]] = {"bc": Cloning, "bcq": BCQ, "cql": CQL, "gail": Cloning}
+# The last two start here as clones, and are taken further in a simulator.
+LEARNERS: dict[str, type[Cloning]] = {
+    "bc": Cloning,
+    "bcq": BCQ,
+    "cql": CQL,
+    "gail": Cloning,
+    "dagger": Cloning,
+}
 # Batches are drawn, curves averaged and checkpoints considered once a block.
 BLOCK_UPDATES = 50
 
@@ -46,19 +52,24 @@ def train_stack(
     checkpoint: Checkpoint | None = None,
     title: str = "Training",
     watch: Callable[[Cloning, BatchSource], dict[str, Tensor]] | None = None,
+    scaling: InputScaling | None = None,
+    rows_each: int | None = None,
 ) -> TrainedStack:
     """Train one policy for each member. No member's result depends on the others.
 
     What `watch` measures after each block goes into the curves, and nowhere else.
+    Where members have states of their own among the transitions, `scaling` and `rows_each` stand
+    in for what would be measured on them all.
     """
     method = method.for_actions(transitions.action_space.is_continuous)
     settings, checkpoint = method.training, checkpoint or Checkpoint()
     seeds, place = [member.seed for member in members], resolve_device(device)
     description = describe_policies(transitions, method)
-    learner = _build_learner(method, description, seeds, measure_scaling(transitions)).to(place)
+    scaling = measure_scaling(transitions) if scaling is None else scaling
+    learner = _build_learner(method, description, seeds, scaling).to(place)
     learner.network.head.fit_scaling(member.actions[member.allowed_rows] for member in members)
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
-    is_small = len(transitions) < settings.early_stopping_below
+    is_small = (rows_each or len(transitions)) < settings.early_stopping_below
     stopping = EarlyStopping(members, transitions.action_space) if is_small else None
     source = BatchSource(
         transitions,
@@ -81,7 +92,7 @@ def train_stack(
             stopping.state = saved["stopping"]
 
     with (
-        fast_batched_products(),
+        fast_batched_products(len(seeds) * settings.batch_size * max(settings.hidden) ** 2),
         torch.random.fork_rng(devices=[]),
         progress_bar(title, settings.updates, done) as advance,
     ):

@@ -81,6 +81,10 @@ class Encoder(nn.Module):
         """(B, ...) states as `forward` takes them, but for a stack's member axis."""
 
     @abstractmethod
+    def for_stack(self, prepared: Tensor) -> Tensor:
+        """(members, B, ...) prepared states, laid out as a stack takes them."""
+
+    @abstractmethod
     def bounded(self, states: Tensor) -> Tensor:
         """(B, ...) states as floats of modest size, however far they are from the data."""
 
@@ -128,6 +132,9 @@ class VectorEncoder(Encoder):
             states = states.clamp(self.low, self.high)
         return states if self.mean is None else (states - self.mean) / self.scale
 
+    def for_stack(self, prepared: Tensor) -> Tensor:
+        return prepared.mT
+
     def bounded(self, states: Tensor) -> Tensor:
         return self.prepare(states.float()).asinh()
 
@@ -160,6 +167,9 @@ class ImageEncoder(Encoder):
 
     def prepare(self, states: Tensor) -> Tensor:
         return states
+
+    def for_stack(self, prepared: Tensor) -> Tensor:
+        return prepared
 
     def bounded(self, states: Tensor) -> Tensor:
         return as_pixels(states) / self._brightest

@@ -34,11 +34,6 @@ class Head(StackedLinear):
         """Labels, by member and then by row, as an objective compares them with the outputs."""
         return labels
 
-    @staticmethod
-    def no_scaling(space: ActionSpace) -> dict[str, Tensor]:
-        """The tensors that complete a head whose weights were trained elsewhere."""
-        return {}
-
 
 class CategoricalHead(Head):
     """A score for each label."""
@@ -93,10 +88,6 @@ class ContinuousHead(Head):
     def targets(self, labels: Tensor) -> Tensor:
         mean, scale = self.mean.unsqueeze(-2), self.scale.unsqueeze(-2)
         return (labels - mean) / scale.where(scale > 0, 1)
-
-    @staticmethod
-    def no_scaling(space: ActionSpace) -> dict[str, Tensor]:
-        return {"head.mean": torch.zeros(space.n), "head.scale": torch.ones(space.n)}
 
 
 def head_for(space: ActionSpace) -> type[CategoricalHead | ContinuousHead]:

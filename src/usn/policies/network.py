@@ -1,6 +1,6 @@
 """The one policy network. Learners train it as a stack; a policy acts with a single one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -65,6 +65,19 @@ class PolicyNetwork(nn.Module):
         self.encoder.set_scaling(tensors)
         for name, weights in self._weights(keep_vars=True).items():
             weights.data = tensors[name].to(weights.dtype)
+
+    def start_from(self, members: Sequence["PolicyNetwork"]) -> None:
+        """Give each member of a stack the weights of a single network."""
+        singles = [member.state_dict() for member in members]
+        stacked = {
+            name: torch.stack([single[name] for single in singles])
+            for name in self.state_dict()
+            if not name.startswith("encoder.own.")
+        }
+        self.load_state_dict(stacked, strict=False)
+        if own := self.encoder.own:
+            for copy, member in zip(own.copies, members, strict=True):
+                copy.load_state_dict(member.encoder.get_submodule("own.trained.0").state_dict())
 
     def _weights(self, keep_vars: bool = False) -> dict[str, Tensor]:
         weights = {

@@ -28,20 +28,34 @@ def first_weights(
     return torch.from_numpy(np.stack(draws)).float()
 
 
+def _activate(outputs: Tensor, activation: Activation | None) -> Tensor:
+    """In place, and unseen by autograd."""
+    if activation == "tanh" and outputs.is_cpu:
+        # On AMD processors torch's takes eight times as long.
+        np.tanh(values := outputs.numpy(), out=values)
+        return outputs
+    return getattr(outputs, f"{activation}_")() if activation else outputs
+
+
 class _Affine(torch.autograd.Function):
-    """relu?(weight @ inputs + bias), with one activation-sized allocation in each direction."""
+    """activation(weight @ inputs + bias), with one activation-sized allocation each way."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, rectify: bool) -> Tensor:
-        outputs = torch.bmm(weight, inputs).add_(bias.unsqueeze(-1))
-        ctx.save_for_backward(inputs, weight, outputs.relu_() if rectify else None)
+    def forward(
+        ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, activation: Activation | None
+    ) -> Tensor:
+        outputs = _activate(torch.bmm(weight, inputs).add_(bias.unsqueeze(-1)), activation)
+        ctx.save_for_backward(inputs, weight, outputs if activation else None)
+        ctx.activation = activation
         return outputs
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
-        inputs, weight, rectified = ctx.saved_tensors
-        if rectified is not None:
-            gradient = torch.ops.aten.threshold_backward(gradient, rectified, 0)
+        inputs, weight, activated = ctx.saved_tensors
+        if ctx.activation == "relu":
+            gradient = torch.ops.aten.threshold_backward(gradient, activated, 0)
+        elif ctx.activation == "tanh":
+            gradient = torch.ops.aten.tanh_backward(gradient, activated)
         to_inputs = torch.bmm(weight.mT, gradient) if ctx.needs_input_grad[0] else None
         return to_inputs, torch.bmm(gradient, inputs.mT), gradient.sum(-1), None
 
@@ -59,11 +73,11 @@ class StackedLinear(nn.Module):
         own = torch.clone if self.is_stacked else torch.empty_like
         self.weight, self.bias = nn.Parameter(own(weight)), nn.Parameter(own(bias))
 
-    def forward(self, inputs: Tensor, rectify: bool = False) -> Tensor:
+    def forward(self, inputs: Tensor, activation: Activation | None = None) -> Tensor:
         if self.is_stacked:
-            return _Affine.apply(inputs, self.weight, self.bias, rectify)
+            return _Affine.apply(inputs, self.weight, self.bias, activation)
         outputs = functional.linear(inputs, self.weight, self.bias)
-        return outputs.relu_() if rectify else outputs
+        return getattr(outputs, activation)() if activation else outputs
 
     def dropout_passes(self, inputs: Tensor, masks: Tensor) -> Tensor:
         """(members, T, outputs, batch): the layer under each of (members, T, inputs) masks.
@@ -90,11 +104,12 @@ class StackedMLP(nn.ModuleList):
             StackedLinear(n_inputs, n_outputs, seeds, f"{name}.{depth}")
             for depth, (n_inputs, n_outputs) in enumerate(pairwise(widths))
         )
-        self._activations = [*[activation] * (len(self) - 1), activate_output and activation]
+        self._activations = [
+            *[activation] * (len(self) - 1),
+            activation if activate_output else None,
+        ]
 
     def forward(self, inputs: Tensor) -> Tensor:
         for layer, activation in zip(self, self._activations, strict=False):
-            inputs = layer(inputs, activation == "relu")
-            if activation == "tanh":
-                inputs = inputs.tanh()
+            inputs = layer(inputs, activation)
         return inputs

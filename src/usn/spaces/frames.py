@@ -1,7 +1,7 @@
 """Image states that are built when they are asked for, so that each image is held once."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any, NamedTuple
@@ -116,6 +116,30 @@ class ImageChanges(LazyImages):
         before, after = self.before[rows], self.after[rows]
         shared = np.minimum(before, after)
         return np.concatenate([before, after - shared, before - shared], axis=-3)
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedImages(LazyImages):
+    """The rows of several arrays, end to end."""
+
+    parts: Sequence[StateArray]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (sum(map(len, self.parts)), *self.parts[0].shape[1:])
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        rows, starts = np.arange(len(self))[rows], np.cumsum([0, *map(len, self.parts)])
+        owners = np.searchsorted(starts, rows, side="right") - 1
+        images = np.empty((*rows.shape, *self.shape[1:]), self.dtype)
+        for part in np.unique(owners).tolist():
+            images[owners == part] = self.parts[part][rows[owners == part] - starts[part]]
+        return images
+
+
+def join_states(parts: Sequence[StateArray]) -> StateArray:
+    """Vectors are copied, and images are left where they are."""
+    return JoinedImages(parts) if len(parts[0].shape) > 2 else np.concatenate([p[:] for p in parts])
 
 
 def rows_at_once(shape: tuple[int, ...]) -> int:

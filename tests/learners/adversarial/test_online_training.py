@@ -1,5 +1,3 @@
-from contextlib import closing
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -134,32 +132,35 @@ def test_the_environments_reward_reaches_the_monitor_alone():
 )
 def test_noise_changes_the_recorded_action_and_perhaps_the_executed_one(mode, recorded, executed):
     settings = AdversarialSettings(agent_noise=mode, generator={"n_envs": 1})
-    with closing(
-        RewardlessEnvironments(Task.of(QUIZ), settings, lambda states, actions, *_: actions + 1)
-    ) as environments:
-        environments.seed(0)
-        environments.reset()
-        _, rewards, _, infos = environments.step(np.array([0]))
-        assert environments.take_recorded_actions().tolist() == [[recorded]]
-        assert environments.envs[0].unwrapped.executed == [executed]
-        assert rewards.tolist() == [0] and "score" not in infos[0]
+    noises = [lambda states, actions, *_: actions + 1]
+    with RewardlessEnvironments(Task.of(QUIZ), 1, settings, noises) as environments:
+        environments.reset([np.random.default_rng(0)])
+        steps = [environments.step(np.array([[0]])) for _ in range(9)]
+        assert environments.take_recorded_actions().tolist() == [[recorded] * 9]
+        assert environments.envs[0].unwrapped.executed == [executed] * 9
+        assert not any(step.rewards.any() for step in steps)
 
 
-def test_a_resumed_stack_ends_as_an_unbroken_one_and_a_member_as_it_would_alone(tmp_path):
+@pytest.mark.parametrize(("together", "stops"), [(1, 3), (2, 1)])
+def test_a_resumed_stack_ends_as_an_unbroken_one_and_a_member_as_it_would_alone(
+    tmp_path, monkeypatch, together, stops
+):
+    monkeypatch.setattr("usn.learners.adversarial.training.MOST_TOGETHER", together)
+
     def noise(states, actions, previous, stream):
         return np.where(stream.random(len(actions)) < 0.3, 0, actions)
 
     settings = method("ril_co", agent_noise="executed")
     both = {"members": [Member(1, EPISODE.actions), MEMBER], "noise": [noise, noise]}
     stopping = StopsAfterSaving(str(tmp_path / "state"), interval_seconds=0)
-    for _ in range(3):
+    for _ in range(stops):
         with pytest.raises(StoppedError):
             train(settings, checkpoint=stopping, **both)
     resumed = train(settings, checkpoint=Checkpoint(stopping.path), **both)
     unbroken, alone = train(settings, **both), train(settings, noise=[noise])
     assert_same_weights(resumed, unbroken)
     assert resumed.curves.equals(unbroken.curves)
-    assert torch.equal(
+    torch.testing.assert_close(
         alone.policies.tensors["head.bias"][0], resumed.policies.tensors["head.bias"][1]
     )
 

@@ -19,8 +19,8 @@ from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
 from usn.environments.factory import Task
 from usn.errors import UsnError
-from usn.learners.adversarial.loop import AdversarialLoop
-from usn.learners.adversarial.training import open_loop
+from usn.learners.adversarial.opponent import Opponent
+from usn.learners.adversarial.training import groups_of, open_loop
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.policies.policy import PolicyStack
@@ -58,32 +58,35 @@ def clean_models(
     if method.clones:
         options = {"device": device, "checkpoint": checkpoint, "title": "Learning clean labels"}
         clones, _ = train_with_dropout(transitions, members, method, **options)
-    for index, member in enumerate(members):
-        if not isinstance(method.learner, AdversarialSettings):
-            assert clones is not None
-            model = Regressor if continuous else actor_classifier
+    model = Regressor if continuous else actor_classifier
+    if not isinstance(method.learner, AdversarialSettings):
+        assert clones is not None
+        for index, member in enumerate(members):
             yield {"": model(clones.member(index), references, member.seed)}
-            continue
-        assert task is not None
+        return
+    assert task is not None
+    for group in groups_of(transitions, method, len(members)):
+        own = [members[index] for index in group]
+        starts = [clones.member(index) for index in group] if clones else None
+        steps = len(group) * method.learner.steps
         with (
-            open_loop(transitions, member, method, task, device=device) as loop,
-            progress_bar("Training online on clean labels", method.learner.steps) as advance,
+            open_loop(transitions, own, method, task, starts, device=device) as loop,
+            progress_bar("Training online on clean labels", steps) as advance,
         ):
-            if clones:
-                loop.generator.start_from(clones.member(index))
             for _ in loop.rounds(advance):
-                if loop.generator.has_diverged:
+                if loop.generators.diverged.any():
                     raise UsnError(DIVERGED)
-        yield {
-            " actor": actor_classifier(loop.generator.policy(), references, member.seed),
-            " discriminator": _discriminator_classifier(loop, references, member.seed),
-        }
+        for slot, (member, opponent) in enumerate(zip(own, loop.opponents.copies, strict=True)):
+            yield {
+                " actor": model(loop.policies().member(slot), references, member.seed),
+                " discriminator": _discriminator_classifier(opponent, references, member.seed),
+            }
 
 
 @torch.no_grad()
-def _discriminator_classifier(loop: AdversarialLoop, references: Rows, seed: int) -> Classifier:
+def _discriminator_classifier(opponent: Opponent, references: Rows, seed: int) -> Classifier:
     """Class 1 is `demonstrated`, which every row claims, so the loss is the adversarial one."""
-    scorer, agent = loop.discriminator.scorer, loop.last_rollout
+    scorer, agent = opponent.discriminator.scorer, opponent.agent
 
     def read(own: Rows) -> tuple[Tensor, Tensor]:
         features = replace(agent, **vars(own)).map(scorer.features).cpu()

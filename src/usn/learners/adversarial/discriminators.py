@@ -61,7 +61,8 @@ class RIL(Discriminator):
 
     def loss_of(self, scorer: PairScorer, source: PairSource, doubted: Pairs, agent: Pairs) -> Loss:
         demonstrated = source.sample(self.settings.batch_size)
-        loss = losses.ril_loss(scorer(*demonstrated), scorer(*agent), scorer(*doubted))
+        share = self.settings.pseudo_label_share
+        loss = losses.ril_loss(scorer(*demonstrated), scorer(*agent), scorer(*doubted), share)
         terms = {"pseudo_negatives": torch.tensor(float(len(doubted.actions)))}
         return Loss(loss + self.penalty(scorer, demonstrated, agent), terms)
 

@@ -6,54 +6,48 @@ import numpy as np
 
 from usn.config.adversarial import AdversarialSettings
 from usn.environments.factory import Task
-from usn.learners.stable_baselines import SideBySide
+from usn.environments.lockstep import Lockstep, Step
 from usn.noise.kinds import LiveNoise
-from usn.runtime.seeds import random_stream
-
-# All that PPO needs from a step's info. The rest may hold the score.
-KEPT_INFO = ("terminal_observation", "TimeLimit.truncated")
 
 
-class RewardlessEnvironments(SideBySide):
-    """Every reward is 0. Keeps the actions as recorded, as the discriminator will see them."""
+class RewardlessEnvironments(Lockstep):
+    """Every reward is 0. Keeps the actions as recorded, as the discriminators will see them."""
 
     def __init__(
         self,
         task: Task,
+        members: int,
         settings: AdversarialSettings,
-        noise: LiveNoise | None,
+        noises: Sequence[LiveNoise] | None = None,
     ) -> None:
-        super().__init__([task.make] * settings.generator.n_envs)
+        super().__init__(task, members, settings.generator.n_envs)
         self._stored = task.observation_space.stored
-        self._noise = None if settings.agent_noise == "none" else noise
+        self._noises = None if settings.agent_noise == "none" else noises
         self._executes_noise = settings.agent_noise == "executed"
         self._recorded: list[np.ndarray] = []
 
-    def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        self._stream = random_stream(seed or 0, "agent_noise")
-        return super().seed(seed)
+    def reset(self, streams: Sequence[np.random.Generator]) -> None:
+        super().reset(streams)
+        self._streams = [stream.spawn(1)[0] for stream in streams]
+        self._previous = np.full(self.shape, -1)
 
-    def reset(self) -> np.ndarray:
-        self._states = np.asarray(super().reset())
-        self._previous = np.full(self.num_envs, -1)
-        return self._states
-
-    def step_async(self, actions: np.ndarray) -> None:
-        recorded = actions
-        if self._noise:
-            recorded = self._noise(
-                self._stored(self._states), actions, self._previous, self._stream
+    def step(self, labels: np.ndarray) -> Step:
+        recorded = labels
+        if self._noises:
+            turns = self._noises, self.states, labels, self._previous, self._streams
+            recorded = np.stack(
+                [
+                    noise(self._stored(states), own, previous, stream)
+                    for noise, states, own, previous, stream in zip(*turns, strict=True)
+                ]
             )
         self._recorded.append(recorded)
-        super().step_async(recorded if self._executes_noise else actions)
-
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict]]:
-        states, _, ended, infos = super().step_wait()
-        self._states, self._previous = np.asarray(states), np.where(ended, -1, self._recorded[-1])
-        kept = [{key: info[key] for key in KEPT_INFO if key in info} for info in infos]
-        return self._states, np.zeros(self.num_envs, np.float32), ended, kept
+        step = super().step(recorded if self._executes_noise else labels)
+        if self._noises:
+            self._previous = np.where(step.ended, -1, recorded)
+        return step._replace(rewards=np.zeros_like(step.rewards))
 
     def take_recorded_actions(self) -> np.ndarray:
-        """(steps, environments): all since the last call."""
-        recorded, self._recorded = np.stack(self._recorded), []
+        """All since the last call, in the order of a rollout's rows."""
+        recorded, self._recorded = np.concatenate(self._recorded, axis=1), []
         return recorded

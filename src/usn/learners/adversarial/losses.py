@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-PSEUDO_LABEL_SHARE = 0.5  # RIL's lambda
 FEWEST_PSEUDO_NEGATIVES = 2
 SAIL_REWARD_RANGE = 5
 SAIL_WARM_UP = 0.1  # as a share of the steps
@@ -29,11 +28,11 @@ def pseudo_negatives(scores: Tensor, most: int) -> Tensor:
     return order[scores[order] < 0]
 
 
-def ril_loss(demonstrated: Tensor, agent: Tensor, pseudo: Tensor) -> Tensor:
+def ril_loss(demonstrated: Tensor, agent: Tensor, pseudo: Tensor, share: float = 0.5) -> Tensor:
     positives, negatives = active_passive(demonstrated).mean(), active_passive(-agent).mean()
     if len(pseudo) < FEWEST_PSEUDO_NEGATIVES:
         return positives + negatives
-    return positives + negatives.lerp(active_passive(-pseudo).mean(), PSEUDO_LABEL_SHARE)
+    return positives + negatives.lerp(active_passive(-pseudo).mean(), share)
 
 
 def sail_reward(scores: Tensor) -> Tensor:

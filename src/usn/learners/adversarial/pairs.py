@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usn.policies.convolutions import Convolution, output_size, sized_for
+from usn.policies.scaling import Scaling
 from usn.spaces.frames import StateArray
 
 # The discriminator of the gail_atari code that the paper builds on.
@@ -18,7 +19,7 @@ SCORING_ROWS = 256
 
 
 class Pairs(NamedTuple):
-    """Scaled float states and one-hot actions, so that two batches can be blended."""
+    """Scaled states, and one-hot or scaled actions, so that two batches can be blended."""
 
     states: Tensor
     actions: Tensor
@@ -42,6 +43,7 @@ class PairSource:
     Attributes:
         rows: those that may be sampled.
         bounded: scales states. A poor agent strays far enough to saturate a network.
+        action_scaling: for continuous actions.
     """
 
     states: StateArray
@@ -50,9 +52,13 @@ class PairSource:
     n_actions: int
     bounded: Callable[[Tensor], Tensor]
     device: torch.device
+    action_scaling: Scaling | None = None
 
     def at(self, rows: np.ndarray) -> Pairs:
         states = self.bounded(torch.from_numpy(self.states[rows]).to(self.device))
+        if self.action_scaling:
+            scaled = self.action_scaling.apply(self.actions[rows])
+            return Pairs(states, torch.from_numpy(scaled).to(self.device))
         actions = torch.from_numpy(self.actions[rows]).to(self.device, torch.int64)
         return Pairs(states, functional.one_hot(actions, self.n_actions).float())
 

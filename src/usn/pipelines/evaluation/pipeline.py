@@ -57,7 +57,7 @@ def _task_inputs(parameters: Parameters, task: str) -> dict[str, str]:
 def _scoring_node(parameters: Parameters, part: Part, method: str) -> Node:
     stack, settings = named(part.name, method), parameters.methods[method]
     inputs = {"policies": named(stack, "policies")} | _task_inputs(parameters, part.task)
-    if settings.is_online and settings.clones:
+    if settings.has_clones:
         inputs["clones"] = named(stack, "clones")
     outputs = ["scores", "drift"] if "expert" in inputs else ["scores"]
     own = parameters.tasks[part.task].training.get("encoder") or settings.training.encoder

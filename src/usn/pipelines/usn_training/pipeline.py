@@ -7,6 +7,7 @@ from usn.config.names import named
 from usn.config.noise import changes_recording
 from usn.config.study import Parameters, Part
 from usn.pipelines.usn_training import faulty_repair_nodes, repair_nodes
+from usn.pipelines.usn_training.dagger_nodes import train_dagger
 from usn.pipelines.usn_training.nodes import train
 from usn.pipelines.usn_training.online_nodes import train_online
 from usn.pipelines.wiring import stage_node
@@ -39,14 +40,17 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
     outputs = [named(stack, "policies"), named(stack, "curves")]
     if parameters.tasks[part.task].environment is None:
         fixed["held_out"] = True
-    if not settings.is_online:
+    if not (settings.is_online or settings.asks_expert):
         return [stage_node(train, stack, inputs, outputs, **fixed)]
     cloned = [named(stack, "clones"), named(stack, "cloning_curves")]
     cloning = [stage_node(train, stack, inputs, cloned, **fixed)] if settings.clones else []
     world = [f"params:tasks.{part.task}.environment", "params:noise"]
     fixed |= parameters.own_noise([part.noise])
     starts = [node.outputs[0] for node in cloning]
-    return [*cloning, stage_node(train_online, stack, [*inputs, *world, *starts], outputs, **fixed)]
+    if settings.asks_expert:
+        starts.append(named(part.task, "expert"))
+    further = train_dagger if settings.asks_expert else train_online
+    return [*cloning, stage_node(further, stack, [*inputs, *world, *starts], outputs, **fixed)]
 
 
 def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -> Node:

@@ -1,0 +1,1 @@
+"""Proximal Policy Optimization for a stack, which trains experts and the adversarial generator."""
