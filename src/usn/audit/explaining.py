@@ -8,7 +8,7 @@ from scipy import special
 from usn.audit.alignment import Alignment
 from usn.audit.calibration import MOST_SLIPS, calibrate
 from usn.audit.checks import holds_nothing_to_learn
-from usn.audit.detectors import lag
+from usn.audit.detectors import lag, stuck
 from usn.audit.evidence import Evidence
 from usn.audit.examples import NO_LABEL, Examples
 from usn.audit.fitting import Effort, FoldModels, Guidance, fit_folds
@@ -23,7 +23,9 @@ MOST_ROUGH_ROUNDS = 10
 # The share of labels that a round may still move for the explanation to count as settled.
 SETTLED = 0.025
 LEAST_PROGRESS = 0.01  # As a share of the score.
-RIVAL_FROM, RIVAL_FROM_STALENESS = 0.07, 0.15
+RIVAL_FROM, RIVAL_FROM_FLAT, RIVAL_FROM_STALENESS = 0.07, 0.02, 0.15
+# A model's own errors include many near misses, so flat denials alone are not those.
+FLAT_SHARE = 0.85
 STRICT_PERSISTENCE = 20.0
 # An explanation that discards more of the labels leaves too little to have been learned from.
 FEWEST_LABELS_LEFT = 0.25
@@ -123,7 +125,13 @@ def explain(subject: Subject, models: FoldModels, before: Alignment, seed: int) 
     # Calibration can blame a lag or a stuck span on stale labels or on the model, and so hide it.
     # Where it blames much on those, an explanation that takes the model at its word competes.
     excused = (choices != before.labels)[rows].mean() - evidence.scattered_rate
-    if excused > RIVAL_FROM or evidence.staleness > RIVAL_FROM_STALENESS:
+    denials = logits[rows].max(axis=1) - logits[rows, before.labels[rows]]
+    flatly_excused = (denials > stuck.FLAT_DENIAL).mean() - evidence.scattered_rate
+    if (
+        excused > RIVAL_FROM
+        or flatly_excused > max(RIVAL_FROM_FLAT, FLAT_SHARE * excused)
+        or evidence.staleness > RIVAL_FROM_STALENESS
+    ):
         sharp = special.softmax(logits, axis=1)
         strict = replace(evidence, probabilities=sharp, staleness=0, slips=MOST_SLIPS)
         strict = replace(

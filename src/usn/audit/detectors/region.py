@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from usn.audit.detectors.swapped import in_words
 from usn.audit.examples import NO_LABEL, at_most
 from usn.audit.faults import Fault, Kind
-from usn.audit.forward_model import ForwardModel
+from usn.audit.forward_model import SMALLEST_ERROR, ForwardModel
 from usn.audit.outcome import Outcome
 from usn.audit.subject import Subject
 from usn.noise.measures import confusion_matrix
@@ -30,6 +30,7 @@ LARGEST_SHARE = 0.45
 # Of the decisive rows: the least agreement outside the region, and the most inside.
 AGREEMENT, DISAGREEMENT = 0.85, 0.35
 PERMUTED = 0.65  # The share inside that one permutation must explain.
+SMALLER_MISFIT = 0.8  # What mending must shrink a typical misfit to.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,10 @@ def find(subject: Subject, choices: np.ndarray, stream: np.random.Generator) -> 
     ):
         return None
 
+    mended = np.where(inside, permutation[choices[rows]] if is_renamed else shown, choices[rows])
+    if not _fits_better(subject, rows, mended, choices[rows], stream):
+        return None
+
     labels, rows = subject.labels.copy(), np.flatnonzero(is_inside & (subject.labels != NO_LABEL))
     if is_renamed:
         labels[rows] = permutation[labels[rows]]
@@ -124,6 +129,26 @@ def _decisive_actions(model: ForwardModel, states: np.ndarray, changes: np.ndarr
     fits = model.log_likelihoods(states, changes)
     second, best = np.sort(fits, axis=1)[:, -2:].T
     return np.where(best - second > DECISIVE, fits.argmax(axis=1), NO_LABEL)
+
+
+def _fits_better(
+    subject: Subject,
+    rows: np.ndarray,
+    mended: np.ndarray,
+    believed: np.ndarray,
+    stream: np.random.Generator,
+) -> bool:
+    """Whether a model that can follow curved dynamics also prefers the mended actions.
+
+    The linear one blames the actions for what it misses of the state's own course.
+    """
+    states, changes = subject.states_and_changes(rows)
+    differs, misfits = mended != believed, []
+    for actions in (mended, believed):
+        model = ForwardModel(states, changes, actions, subject.n_actions, stream)
+        misses = changes[differs] - model.predict(states[differs], actions[differs])
+        misfits.append(np.log(np.abs(misses) + SMALLEST_ERROR).mean())
+    return misfits[0] < np.log(SMALLER_MISFIT) + misfits[1]
 
 
 def _recurs(subject: Subject, rows: np.ndarray) -> bool:
