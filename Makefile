@@ -21,9 +21,9 @@ install: .venv/.installed
 	$(INSTALL) ".[$*]"
 	touch $@
 
-# Another study: make run STUDY=quick
+# It uses every core, and resumes. Another study: make run STUDY=quick
 run: install
-	$(BIN)/kedro run $(if $(STUDY),--env $(STUDY))
+	$(BIN)/usn sweep --workers auto $(if $(STUDY),--env $(STUDY))
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -1,7 +1,7 @@
 # ${storage_root:} is the parameter storage.root, and ${study_name:} the Kedro environment.
 # A task's supplied expert or recordings file is added to these as a raw dataset.
 
-# Shared by every study on a task.
+# Shared by every study on a task. Its further experts count as tasks, such as lunarlander_expert1.
 
 "{task}__expert":
   type: usn.datasets.PoliciesDataset
@@ -34,6 +34,18 @@
   filepath: ${storage_root:}/04_repaired/${study_name:}/{task}/{noise}/{part}/{aid}/labels.parquet
   versioned: true
   metadata: {kedro-viz: {layer: repaired}}
+
+# With `study.tune`: every candidate's score, and the settings that each method then has on a task.
+
+tuning:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/tuning.csv
+  versioned: true
+
+"{task}__{method}__settings":
+  type: usn.datasets.MethodDataset
+  filepath: ${storage_root:}/06_models/${study_name:}/{task}/{method}/settings.json
+  versioned: true
 
 # An online method's start, before its adversarial phase.
 
@@ -114,6 +126,30 @@ summary:
 comparisons:
   type: usn.datasets.TableDataset
   filepath: ${storage_root:}/08_reporting/${study_name:}/comparisons.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+aggregates:
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/aggregates.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+latex_tables:
+  type: usn.datasets.PageDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/tables.tex
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+returns_pdf:
+  type: usn.datasets.FigureDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/returns.pdf
+  versioned: true
+  metadata: {kedro-viz: {layer: reporting}}
+
+returns_svg:
+  type: usn.datasets.FigureDataset
+  filepath: ${storage_root:}/08_reporting/${study_name:}/returns.svg
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 

@@ -11,6 +11,15 @@ methods:
   # For continuous actions, on which bc minimises squared error.
   bc_huber: {extends: bc, objective: {kind: huber}}
 
+  # Other ways to learn from noisy labels. They come in through the same door as yours would.
+  bc_sce: {extends: bc, objective: {kind: usn.baselines.SymmetricCE}}
+  bc_nce_rce: {extends: bc, objective: {kind: usn.baselines.NormalisedCEWithReverseCE}}
+  bc_forward: {extends: bc, learner: {kind: usn.baselines.ForwardCorrection}}
+  bc_small_loss: {extends: bc, learner: {kind: usn.baselines.SmallLossSelection}}
+  bc_coteaching: {extends: bc, learner: {kind: usn.baselines.CoTeaching}}
+  bc_elr: {extends: bc, learner: {kind: usn.baselines.EarlyLearningRegularisation}}
+  bc_oracle: {extends: bc, oracle: true}
+
   bc_relabel: {extends: bc, repair: {}}
   bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}
   bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}

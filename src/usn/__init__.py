@@ -1,4 +1,4 @@
-"""Imitation learning from demonstrations whose discrete action labels are partly wrong."""
+"""Imitation learning from demonstrations whose action labels are partly wrong."""
 
 import os
 
@@ -15,6 +15,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submodules=[
         "audit",
+        "baselines",
         "demonstrations",
         "learners",
         "noise",

@@ -6,6 +6,7 @@ from kedro.pipeline import Pipeline
 
 from usn.config.names import SEPARATOR
 from usn.errors import UsnError, describe_unknown
+from usn.pipelines.evaluation.pipeline import report_node
 from usn.project.config_loader import active_loader
 
 MAIN_STAGES = (
@@ -31,7 +32,9 @@ def register_pipelines() -> dict[str, Pipeline]:
     nodes["label_audit"] += [
         node for node in nodes["demonstration_recording"] if "import_recordings" in node.name
     ]
-    nodes["__default__"] = [node for stage in MAIN_STAGES for node in nodes[stage]]
+    # The evaluation runs without the correlation study, so only a whole run's report shows that.
+    whole = [node for stage in MAIN_STAGES for node in nodes[stage] if node.outputs != ["report"]]
+    nodes["__default__"] = [*whole, report_node(loader.parameters, loader.study_name, whole)]
     return {name: Pipeline(stage_nodes) for name, stage_nodes in nodes.items()}
 
 

@@ -10,7 +10,15 @@ from usn.analysis.accuracy import TOLERANCE
 from usn.analysis.compounding.figures import drift_table
 from usn.analysis.drawing import to_png
 from usn.analysis.statistics import ENOUGH_SEEDS
-from usn.analysis.tables import describe_panel, difference_table, recall_table, score_table
+from usn.analysis.tables import (
+    aggregate_table,
+    describe_intervals,
+    describe_panel,
+    difference_table,
+    recall_table,
+    score_table,
+)
+from usn.runtime.versions import library_versions
 
 
 def render_report(
@@ -21,6 +29,9 @@ def render_report(
     figure: Figure | bytes,
     drift: pd.DataFrame | None,
     drift_figure: Figure | bytes,
+    aggregates: pd.DataFrame | None = None,
+    correlation_figure: Figure | bytes = b"",
+    settings: str = "",
 ) -> str:
     differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
     policies = dict(iter(results.groupby(["task", "noise"], sort=False)))
@@ -45,6 +56,12 @@ def render_report(
         policies=summary["seeds"].sum(),
         seeds=sorted(set(summary["seeds"])),
         episodes=results["episodes"].max(),
+        intervals=describe_intervals(summary),
+        aggregates=None if aggregates is None or aggregates.empty else aggregate_table(aggregates),
+        correlation_figure=b64encode(to_png(correlation_figure)).decode(),
+        settings=settings,
+        commits=results["commit"].dropna().unique().tolist() if "commit" in results else [],
+        versions=library_versions(),
         enough_seeds=ENOUGH_SEEDS,
         tolerance=TOLERANCE if "rmse" in results else None,
         cautions=list_cautions(results),

@@ -61,6 +61,10 @@ def score_stack(
                     row["rmse"] = rmse(taken, actions)
                 if member.get("held_out"):
                     row |= _held_out_scores(policy, demonstrations, member["seed"])
+                elif not demonstrations.is_continuous:
+                    recalls = pd.Series(taken == actions).groupby(actions).mean()
+                    names = demonstrations.label_names
+                    row |= {f"recall_{names[label]}": own for label, own in recalls.items()}
                 if drift:
                     identity = {key: member[key] for key in IDENTITY}
                     drifts += [identity | point for point in drift.by_horizon.to_dict("records")]

@@ -1,4 +1,8 @@
-"""Means, intervals and paired differences over seeds."""
+"""Means, intervals and paired differences.
+
+Policies that learned from one expert's recording resemble each other. So where a study has
+several experts, each counts as one observation: the mean of its seeds.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-CONDITION = ["task", "noise", "rate"]
-# With fewer, a bootstrap interval is about the range, which excludes 0 too often by chance.
-ENOUGH_SEEDS = 5
+PANEL = ["task", "noise"]
+CONDITION = [*PANEL, "rate"]
+# With fewer observations, two that happen to be equal would make any difference look certain.
+ENOUGH_SEEDS = 3
+SIGNIFICANCE = 0.05
 SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return", "rmse")
 
 
@@ -21,16 +27,42 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: ArrayLike) -> Estimate:
-    """The mean and its 95% percentile bootstrap interval, ignoring NaN. One value has none."""
-    sample = np.sort(np.asarray(values, dtype=float))
-    sample = sample[~np.isnan(sample)]
+    """The mean and its 95% interval by Student's t, ignoring NaN. One value has none."""
+    sample = _known(values)
     if len(sample) < 2:
         return Estimate(sample[0] if len(sample) else np.nan, np.nan, np.nan)
     if sample[0] == sample[-1]:
         return Estimate(sample[0], sample[0], sample[0])
-    stream = np.random.default_rng(0)
-    result = stats.bootstrap((sample,), np.mean, method="percentile", batch=1000, rng=stream)
-    return Estimate(sample.mean(), *result.confidence_interval)
+    quantile = stats.t.isf(SIGNIFICANCE / 2, len(sample) - 1)
+    margin = quantile * sample.std(ddof=1) / len(sample) ** 0.5
+    return Estimate(sample.mean(), sample.mean() - margin, sample.mean() + margin)
+
+
+def p_value(differences: ArrayLike) -> float:
+    """Of the two-sided t test that their mean is 0; NaN if there are too few."""
+    sample = _known(differences)
+    if len(sample) < ENOUGH_SEEDS:
+        return np.nan
+    if sample[0] == sample[-1]:
+        return float(sample[0] == 0)
+    statistic = sample.mean() / sample.std(ddof=1) * len(sample) ** 0.5
+    return float(2 * stats.t.sf(abs(statistic), len(sample) - 1))
+
+
+def holm(p_values: pd.Series) -> pd.Series:
+    """Adjusted so that the chance of any false finding among them is at most the level."""
+    ordered = p_values.dropna().sort_values(kind="stable")
+    adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
+    return adjusted.reindex(p_values.index)
+
+
+def unit_of(results: pd.DataFrame) -> str:
+    """The column that tells independent observations apart."""
+    return "expert" if "expert" in results and results["expert"].nunique() > 1 else "seed"
+
+
+def by_unit(results: pd.DataFrame, score: str) -> pd.Series:
+    return results.groupby(unit_of(results))[score].mean()
 
 
 def estimate_columns(name: str, values: ArrayLike) -> dict[str, float]:
@@ -44,12 +76,13 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     for key, policies in results.groupby(keys, sort=False):
         row = dict(zip(keys, key, strict=True)) | {
             "seeds": len(policies),
+            "experts": policies["expert"].nunique() if "expert" in policies else 1,
             "diverged": (policies["status"] == "diverged").sum(),
             "realised_rate": policies["realised_rate"].mean(),
             "expert_return": policies["expert_return"].mean(),
         }
         for score in results.columns.intersection(SCORES):
-            row |= estimate_columns(score, policies[score])
+            row |= estimate_columns(score, by_unit(policies, score))
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -60,19 +93,41 @@ def headline_score(table: pd.DataFrame) -> str:
 
 
 def compare(results: pd.DataFrame, baselines: Sequence[str]) -> pd.DataFrame:
-    """Each method minus each baseline, paired by seed. Two baselines are compared once."""
+    """Each method minus each baseline, paired by seed. Two baselines are compared once.
+
+    `p_adjusted` allows for all the comparisons on the same task and noise kind.
+    """
     rows = []
     for condition, policies in results.groupby(CONDITION, sort=False):
-        score = headline_score(policies)
-        by_seed = policies.pivot(index="seed", columns="method", values=score)
-        for position, baseline in enumerate(baselines):
-            if baseline not in by_seed:
-                continue
-            for method in policies["method"].unique():
-                if method not in baselines[: position + 1]:
-                    differences = (by_seed[method] - by_seed[baseline]).dropna()
-                    pair = (method, baseline, score, len(differences), *estimate(differences))
-                    rows.append((*condition, *pair))
+        score, unit = headline_score(policies), unit_of(policies)
+        by_seed = policies.pivot(index=list({unit, "seed"}), columns="method", values=score)
+        for method, baseline in _pairs(policies, baselines):
+            differences = (by_seed[method] - by_seed[baseline]).dropna()
+            observed = differences.groupby(level=unit).mean()
+            pair = (method, baseline, score, len(differences))
+            rows.append((*condition, *pair, *estimate(observed), p_value(observed)))
     pair_columns = ["method", "baseline", "score", "seeds"]
-    estimates = ["difference", "difference_low", "difference_high"]
-    return pd.DataFrame(rows, columns=[*CONDITION, *pair_columns, *estimates])
+    estimates = ["difference", "difference_low", "difference_high", "p_value"]
+    table = pd.DataFrame(rows, columns=[*CONDITION, *pair_columns, *estimates])
+    return table.assign(p_adjusted=table.groupby(PANEL)["p_value"].transform(holm))
+
+
+def _pairs(policies: pd.DataFrame, baselines: Sequence[str]) -> list[tuple[str, str]]:
+    """Where settings vary, a method meets the baseline's variant that has its own values."""
+    described = policies.drop_duplicates("method").set_index("method")
+    names = described.index.to_series()
+    bases = described.get("base_method", names).fillna(names)
+    settings = described.get("setting", pd.Series("", names.index)).fillna("")
+    changes = {name: set(own.split("; ")) - {""} for name, own in settings.items()}
+    return [
+        (method, rival)
+        for position, baseline in enumerate(baselines)
+        for rival in names[bases == baseline]
+        for method in names[~bases.isin(baselines[: position + 1])]
+        if changes[rival] <= changes[method]
+    ]
+
+
+def _known(values: ArrayLike) -> np.ndarray:
+    sample = np.sort(np.asarray(values, dtype=float))
+    return sample[~np.isnan(sample)]

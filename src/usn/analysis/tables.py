@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from usn.analysis.statistics import ENOUGH_SEEDS, headline_score
+from usn.analysis.statistics import SIGNIFICANCE, headline_score
 from usn.runtime.digits import return_decimals
 
 # Returns have as many as their scale needs.
@@ -50,20 +50,29 @@ def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame
 def difference_table(
     comparisons: pd.DataFrame, summary: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """Pairs of methods against rates. A star marks a trustworthy interval that excludes 0.
+    """Pairs of methods against rates. A star marks a difference that survives Holm's correction.
 
     With the panel's `summary`, differences have the decimals of its scores.
     """
     decimals = _decimals(comparisons if summary is None else summary, comparisons["score"].iloc[0])
     estimates = format_column(comparisons, "difference", decimals)
-    is_clear = (comparisons["difference_low"] > 0) | (comparisons["difference_high"] < 0)
-    is_clear &= comparisons["seeds"] >= ENOUGH_SEEDS
+    is_clear = comparisons.reindex(columns=["p_adjusted"])["p_adjusted"] < SIGNIFICANCE
     cells = [text + " *" * clear for text, clear in zip(estimates, is_clear, strict=True)]
     return by_rate(comparisons, ["method", "baseline"], cells)
 
 
+def aggregate_table(aggregates: pd.DataFrame) -> pd.DataFrame:
+    """Methods against their IQM, and their probability of improving on each baseline."""
+    titles = [
+        f"P(beats {own})" if isinstance(own, str) else "IQM" for own in aggregates["baseline"]
+    ]
+    cells = aggregates.assign(title=titles, cell=format_column(aggregates, "value", 2))
+    wide = cells.pivot(index="method", columns="title", values="cell")
+    return wide.loc[cells["method"].unique(), cells["title"].unique()].fillna("").reset_index()
+
+
 def recall_table(results: pd.DataFrame) -> pd.DataFrame | None:
-    """Methods and rates against actions, for one task's policies that were scored by accuracy."""
+    """Methods and rates against actions, for one task's policies."""
     recalls = results.filter(regex="^recall_").dropna(axis=1, how="all")
     if recalls.empty:
         return None
@@ -83,6 +92,17 @@ def describe_panel(summary: pd.DataFrame) -> str:
     is_shown = score == "mean_return" and not np.isnan(expert)
     reference = f" (expert {expert:z.{_decimals(summary, score)}f})" if is_shown else ""
     return f"{first['task']}, {first['noise'].replace('_', '-')} noise: {what} by rate{reference}"
+
+
+def describe_intervals(summary: pd.DataFrame) -> str:
+    experts = sorted(set(summary.get("experts", [1])))
+    if experts == [1]:
+        return (
+            "Mean over seeds [95% t interval]. All learn from one recording, so another may differ."
+        )
+    return (
+        f"Mean [95% t interval] over {' or '.join(map(str, experts))} experts, each with its seeds."
+    )
 
 
 def _decimals(table: pd.DataFrame, score: str) -> int:

@@ -63,6 +63,8 @@ def train(
         raise UsnError(
             f"{name} asks an expert for labels, so it runs only in a study whose task has one."
         )
+    if settings.oracle:
+        raise UsnError(f"{name} is told which labels are right, and only a study knows that.")
     environment = choose_environment(env, data.environment) if env or settings.is_online else None
     if settings.is_online and environment is None:
         raise UsnError(f"{name} acts in a simulator. Name it with --env.")

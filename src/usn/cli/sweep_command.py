@@ -28,8 +28,21 @@ class WithKedroRunFlags(click.Command):
         return [*super().get_params(ctx), *borrowed]
 
 
+def _count_workers(ctx: click.Context, flag: click.Parameter, value: str | None) -> int | None:
+    if value == "auto":
+        from usn.sweep.workers import workers_that_fit
+
+        return workers_that_fit()
+    return click.IntRange(min=1)(value, flag, ctx)
+
+
 @click.command("sweep", cls=WithKedroRunFlags)
-@click.option("--workers", type=click.IntRange(min=1), help="Start this many local Dask workers.")
+@click.option(
+    "--workers",
+    callback=_count_workers,
+    metavar="N|auto",
+    help="Start this many local Dask workers, or one for each core.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask scheduler.")
 @click.option("--dry-run", is_flag=True, help="List what would run, and why.")
 @click.option("--force", is_flag=True, help="Run every node, up to date or not.")

@@ -71,6 +71,26 @@ def parse_settings(model: type[SomeSettings], values: Any) -> SomeSettings:
         raise UsnError("\n  ".join(["the settings are not valid:", *lines])) from None
 
 
+def expand_extends(
+    sections: dict[str, dict[str, Any]], noun: str, root: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Each section laid over the one that it `extends`, or else over `root`."""
+
+    def expand(name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
+        parent = sections[name].get("extends")
+        if parent is None:
+            inherited = root
+        elif not isinstance(parent, str) or parent not in sections:
+            raise ValueError(f"{noun}s.{name}: {describe_unknown(noun, parent, sections)}")
+        elif parent in heirs:
+            raise ValueError(f"{noun}s.{name} and {parent} extend each other.")
+        else:
+            inherited = expand(parent, (*heirs, name))
+        return merge(inherited, {k: value for k, value in sections[name].items() if k != "extends"})
+
+    return {name: expand(name, ()) for name in sections}
+
+
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Lay `changes` over `base`. A section that changes its `kind` starts afresh."""
     if path_of(changes.get("kind", base.get("kind"))) != base.get("kind"):

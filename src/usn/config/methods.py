@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from usn.config.adversarial import AdversarialSettings
-from usn.config.base import Channels, Settings, Share, Widths, merge, parse_settings
+from usn.config.base import Channels, Settings, Share, Widths, expand_extends, merge, parse_settings
 from usn.config.objectives import (
     CalibrationKind,
     ContinuousObjective,
@@ -23,7 +23,7 @@ from usn.config.objectives import (
     share_or,
 )
 from usn.config.registry import PluginSettings, by_kind
-from usn.errors import UsnError, describe_unknown
+from usn.errors import UsnError
 
 
 class TrainingSettings(Settings):
@@ -35,6 +35,8 @@ class TrainingSettings(Settings):
         encoder: the user's own `nn.Module`, in place of those layers.
         learning_rate: Adam's, at the first update.
         schedule: `cosine` lowers the learning rate to zero over the run.
+        warm_up: the share of the updates, at the start, that minimise plain cross-entropy in
+            place of the objective.
         dropout: on the last hidden layer. MC dropout and UWAC need it.
         dropout_passes: T, the masks that MC dropout and UWAC average over.
         early_stopping_below: with fewer rows than this, a fifth of them are held out and
@@ -48,6 +50,7 @@ class TrainingSettings(Settings):
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["cosine", "constant"] = "cosine"
+    warm_up: Share = 0.0
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     dropout_passes: Annotated[int, Field(ge=2)] = 16
     early_stopping_below: NonNegativeInt = 10_000
@@ -175,10 +178,17 @@ LearnerSettings = Annotated[
 
 
 class MethodSettings(Settings):
+    """How a policy is trained.
+
+    Attributes:
+        oracle: in a study, it is told which labels are right, and learns from those alone.
+    """
+
     learner: LearnerSettings = CloningSettings()
     objective: ObjectiveSettings = CrossEntropySettings()
     training: TrainingSettings = TrainingSettings()
     repair: RepairSettings | None = None
+    oracle: bool = Field(False, exclude_if=lambda oracle: not oracle)
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
         return parse_settings(type(self), merge(self.model_dump(), changes))
@@ -198,6 +208,10 @@ class MethodSettings(Settings):
         is_plain = self.objective == CrossEntropySettings()
         if isinstance(self.learner, QLearningSettings):
             part = f"{self.learner.kind} learner"
+        elif baselines := [own.kind for own in self.plugins if own.is_baseline]:
+            part = baselines[0]
+        elif self.oracle or self.training.warm_up:
+            part = "oracle" if self.oracle else "warm-up"
         elif not (is_plain or isinstance(self.objective, ContinuousObjective | PluginSettings)):
             part = (
                 "smoothing" if self.objective.kind == "ce" else f"{self.objective.kind} objective"
@@ -256,6 +270,8 @@ class MethodSettings(Settings):
     @property
     def extra_information(self) -> str:
         """What the method is given besides the noisy file."""
+        if self.oracle:
+            return "told which labels are right"
         repair = self.repair or RepairSettings()
         if repair.assume_uniform_rate:
             return "assumes a uniform rate"
@@ -283,6 +299,14 @@ class MethodSettings(Settings):
         return self
 
     @model_validator(mode="after")
+    def _check_oracle(self) -> Self:
+        if self.oracle and (self.repair or self.is_online or self.asks_expert):
+            raise ValueError(
+                "an oracle learns offline from the labels as they are, with no repair."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _check_dropout(self) -> Self:
         if self.needs_dropout and self.training.dropout == 0:
             raise ValueError("MC dropout and UWAC need training.dropout above 0, such as 0.1.")
@@ -291,22 +315,10 @@ class MethodSettings(Settings):
 
 def expand_methods(methods: dict[str, Any], training: dict[str, Any]) -> dict[str, Any]:
     """Give each method the shared `training` settings and all that it `extends`."""
-
-    def expand(name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
-        own = {} if methods[name] is None else methods[name]
+    sections: dict[str, Any] = {name: {} if own is None else own for name, own in methods.items()}
+    for name, own in sections.items():
         if not isinstance(own, dict):
             raise ValueError(f"methods.{name} must be a section of settings; got {own!r}.")
         if own.get("repair", {}) is None:
             raise ValueError(f"methods.{name}.repair is empty. Write `repair: {{}}`, or drop it.")
-        parent = own.get("extends")
-        if parent is None:
-            inherited = {"training": training}
-        elif not isinstance(parent, str) or parent not in methods:
-            raise ValueError(f"methods.{name}: {describe_unknown('method', parent, methods)}")
-        elif parent in heirs:
-            raise ValueError(f"methods.{name} and {parent} extend each other.")
-        else:
-            inherited = expand(parent, (*heirs, name))
-        return merge(inherited, {key: value for key, value in own.items() if key != "extends"})
-
-    return {name: expand(name, ()) for name in methods}
+    return expand_extends(sections, "method", {"training": training})

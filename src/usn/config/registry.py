@@ -57,6 +57,11 @@ class PluginSettings(BaseModel):
     def keywords(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
 
+    @property
+    def is_baseline(self) -> bool:
+        """Those that come with usn clone discrete actions, and read no next state."""
+        return self.kind.startswith("usn.baselines.")
+
     def load(self, *arguments: Any, base: type = object) -> type:
         """The class, once it is known to take these arguments and keywords."""
         found = import_object(self.kind)

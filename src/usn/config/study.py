@@ -1,156 +1,30 @@
-"""A study: which policies to train, and everything else in a project's parameters."""
+"""A project's parameters: its study, and everything that the study names."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations, product
-from math import prod
-from string import ascii_lowercase
-from typing import Annotated, Any, Self, TypeVar, get_args
+from itertools import product
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from usn.config.base import Location, Name, Seed, Settings, Share, expand_extends
+from usn.config.grids import (
+    MAX_POLICIES,
+    Axis,
+    Grid,
+    Part,
+    Seeds,
+    StudySettings,
+    as_list,
+    noise_name,
 )
-
-from usn.config.base import Location, Name, Seed, Settings, Share
 from usn.config.methods import MethodSettings, TrainingSettings, expand_methods
+from usn.config.names import named, of_expert, task_of
 from usn.config.noise import BUILT_IN, KindSettings, NoiseKind, NoiseSettings, breaks_transitions
-from usn.config.registry import describe_unknown_kind, is_import_path
-from usn.config.tasks import TaskSettings
+from usn.config.registry import PluginSettings, describe_unknown_kind, is_import_path
+from usn.config.tasks import ExpertTrainingSettings, TaskSettings
 from usn.errors import UsnError, describe_unknown
 
-MAX_POLICIES = 200_000
-Item = TypeVar("Item")
-
-
-def _as_list(value: Any) -> Any:
-    """`--params` cannot carry a list, so one value stands for a list of one."""
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _distinct(values: tuple) -> tuple:
-    if not values:
-        raise ValueError("list at least one value.")
-    value, count = Counter(values).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"{value!r} is listed {count} times.")
-    return values
-
-
-def _count_as_seeds(value: Any) -> Any:
-    if isinstance(value, int) and value > MAX_POLICIES:
-        raise ValueError(f"a number here is a count of seeds; for that one seed write [{value}].")
-    return list(range(value)) if isinstance(value, int) else value
-
-
-def _noise_name(kind: str) -> str:
-    """An import path as a name that a dataset and a folder can have."""
-    return re.sub(r"[\W_]+", "_", kind).strip("_") if is_import_path(kind) else kind
-
-
-Axis = Annotated[tuple[Item, ...], BeforeValidator(_as_list), AfterValidator(_distinct)]
-Seeds = Annotated[tuple[Seed, ...], BeforeValidator(_count_as_seeds), AfterValidator(_distinct)]
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some (rate, seed) cells of one task and noise kind. Each method trains them as one stack."""
-
-    task: str
-    noise: str
-    label: str
-    cells: tuple[tuple[float, int], ...]
-    methods: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return f"{self.task}__{self.noise}__{self.label}"
-
-
-class Grid(Settings):
-    """One policy for every combination. `seeds` is a list, or a count from 0."""
-
-    tasks: Axis[str]
-    noise: Axis[Annotated[str, AfterValidator(_noise_name)]]
-    rates: Axis[Share]
-    methods: Axis[str]
-    seeds: Seeds
-
-    @property
-    def axes(self) -> tuple[tuple, ...]:
-        return self.tasks, self.noise, self.rates, self.methods, self.seeds
-
-    @property
-    def size(self) -> int:
-        return prod(map(len, self.axes))
-
-
-class StudySettings(Grid):
-    """The main grid, and more.
-
-    Attributes:
-        also: further grids; each takes the axes that it leaves out from the main one.
-        baselines: the methods that every other is compared with, where the study has them.
-        stack_size: the most policies that one node trains together.
-    """
-
-    also: Annotated[tuple[Grid, ...], Field(max_length=len(ascii_lowercase) - 1)] = ()
-    baselines: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    stack_size: PositiveInt = 64
-
-    @property
-    def grids(self) -> tuple[Grid, ...]:
-        return (self, *self.also)
-
-    @cached_property
-    def parts(self) -> tuple[Part, ...]:
-        parts = []
-        for letter, grid in zip(ascii_lowercase, self.grids, strict=False):
-            # Seeds vary slowest, so that more seeds leave the full stacks as they were.
-            cells = [(rate, seed) for seed in grid.seeds for rate in grid.rates]
-            chunks = [cells[i : i + self.stack_size] for i in range(0, len(cells), self.stack_size)]
-            for task, noise, (number, chunk) in product(
-                grid.tasks, grid.noise, enumerate(chunks, 1)
-            ):
-                parts.append(Part(task, noise, f"{letter}{number}", tuple(chunk), grid.methods))
-        return tuple(parts)
-
-    @property
-    def all_tasks(self) -> list[str]:
-        return list(dict.fromkeys(task for grid in self.grids for task in grid.tasks))
-
-    @property
-    def all_methods(self) -> list[str]:
-        return list(dict.fromkeys(method for grid in self.grids for method in grid.methods))
-
-    @model_validator(mode="before")
-    @classmethod
-    def _inherit_axes(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or not isinstance(values.get("also"), list):
-            return values
-        axes = {key: values[key] for key in Grid.model_fields if key in values}
-        grids = [axes | grid if isinstance(grid, dict) else grid for grid in values["also"]]
-        return values | {"also": grids}
-
-    @model_validator(mode="after")
-    def _check_grids(self) -> Self:
-        size = sum(grid.size for grid in self.grids)
-        if size > MAX_POLICIES:
-            raise ValueError(
-                f"this is {size:,} policies; split it into studies of {MAX_POLICIES:,}."
-            )
-        for first, second in combinations(self.grids, 2):
-            shared = [set(a) & set(b) for a, b in zip(first.axes, second.axes, strict=True)]
-            if all(shared):
-                raise ValueError(f"two grids both hold {[min(s) for s in shared]}; keep it in one.")
-        return self
+__all__ = ["MAX_POLICIES", "Grid", "Parameters", "Part", "StudySettings"]
 
 
 class EvaluationSettings(Settings):
@@ -174,7 +48,7 @@ class CorrelationSettings(Settings):
     methods: Axis[str] = ("bc",)
     rows: Annotated[int, Field(ge=2, le=20_000)] = 2000
     optimality: bool = False
-    detection_rates: Annotated[tuple[Share, ...], BeforeValidator(_as_list)] = ()
+    detection_rates: Annotated[tuple[Share, ...], BeforeValidator(as_list)] = ()
     detection_method: str = "bc_usn"
 
 
@@ -239,12 +113,34 @@ class Parameters(Settings):
 
     @model_validator(mode="before")
     @classmethod
+    def _expand_tasks(cls, values: Any) -> Any:
+        tasks = values.get("tasks") if isinstance(values, dict) else None
+        if not (isinstance(tasks, dict) and all(isinstance(own, dict) for own in tasks.values())):
+            return values
+        expanded = expand_extends(tasks, "task", {})
+        parents = {name: {"extends": own.get("extends")} for name, own in tasks.items()}
+        return values | {"tasks": {name: expanded[name] | parents[name] for name in tasks}}
+
+    @model_validator(mode="after")
+    def _count_experts(self) -> Self:
+        self.study._with_one_expert = frozenset(
+            name
+            for name, task in self.tasks.items()
+            if not isinstance(task.expert, ExpertTrainingSettings)
+        )
+        for name in self.tasks if self.study.experts > 1 else ():
+            if task_of(name) != name and task_of(name) in self.tasks:
+                raise ValueError(f"tasks.{name}: that names an expert of {task_of(name)}.")
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
     def _name_noise_paths(cls, values: Any) -> Any:
         """An import path in a grid is short for an entry of `noise_kinds` with no keywords."""
         try:
             grids = [values["study"], *values["study"].get("also", ())]
-            listed = [kind for grid in grids for kind in _as_list(grid.get("noise", ()))]
-            paths = {_noise_name(kind): {"kind": kind} for kind in listed if is_import_path(kind)}
+            listed = [kind for grid in grids for kind in as_list(grid.get("noise", ()))]
+            paths = {noise_name(kind): {"kind": kind} for kind in listed if is_import_path(kind)}
             return values | {"noise_kinds": paths | values.get("noise_kinds", {})}
         except (AttributeError, KeyError, TypeError):
             return values  # The fields' own checks will say what is wrong.
@@ -254,6 +150,7 @@ class Parameters(Settings):
         for name in self.noise_kinds.keys() & get_args(NoiseKind):
             raise ValueError(f"noise_kinds.{name}: that name is a built-in kind's. Choose another.")
         listed = {kind for grid in self.study.grids for kind in grid.noise}
+        listed.update((self.study.tune and self.study.tune.noise) or ())
         for kind in sorted(listed - self.noise_kinds.keys()):
             if kind not in BUILT_IN:
                 known = {*BUILT_IN, *self.noise_kinds}
@@ -299,6 +196,18 @@ class Parameters(Settings):
                 )
         return self
 
+    def expert_owner(self, task: str) -> str:
+        """A task shares the experts of the one that it extends, unless it changes what they are."""
+        own = self.tasks[task]
+        if own.extends is None:
+            return task
+        parent = self.tasks[own.extends]
+        is_shared = (own.environment, own.expert) == (parent.environment, parent.expert)
+        return self.expert_owner(own.extends) if is_shared else task
+
+    def expert_dataset(self, task: str, expert: int = 0) -> str:
+        return named(of_expert(self.expert_owner(task), expert), "expert")
+
     def own_noise(self, names: Iterable[str]) -> dict[str, Any]:
         """A node's `own_noise` keyword, if any of these names is in `noise_kinds`."""
         own = {name: self.noise_kinds[name] for name in names if name in self.noise_kinds}
@@ -314,8 +223,10 @@ class Parameters(Settings):
 
     def _check_learner(self, noise: str, method: str) -> None:
         """A stack shares the clean recording's next states, which such a noise would have lost."""
-        learner = self.methods[method].learner.kind
-        if breaks_transitions(self.noise_kind(noise)) and learner not in ("bc", "gail", "dagger"):
+        learner = self.methods[method].learner
+        is_baseline = isinstance(learner, PluginSettings) and learner.is_baseline
+        only_clones = is_baseline or learner.kind in ("bc", "gail", "dagger")
+        if breaks_transitions(self.noise_kind(noise)) and not only_clones:
             raise ValueError(
                 f"{method} cannot be studied under {noise} noise: its learner may read next "
                 "states, and would be given the true ones. Use a bc or gail learner there."

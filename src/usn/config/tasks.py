@@ -169,10 +169,13 @@ class TaskSettings(Settings):
     """What is imitated.
 
     Attributes:
+        extends: the task whose keys it starts from. It also shares that task's experts, unless
+            it changes the environment or the expert.
         training: keys that every method takes on this task, in place of its own.
         online: likewise, for the `learner` of every online method.
     """
 
+    extends: str | None = Field(None, exclude_if=lambda task: task is None)
     environment: EnvironmentSettings | None = None
     expert: ExpertSettings | None = None
     recording: RecordingSettings = RecordingSettings()

@@ -3,6 +3,7 @@
 from usn.datasets.outputs import (
     DemonstrationsDataset,
     FigureDataset,
+    MethodDataset,
     PageDataset,
     PoliciesDataset,
     TableDataset,
@@ -12,6 +13,7 @@ from usn.datasets.sources import RecordingsFileDataset, SuppliedExpertDataset
 __all__ = [
     "DemonstrationsDataset",
     "FigureDataset",
+    "MethodDataset",
     "PageDataset",
     "PoliciesDataset",
     "RecordingsFileDataset",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from kedro_datasets._typing import HTMLPreview, ImagePreview, JSONPreview, TablePreview
 
+from usn.config.methods import MethodSettings
 from usn.datasets.atomic import AtomicDataset
 from usn.errors import UsnError
 
@@ -148,8 +149,21 @@ class FigureDataset(AtomicDataset["Figure | bytes"]):
         return ImagePreview(b64encode(cast(bytes, self.load())).decode())
 
 
+class MethodDataset(AtomicDataset[MethodSettings]):
+    """A method's settings, as JSON."""
+
+    def encode(self, data: MethodSettings) -> dict[str, bytes]:
+        return {self.file_name: data.model_dump_json(indent=2).encode()}
+
+    def decode(self, files: dict[str, bytes]) -> MethodSettings:
+        return MethodSettings.model_validate(json.loads(files[self.file_name]))
+
+    def preview(self) -> JSONPreview:
+        return JSONPreview(self.read().decode())
+
+
 class PageDataset(AtomicDataset[str]):
-    """An HTML page."""
+    """An HTML page, or other text."""
 
     def encode(self, data: str) -> dict[str, bytes]:
         return {self.file_name: data.encode()}

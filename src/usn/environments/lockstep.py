@@ -35,6 +35,12 @@ class Lockstep(ExitStack):
         self.states: np.ndarray = np.empty((*self.shape, *space.shape), space.dtype)
         self._flat_states = self.states.reshape(-1, *space.shape)
 
+    def shrink(self, members: int) -> None:
+        """Leave room for fewer members. Their episodes must then be reset."""
+        self.shape, count = (members, self.shape[1]), members * self.shape[1]
+        self.envs, self._flat_states = self.envs[:count], self._flat_states[:count]
+        self.states = self.states[:members]
+
     def reset(self, streams: Sequence[np.random.Generator]) -> None:
         """Start new episodes everywhere, each member's from its own stream."""
         seeds = np.concatenate([stream.integers(2**31, size=self.shape[1]) for stream in streams])

@@ -77,7 +77,7 @@ class DQNTrainer:
         self._episodes = list(buffer.episodes)
         return steps
 
-    def policy_tensors(self) -> dict[str, Tensor]:
+    def policy_tensors(self, member: int = 0) -> dict[str, Tensor]:
         weights = self._algorithm.impl.q_function[0].state_dict()
         tensors = policy_tensors(weights, ("_encoder.", "_fc."))
         if self._settings.kind == "qr_dqn":

@@ -1,5 +1,6 @@
 """PPO experts. With continuous actions one plays its Gaussian's mean."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -18,10 +19,19 @@ class PPOTrainer:
         environments: Lockstep,
         settings: PPOSettings,
         description: PolicyDescription,
+        seeds: Sequence[int],
         device: torch.device,
     ) -> None:
-        network = ActorCritic(description, [settings.seed], scaling={}).to(device)
-        self._ppo = PPO(network, environments, settings)
+        self._environments, self._settings = environments, settings
+        self._description, self._device = description, device
+        self._ppo = self._untrained(seeds)
+
+    def keep(self, members: list[int]) -> None:
+        """Go on with only these, each as it would have among them all."""
+        state = self._ppo.state_dict(members)
+        self._environments.shrink(len(members))
+        self._ppo = self._untrained([self._ppo.network.seeds[member] for member in members])
+        self._ppo.load_state_dict(state)
 
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
         self._ppo.start_round(steps_done)
@@ -30,11 +40,17 @@ class PPOTrainer:
             self._ppo.learn(self._ppo.play())
         return rollouts * self._ppo.rollout_steps
 
-    def policy_tensors(self) -> dict[str, Tensor]:
-        return {name: stacked[0] for name, stacked in self._ppo.network.actor.tensors().items()}
+    def policy_tensors(self, member: int = 0) -> dict[str, Tensor]:
+        return {
+            name: own[member].clone() for name, own in self._ppo.network.actor.tensors().items()
+        }
 
     def state_dict(self) -> dict[str, Any]:
         return self._ppo.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._ppo.load_state_dict(state)
+
+    def _untrained(self, seeds: Sequence[int]) -> PPO:
+        network = ActorCritic(self._description, seeds, scaling={}).to(self._device)
+        return PPO(network, self._environments, self._settings)

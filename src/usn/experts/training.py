@@ -1,10 +1,9 @@
-"""Training an expert in rounds, and choosing which rounds to keep."""
+"""Training experts in rounds, until each has reached its target or spent its budget."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Protocol
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
@@ -13,24 +12,27 @@ from usn.environments.lockstep import Lockstep
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
+from usn.experts.rounds import Rounds, choose_rounds
 from usn.experts.suitability import check_expert_takes
 from usn.policies.description import PolicyDescription
 from usn.policies.encoders import encoder_for
-from usn.policies.policy import Policy, PolicyStack
+from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import library_turn
 from usn.runtime.progress import progress_bar
-from usn.runtime.seeds import episode_seeds, random_stream
+from usn.runtime.seeds import random_stream
+
+__all__ = ["choose_rounds", "train_expert", "train_experts"]
 
 
 class Trainer(Protocol):
     def train_round(self, steps_done: int, steps: int, seed: int) -> int:
-        """Train from fresh episodes and freshly seeded streams; return the steps taken.
+        """Train from fresh episodes and freshly seeded streams; return each member's steps.
 
         A round therefore depends only on `state_dict()`, which makes resuming exact.
         """
 
-    def policy_tensors(self) -> dict[str, Tensor]: ...
+    def policy_tensors(self, member: int = 0) -> dict[str, Tensor]: ...
 
     def state_dict(self) -> dict[str, Any]: ...
 
@@ -44,6 +46,17 @@ def train_expert(
     device: str = "auto",
 ) -> PolicyStack:
     """Train to the target return or the budget. Member 0 is the best round; weaker ones follow."""
+    return train_experts(environment, settings, [settings.seed], checkpoint, device)[0]
+
+
+def train_experts(
+    environment: EnvironmentSettings,
+    settings: PPOSettings | DQNSettings,
+    seeds: Sequence[int],
+    checkpoint: Checkpoint | None = None,
+    device: str = "auto",
+) -> list[PolicyStack]:
+    """An expert for each seed. PPO trains them as one stack; DQN takes only one."""
     task = Task.of(environment)
     check_expert_takes(settings, task.action_space)
     encoder, is_ppo = encoder_for(task.observation_space), isinstance(settings, PPOSettings)
@@ -53,6 +66,7 @@ def train_expert(
         channels=settings.channels,
         activation=encoder.activation_at_random if is_ppo else "relu",
     )
+    each = [settings.model_copy(update={"seed": seed}) for seed in seeds]
     with (
         Simulator(task, settings.choice_episodes) as simulator,
         library_turn(encoder.is_costly, device) as place,
@@ -60,65 +74,47 @@ def train_expert(
     ):
         trainer: Trainer
         if isinstance(settings, PPOSettings):
-            played = resources.enter_context(Lockstep(task, 1, settings.n_envs, for_expert=True))
-            trainer = PPOTrainer(played, settings, description, place)
+            played = Lockstep(task, len(seeds), settings.n_envs, for_expert=True)
+            trainer = PPOTrainer(
+                resources.enter_context(played), settings, description, seeds, place
+            )
         else:
-            trainer = DQNTrainer(task, settings, description, place)
-        return _train_in_rounds(
-            trainer, description, simulator, settings, checkpoint or Checkpoint()
-        )
+            (only,) = each
+            assert isinstance(only, DQNSettings)
+            trainer = DQNTrainer(task, only, description, place)
+        experts = [Rounds(own, description, simulator) for own in each]
+        _train_in_rounds(trainer, experts, checkpoint or Checkpoint())
+        return [expert.kept() for expert in experts]
 
 
-def _train_in_rounds(
-    trainer: Trainer,
-    description: PolicyDescription,
-    simulator: Simulator,
-    settings: PPOSettings | DQNSettings,
-    checkpoint: Checkpoint,
-) -> PolicyStack:
-    choice_seeds = episode_seeds("checkpoint_choice", settings.seed, settings.choice_episodes)
-    history: list[dict[str, Any]] = []
-    weights: list[dict[str, Tensor]] = []
+def _train_in_rounds(trainer: Trainer, experts: list[Rounds], checkpoint: Checkpoint) -> None:
+    settings, training = experts[0].settings, experts
     if saved := checkpoint.load():
-        trainer.load_state_dict(saved["trainer"])
-        history, weights = saved["history"], saved["weights"]
+        for expert, own in zip(experts, saved["experts"], strict=True):
+            vars(expert).update(own)
+        if training := _without_finished(trainer, training):
+            trainer.load_state_dict(saved["trainer"])
 
-    steps = history[-1]["steps"] if history else 0
-    title = f"Training {settings.kind} on {simulator.task.id}"
+    steps = max(expert.steps for expert in experts)
+    title = f"Training {settings.kind} on {experts[0].simulator.task.id}"
     with progress_bar(title, settings.max_steps, steps) as advance:
-        while steps < settings.max_steps and _best_return(history) < settings.target_return:
-            seed = int(random_stream(settings.seed, "expert", len(history)).integers(2**31))
+        while training:
+            stream = random_stream(settings.seed, "expert", len(training[0].history))
             budget = min(settings.round_steps, settings.max_steps - steps)
-            taken = trainer.train_round(steps, budget, seed)
+            taken = trainer.train_round(steps, budget, int(stream.integers(2**31)))
             steps += taken
-            weights.append(trainer.policy_tensors())
-            returns = simulator.returns(Policy(description, weights[-1]).labels, choice_seeds)
-            history.append({"steps": steps, "mean_return": float(returns.mean())})
+            for member, expert in enumerate(training):
+                expert.add(trainer.policy_tensors(member), steps)
+            training = _without_finished(trainer, training)
             advance(taken)
             if checkpoint.is_due():
-                state = {"trainer": trainer.state_dict(), "history": history, "weights": weights}
-                checkpoint.save(state)
-
-    kept = choose_rounds([entry["mean_return"] for entry in history], settings.weaker_checkpoints)
-    tensors = {name: torch.stack([weights[index][name] for index in kept]) for name in weights[0]}
-    changes = {
-        "members": tuple(history[index] for index in kept),
-        "default_member": 0,
-        "provenance": {
-            "expert": settings.model_dump(mode="json"),
-            "reached_target": _best_return(history) >= settings.target_return,
-            "history": history,
-        },
-    }
-    return PolicyStack(description.model_copy(update=changes), tensors)
+                each = [expert.state_dict() for expert in experts]
+                checkpoint.save({"trainer": trainer.state_dict(), "experts": each})
 
 
-def choose_rounds(returns: list[float], weaker: int) -> list[int]:
-    """The best round, then those nearest to even steps down to the worst, strongest first."""
-    values = np.array(returns)
-    levels = np.linspace(values.max(), values.min(), weaker + 1)
-    return list(dict.fromkeys(int(np.abs(values - level).argmin()) for level in levels))
-
-
-def _best_return(history: list[dict[str, Any]]) -> float:
-    return max((entry["mean_return"] for entry in history), default=-np.inf)
+def _without_finished(trainer: Trainer, training: list[Rounds]) -> list[Rounds]:
+    members = [member for member, expert in enumerate(training) if not expert.are_over]
+    if 0 < len(members) < len(training):
+        assert isinstance(trainer, PPOTrainer)
+        trainer.keep(members)
+    return [training[member] for member in members]

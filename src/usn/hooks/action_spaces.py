@@ -24,7 +24,7 @@ def _check_task(parameters: Parameters, task: str, outputs: Set[str]) -> None:
     settings = parameters.tasks[task]
     if settings.environment:
         space = Task.of(settings.environment).action_space
-        if settings.expert and named(task, "expert") in outputs:
+        if settings.expert and parameters.expert_dataset(task) in outputs:
             check_expert_takes(settings.expert, space)
         _check_study(parameters, task, outputs, space.is_continuous)
     # Otherwise only the file can say, and the nodes refuse once it has been read.
@@ -34,7 +34,7 @@ def _check_task(parameters: Parameters, task: str, outputs: Set[str]) -> None:
 
 def _check_study(parameters: Parameters, task: str, outputs: Set[str], continuous: bool) -> None:
     parts, correlation = (
-        [p for p in parameters.study.parts if p.task == task],
+        [p for p in parameters.study.all_parts if p.task == task],
         parameters.correlation,
     )
     for part in parts:

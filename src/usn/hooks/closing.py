@@ -15,7 +15,7 @@ from rich.table import Table
 from usn.config.names import SEPARATOR
 from usn.datasets.atomic import AtomicDataset
 
-MAX_LISTED_OUTPUTS = 16
+MAX_LISTED_OUTPUTS = 20
 
 
 class ClosingHooks:
@@ -42,9 +42,10 @@ def _location(dataset: Any) -> str:
 
 def _print_tables(console: Console, catalog: DataCatalog) -> None:
     from usn.analysis.report import list_cautions
-    from usn.analysis.tables import describe_panel, score_table
+    from usn.analysis.tables import describe_intervals, describe_panel, score_table
 
-    for _, panel in catalog["summary"].load().groupby(["task", "noise"], sort=False):
+    summary = catalog["summary"].load()
+    for _, panel in summary.groupby(["task", "noise"], sort=False):
         frame = score_table(panel)
         table = Table(*frame.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for row in frame.itertuples(index=False):
@@ -56,7 +57,7 @@ def _print_tables(console: Console, catalog: DataCatalog) -> None:
                 console, console.options.update_width(999), table
             ).maximum
         console.print(table)
-    console.print("\nMean over seeds [95% bootstrap interval].")
+    console.print(f"\n{describe_intervals(summary)}")
     for caution in list_cautions(catalog["results"].load()):
         console.print(caution, style="yellow")
     console.print()

@@ -47,7 +47,8 @@ def check_run(pipeline: Pipeline, catalog: DataCatalog, pinned: dict[str, str] |
 
 
 def _check_inputs(pipeline: Pipeline, catalog: DataCatalog, are_pinned: bool) -> None:
-    everything = Pipeline(list({node for stage in pipelines.values() for node in stage.nodes}))
+    by_name = {node.name: node for stage in pipelines.values() for node in stage.nodes}
+    everything = Pipeline(list(by_name.values()))
     outputs = everything.all_outputs()
     for name in sorted(pipeline.inputs()):
         if name not in outputs:

@@ -53,6 +53,7 @@ class Batch:
 
     Those are standardised (members, features, B) vectors, or (members, B, C, H, W) images.
     Continuous actions are (members, B, channels), standardised as the head's outputs are.
+    `rows` are the (members, B) places of the states in the recording.
     """
 
     observations: Tensor
@@ -60,6 +61,7 @@ class Batch:
     draws: Tensor
     streams: Streams
     successors: Successors | None = None
+    rows: np.ndarray | None = None
 
 
 class _VectorTable:
@@ -160,4 +162,4 @@ class BatchSource:
         draws = streams.uniform("objective", updates, batch_size)
         for update, actions in enumerate(self._targets(torch.from_numpy(labels).to(self._device))):
             observations, successors = self._table.gather(rows[update])
-            yield Batch(observations, actions, draws[:, update], streams, successors)
+            yield Batch(observations, actions, draws[:, update], streams, successors, rows[update])

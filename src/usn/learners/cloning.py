@@ -10,6 +10,7 @@ from usn.config.methods import MethodSettings
 from usn.learners.batches import Batch
 from usn.learners.own_objective import stack_objective
 from usn.objectives.base import Loss
+from usn.objectives.positive import CrossEntropy
 from usn.policies.description import PolicyDescription
 from usn.policies.network import PolicyNetwork
 from usn.policies.stacked import StackedLinear
@@ -28,7 +29,7 @@ class Cloning(nn.Module):
         self, method: MethodSettings, description: PolicyDescription, seeds: Sequence[int]
     ) -> None:
         super().__init__()
-        self.method = method
+        self.method, self.updates_done = method, 0
         self.objective = stack_objective(method.objective, seeds)
         self.network = PolicyNetwork(description, seeds)
 
@@ -37,6 +38,9 @@ class Cloning(nn.Module):
         features = self.network.encoder(batch.observations)
         logits = self.network.head(self.drop_out(features, batch))
         return self.imitation_loss(logits, features, batch)
+
+    def before_training(self, n_rows: int) -> None:
+        """Called once, for a learner that keeps something for each row."""
 
     def after_update(self, updates_done: int) -> None:
         """Called after each optimiser step."""
@@ -51,9 +55,12 @@ class Cloning(nn.Module):
         if self.method.uses_mc_dropout:
             probabilities = self.dropout_passes(self.network.head, features, batch).softmax(-2)
             uncertainty = dropout_variance(probabilities.mT).mean(-1) / LARGEST_VARIANCE
-        return self.objective(
+        loss = self.objective(
             logits.mT, batch.actions, draws=batch.draws, dropout_uncertainty=uncertainty
         )
+        if self.updates_done < self.method.training.warm_up * self.method.training.updates:
+            return Loss(CrossEntropy()(logits.mT, batch.actions).total, loss.terms)
+        return loss
 
     def drop_out(self, features: Tensor, batch: Batch) -> Tensor:
         if self.method.training.dropout == 0:

@@ -68,6 +68,7 @@ def train_stack(
     scaling = measure_scaling(transitions) if scaling is None else scaling
     learner = _build_learner(method, description, seeds, scaling).to(place)
     learner.network.head.fit_scaling(member.actions[member.allowed_rows] for member in members)
+    learner.before_training(len(transitions))
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
     is_small = (rows_each or len(transitions)) < settings.early_stopping_below
     stopping = EarlyStopping(members, transitions.action_space) if is_small else None
@@ -102,6 +103,7 @@ def train_stack(
             torch.default_generator.manual_seed(seeds[0] + len(history))  # For a user's learner.
             for batch in source.block(len(history), updates, settings.batch_size):
                 optimiser.param_groups[0]["lr"] = _learning_rate(settings, done)
+                learner.updates_done = done
                 loss = learner.loss(batch)
                 optimiser.zero_grad()
                 # Members share no weights, so the sum gives each the gradient of its own loss.

@@ -6,7 +6,7 @@ from typing import Any
 
 from kedro.pipeline import Node
 
-from usn.config.names import SEPARATOR, named
+from usn.config.names import SEPARATOR, named, task_of
 
 
 def stage_node(
@@ -25,7 +25,7 @@ def stage_node(
     if tags is None and subject:
         # A subject is a task and perhaps a method, or else task, noise, part and perhaps a method.
         pieces = subject.split(SEPARATOR)
-        tags = pieces[:2] + pieces[3:]
+        tags = [task_of(pieces[0]), *pieces[:2], *pieces[3:]]
     return Node(
         update_wrapper(partial(function, **fixed), function) if fixed else function,
         inputs,

@@ -5,12 +5,20 @@ from typing import Any
 
 from kedro.framework import project
 from kedro.utils import find_kedro_project
+from omegaconf import DictConfig, OmegaConf
 
 from usn.config.names import named
 from usn.config.study import Parameters
 from usn.config.tasks import SuppliedExpertSettings
 from usn.project.conf_folder import ConfLoader
+from usn.project.folder import shipped_conf
 from usn.project.parameters import DEFAULT_STUDY_ENVS, read_all_parameters
+
+# A project that release 0.1.0 made has no entries for these, and takes the shipped ones.
+LATER_DATASETS = (
+    *("tuning", "{task}__{method}__settings"),
+    *("aggregates", "latex_tables", "returns_pdf", "returns_svg"),
+)
 
 _active: "StudyConfigLoader | None" = None
 
@@ -49,7 +57,7 @@ class StudyConfigLoader(ConfLoader):
         if key == "catalog":
             global _active
             _active = self
-            return self._source_datasets() | super().__getitem__(key)
+            return self._source_datasets() | _later_datasets() | super().__getitem__(key)
         return super().__getitem__(key)
 
     def _source_datasets(self) -> dict[str, Any]:
@@ -74,6 +82,12 @@ class StudyConfigLoader(ConfLoader):
                     },
                 }
         return entries
+
+
+def _later_datasets() -> dict[str, Any]:
+    shipped = OmegaConf.load(shipped_conf() / "base/catalog.yml")
+    assert isinstance(shipped, DictConfig)
+    return {name: OmegaConf.to_container(shipped[name], resolve=True) for name in LATER_DATASETS}
 
 
 def active_loader() -> StudyConfigLoader:

@@ -6,6 +6,7 @@ from typing import Any
 
 from usn.config.base import merge, parse_settings
 from usn.config.study import Parameters
+from usn.config.variants import with_variants
 from usn.errors import UsnError, describe_unknown
 from usn.project.conf_folder import ConfFolder
 from usn.runtime.progress import warn_once
@@ -53,7 +54,7 @@ def read_all_parameters(
             f"{describe_unknown('key', key, [*Parameters.model_fields, *map(str, own)])} "
             "Keys for your own nodes go in conf/base/parameters_PIPELINE.yml."
         )
-    return parse_settings(Parameters, values), own
+    return with_variants(parse_settings(Parameters, values)), own
 
 
 def _read(folder: ConfFolder) -> dict[str, Any]:

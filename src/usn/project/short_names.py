@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from kedro.pipeline import Node, Pipeline
 
-from usn.config.names import SEPARATOR
+from usn.config.names import SEPARATOR, of_expert
 from usn.config.study import StudySettings
 
 VISIBLE = 26
@@ -20,12 +20,17 @@ class ShortNames:
     def __init__(self, study: StudySettings, graphs: Iterable[Pipeline]) -> None:
         nodes = {node for graph in graphs for node in graph.nodes}
         tasks, kinds, labels = (
-            _abbreviations({getattr(part, axis) for part in study.parts})
+            _abbreviations({getattr(part, axis) for part in study.all_parts})
             for axis in ("task", "noise", "label")
         )
-        self._tasks = tasks
+        self._tasks = {
+            of_expert(task, expert): "-".join(filter(None, [short, f"e{expert}" * bool(expert)]))
+            for task, short in tasks.items()
+            for expert in study.experts_of(task)
+        }
         self._parts = {
-            p.name: [tasks[p.task], kinds[p.noise], labels[p.label]] for p in study.parts
+            p.name: [self._tasks[p.source], kinds[p.noise], labels[p.label]]
+            for p in study.all_parts
         }
         datasets = {name for node in nodes for name in node.inputs + node.outputs}
         self.datasets = _distinct(_fitted({name: self._shorten(name) for name in datasets}))

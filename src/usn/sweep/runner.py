@@ -4,7 +4,6 @@ import logging
 import re
 import tempfile
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
@@ -96,7 +95,11 @@ class _Sweep:
             {node.name: [parent.name for parent in dependencies[node]] for node in pipeline.nodes}
         )
         self._order.prepare()
-        self._ready: deque[Node] = deque()
+        self._heights = dict.fromkeys(pipeline.nodes, 0)
+        for node in reversed(pipeline.nodes):
+            for parent in dependencies[node]:
+                self._heights[parent] = max(self._heights[parent], self._heights[node] + 1)
+        self._ready: list[Node] = []
         self._held_elsewhere: list[Node] = []
         self._announced: set[str] = set()
         self._running: dict[Future[None], tuple[Job, FileLock | None]] = {}
@@ -131,7 +134,9 @@ class _Sweep:
             self._ready += [self._nodes[name] for name in self._order.get_ready()]
             if not self._ready:
                 return
-            node = self._ready.popleft()
+            # The longest chain first, so that no worker is left with it alone at the end.
+            node = max(self._ready, key=self._heights.__getitem__)
+            self._ready.remove(node)
             try:
                 if self._start(node):
                     self._order.done(node.name)

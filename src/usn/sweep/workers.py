@@ -17,6 +17,15 @@ from usn.sweep.job import Job
 from usn.sweep.provenance import Provenance, first_few
 
 CONNECT_SECONDS = 10
+WORKER_BYTES = 2 * 2**30
+
+
+def workers_that_fit() -> int:
+    """One for each core that this process may use, as far as its memory allows."""
+    from dask.system import CPU_COUNT
+    from distributed.system import MEMORY_LIMIT
+
+    return max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
 
 
 class DaskWorkers:

@@ -127,8 +127,15 @@ class PPO:
         for gradient in gradients:
             gradient.mul_(shrinking)
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"network": self.network.state_dict(), "optimiser": self._optimiser.state_dict()}
+    def state_dict(self, members: list[int] | None = None) -> dict[str, Any]:
+        """Of all the members, or of these."""
+
+        def chosen(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {name: t[members] if members and t.ndim else t for name, t in tensors.items()}
+
+        optimiser = self._optimiser.state_dict()
+        optimiser["state"] = {place: chosen(own) for place, own in optimiser["state"].items()}
+        return {"network": chosen(self.network.state_dict()), "optimiser": optimiser}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["network"])

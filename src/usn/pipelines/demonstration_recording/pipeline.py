@@ -1,6 +1,8 @@
+from typing import Any
+
 from kedro.pipeline import Node
 
-from usn.config.names import named
+from usn.config.names import named, of_expert
 from usn.config.study import Parameters
 from usn.pipelines.demonstration_recording.import_nodes import import_recordings
 from usn.pipelines.demonstration_recording.nodes import record_expert
@@ -10,14 +12,18 @@ from usn.pipelines.wiring import stage_node
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
     nodes = []
     for task in parameters.study.all_tasks:
-        output = named(task, "demonstrations")
         if parameters.tasks[task].recordings_file:
-            nodes.append(
-                stage_node(import_recordings, task, [named(task, "recordings_file")], output)
-            )
+            file, output = named(task, "recordings_file"), named(task, "demonstrations")
+            nodes.append(stage_node(import_recordings, task, [file], output))
         else:
-            settings = [f"params:tasks.{task}.{key}" for key in ("environment", "recording")]
-            nodes.append(
-                stage_node(record_expert, task, [named(task, "expert"), *settings], output)
-            )
+            nodes += [
+                _recording_node(parameters, task, n) for n in parameters.study.experts_of(task)
+            ]
     return nodes
+
+
+def _recording_node(parameters: Parameters, task: str, expert: int) -> Node:
+    settings = [f"params:tasks.{task}.{key}" for key in ("environment", "recording")]
+    inputs, source = [parameters.expert_dataset(task, expert), *settings], of_expert(task, expert)
+    fixed: dict[str, Any] = {"number": expert} if expert else {}
+    return stage_node(record_expert, source, inputs, named(source, "demonstrations"), **fixed)

@@ -48,6 +48,7 @@ def measure_references(
     *,
     task: str,
     seeds: Sequence[int],
+    number: int = 0,
 ) -> "pd.DataFrame":
     """The two ends of the normalised scale, on each seed's own evaluation episodes.
 
@@ -62,7 +63,7 @@ def measure_references(
     from usn.runtime.seeds import random_stream
 
     recorded = demonstrations.finished_returns()
-    table = pd.DataFrame({"task": task, "seed": seeds}).assign(
+    table = pd.DataFrame({"task": task, "seed": seeds, "expert": number}).assign(
         expert_return=recorded.mean() if recorded.size else np.nan,
         random_return=np.nan,
         expert_reached_target=demonstrations.provenance.get("reached_target"),

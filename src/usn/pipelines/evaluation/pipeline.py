@@ -1,65 +1,79 @@
 from typing import Any
 
+import yaml
 from kedro.pipeline import Node
+from pydantic_core import to_jsonable_python
 
-from usn.config.names import named
-from usn.config.study import Parameters, Part
-from usn.pipelines.evaluation.nodes import evaluate, measure_references
-from usn.pipelines.evaluation.report_nodes import plot_drift, plot_returns, write_report
-from usn.pipelines.evaluation.table_nodes import collect_drift, collect_results, summarise_results
+from usn.config.study import Parameters
+from usn.pipelines.evaluation.report_nodes import (
+    export_for_paper,
+    plot_drift,
+    plot_returns,
+    write_report,
+)
+from usn.pipelines.evaluation.table_nodes import (
+    aggregate_results,
+    collect_drift,
+    collect_results,
+    summarise_results,
+)
+from usn.pipelines.scoring import reference_nodes, scoring_node
 from usn.pipelines.wiring import stage_node
+
+REPORTED = {
+    **{name: name for name in ("results", "summary", "comparisons", "aggregates", "drift")},
+    **{name: name for name in ("drift_figure", "correlation_figure")},
+    "figure": "returns_figure",
+}
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
-    grids = parameters.study.grids
-    references = [
-        stage_node(
-            measure_references,
-            task,
-            _task_inputs(parameters, task),
-            named(task, "references"),
-            task=task,
-            seeds=sorted({seed for grid in grids if task in grid.tasks for seed in grid.seeds}),
-        )
-        for task in parameters.study.all_tasks
-    ]
+    references = reference_nodes(parameters)
     scores = [
-        _scoring_node(parameters, part, method)
+        scoring_node(parameters, part, method)
         for part in parameters.study.parts
         for method in part.methods
     ]
     tables = [node.outputs[0] for node in references + scores]
-    summaries = ["summary", "comparisons"]
-    reported = ["results", *summaries, "returns_figure"]
+    layout: dict[str, Any] = {"n_references": len(references)}
+    if variants := [own for own in parameters.study.variants if not own.is_candidate]:
+        layout["variants"] = variants
+    compared = ["results", "params:study.baselines"]
     nodes = [
         *references,
         *scores,
-        stage_node(collect_results, None, tables, "results", n_references=len(references)),
-        stage_node(summarise_results, None, ["results", "params:study.baselines"], summaries),
+        stage_node(collect_results, None, tables, "results", **layout),
+        stage_node(summarise_results, None, compared, ["summary", "comparisons"]),
+        stage_node(aggregate_results, None, compared, "aggregates"),
         stage_node(plot_returns, None, ["summary"], "returns_figure"),
+        stage_node(
+            export_for_paper,
+            None,
+            ["summary", "comparisons", "aggregates"],
+            ["latex_tables", "returns_pdf", "returns_svg"],
+        ),
     ]
     if drifts := [name for node in scores for name in node.outputs[1:]]:
         nodes.append(stage_node(collect_drift, None, drifts, "drift"))
         nodes.append(stage_node(plot_drift, None, ["drift"], "drift_figure"))
-        reported += ["drift", "drift_figure"]
-    return [*nodes, stage_node(write_report, None, reported, "report", study=study)]
+    return [*nodes, report_node(parameters, study, nodes)]
 
 
-def _task_inputs(parameters: Parameters, task: str) -> dict[str, str]:
-    inputs = {"demonstrations": named(task, "demonstrations"), "settings": "params:evaluation"}
-    if parameters.tasks[task].environment:
-        inputs["environment"] = f"params:tasks.{task}.environment"
-    if parameters.tasks[task].expert:
-        inputs["expert"] = named(task, "expert")
-    return inputs
-
-
-def _scoring_node(parameters: Parameters, part: Part, method: str) -> Node:
-    stack, settings = named(part.name, method), parameters.methods[method]
-    inputs = {"policies": named(stack, "policies")} | _task_inputs(parameters, part.task)
-    if settings.has_clones:
-        inputs["clones"] = named(stack, "clones")
-    outputs = ["scores", "drift"] if "expert" in inputs else ["scores"]
-    own = parameters.tasks[part.task].training.get("encoder") or settings.training.encoder
-    fixed: dict[str, Any] = {"encoder": dict(own)} if own else {}
-    return stage_node(evaluate, stack, inputs, [named(stack, name) for name in outputs], **fixed)
+def report_node(parameters: Parameters, study: str, others: list[Node]) -> Node:
+    """It shows what the other nodes of its pipeline make."""
+    made = {name for node in others for name in node.outputs}
+    inputs = {keyword: name for keyword, name in REPORTED.items() if name in made}
+    grid = parameters.study
+    noise = {part.noise: parameters.noise_kind(part.noise) for part in grid.parts}
+    settings = {
+        "study": grid.model_dump(mode="json", exclude={"variants"}, exclude_defaults=True),
+        "evaluation": parameters.evaluation,
+        "tasks": {name: parameters.tasks[name] for name in grid.all_tasks},
+        "noise": parameters.noise,
+        "noise_kinds": noise,
+        "methods": {name: parameters.methods[name] for name in grid.all_methods},
+    }
+    text = yaml.safe_dump(
+        to_jsonable_python(settings, exclude_none=True), default_flow_style=None, sort_keys=False
+    )
+    return stage_node(write_report, None, inputs, "report", study=study, settings=text)

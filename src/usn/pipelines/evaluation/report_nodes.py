@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +17,19 @@ def plot_drift(drift: "pd.DataFrame") -> "Figure":
     return figures.plot_drift(drift)
 
 
+def export_for_paper(
+    summary: "pd.DataFrame", comparisons: "pd.DataFrame", aggregates: "pd.DataFrame"
+) -> tuple[str, "Figure", "Figure"]:
+    """The tables in LaTeX, and the figure of returns for each of two vector formats."""
+    from usn.analysis.latex import render_tables
+
+    return (
+        render_tables(summary, comparisons, aggregates),
+        plot_returns(summary),
+        plot_returns(summary),
+    )
+
+
 def write_report(
     results: "pd.DataFrame",
     summary: "pd.DataFrame",
@@ -26,7 +39,8 @@ def write_report(
     drift_figure: "Figure | bytes" = b"",
     *,
     study: str,
+    **more: Any,
 ) -> str:
     from usn.analysis.report import render_report
 
-    return render_report(study, results, summary, comparisons, figure, drift, drift_figure)
+    return render_report(study, results, summary, comparisons, figure, drift, drift_figure, **more)

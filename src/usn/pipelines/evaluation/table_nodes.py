@@ -1,6 +1,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from usn.config.grids import Variant
+from usn.config.variants import in_words
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -10,7 +13,9 @@ LEADING_COLUMNS = [
 ]
 
 
-def collect_results(*tables: "pd.DataFrame", n_references: int) -> "pd.DataFrame":
+def collect_results(
+    *tables: "pd.DataFrame", n_references: int, variants: Sequence[Variant] = ()
+) -> "pd.DataFrame":
     """One row for each policy, from each task's references and then each stack's scores."""
     import pandas as pd
 
@@ -25,7 +30,22 @@ def collect_results(*tables: "pd.DataFrame", n_references: int) -> "pd.DataFrame
         return column if column.name in ("rate", "seed") else pd.Series(column.factorize()[0])
 
     ordered = results.sort_values(["task", "noise", "method", "rate", "seed"], key=in_study_order)
-    return ordered[[*LEADING_COLUMNS, *results.columns.drop(LEADING_COLUMNS)]]
+    ordered = ordered[[*LEADING_COLUMNS, *results.columns.drop(LEADING_COLUMNS)]]
+    return _with_varied_settings(ordered.reset_index(drop=True), variants)
+
+
+def _with_varied_settings(results: "pd.DataFrame", variants: Sequence[Variant]) -> "pd.DataFrame":
+    """A column for each setting that varies, and the name that each variant started from."""
+    for variant in variants:
+        column = variant.axis.removesuffix("s")
+        is_own = results[column] == variant.name
+        described = {f"base_{column}": variant.of, **variant.changes}
+        if column == "method":
+            described["setting"] = in_words(variant.changes)
+        for name, value in described.items():
+            results[name] = results.get(name, results[column].map(lambda _: None)).astype(object)
+            results.loc[is_own, name] = str(value) if isinstance(value, list | dict) else value
+    return results
 
 
 def summarise_results(
@@ -34,6 +54,12 @@ def summarise_results(
     from usn.analysis.statistics import compare, summarise
 
     return summarise(results), compare(results, baselines)
+
+
+def aggregate_results(results: "pd.DataFrame", baselines: Sequence[str]) -> "pd.DataFrame":
+    from usn.analysis.aggregates import aggregate
+
+    return aggregate(results, baselines)
 
 
 def collect_drift(*tables: "pd.DataFrame") -> "pd.DataFrame":

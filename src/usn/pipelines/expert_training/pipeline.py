@@ -1,20 +1,38 @@
+from itertools import groupby
+
 from kedro.pipeline import Node
 
-from usn.config.names import named
+from usn.config.names import named, of_expert
 from usn.config.study import Parameters
-from usn.config.tasks import SuppliedExpertSettings
-from usn.pipelines.expert_training.nodes import adopt_expert, train_expert
+from usn.config.tasks import PPOSettings, SuppliedExpertSettings
+from usn.pipelines.expert_training.nodes import adopt_expert, train_expert, train_more_experts
 from usn.pipelines.wiring import stage_node
+
+# The first expert trains alone, so that studies with any number of experts can share it.
+MOST_TOGETHER = 4
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
-    nodes = []
+    numbers: dict[str, set[int]] = {}
     for task in parameters.study.all_tasks:
-        expert, environment = parameters.tasks[task].expert, f"params:tasks.{task}.environment"
-        if isinstance(expert, SuppliedExpertSettings):
-            inputs = [named(task, "supplied_expert"), environment]
-            nodes.append(stage_node(adopt_expert, task, inputs, named(task, "expert")))
-        elif expert is not None:
-            inputs = [environment, f"params:tasks.{task}.expert", "params:device"]
-            nodes.append(stage_node(train_expert, task, inputs, named(task, "expert")))
+        owner = parameters.expert_owner(task)
+        numbers.setdefault(owner, set()).update(parameters.study.experts_of(task))
+    return [node for task, own in numbers.items() for node in _nodes(parameters, task, sorted(own))]
+
+
+def _nodes(parameters: Parameters, task: str, numbers: list[int]) -> list[Node]:
+    expert, environment = parameters.tasks[task].expert, f"params:tasks.{task}.environment"
+    if expert is None:
+        return []
+    if isinstance(expert, SuppliedExpertSettings):
+        inputs = [named(task, "supplied_expert"), environment]
+        return [stage_node(adopt_expert, task, inputs, named(task, "expert"))]
+    inputs = [environment, f"params:tasks.{task}.expert", "params:device"]
+    nodes = [stage_node(train_expert, task, inputs, named(task, "expert"))]
+    size = MOST_TOGETHER if isinstance(expert, PPOSettings) else 1
+    for _, group in groupby(numbers[1:], lambda number: (number - 1) // size):
+        together = list(group)
+        outputs = [named(of_expert(task, number), "expert") for number in together]
+        subject = of_expert(task, together[0])
+        nodes.append(stage_node(train_more_experts, subject, inputs, outputs, numbers=together))
     return nodes

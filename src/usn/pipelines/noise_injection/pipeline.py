@@ -11,11 +11,11 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
         stage_node(
             inject_noise,
             part.name,
-            [named(part.task, "demonstrations"), "params:noise"],
+            [named(part.source, "demonstrations"), "params:noise"],
             [named(part.name, "labels"), named(part.name, "confusion")],
             kind=part.noise,
             cells=part.cells,
             **parameters.own_noise([part.noise]),
         )
-        for part in parameters.study.parts
+        for part in parameters.study.all_parts
     ]

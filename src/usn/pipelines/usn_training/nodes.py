@@ -1,8 +1,11 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
+from usn.errors import UsnError
 from usn.pipelines.labels import ARRAY_COLUMNS, check_labels_belong, kept_rows, logged_labels
 from usn.runtime.checkpoints import current_checkpoint
+from usn.runtime.versions import current_commit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +32,8 @@ def train(
     check_labels_belong(labels, demonstrations)
     settings = settings.with_changes(task_changes)
     members = members_of(labels)
+    if settings.oracle:
+        members = [_on_right_labels(member, demonstrations) for member in members]
     trained = train_on_recordings(
         demonstrations,
         [holding_out(member, demonstrations) for member in members] if held_out else members,
@@ -54,6 +59,13 @@ def members_of(labels: "pd.DataFrame") -> list["Member"]:
     ]
 
 
+def _on_right_labels(member: "Member", clean: "Demonstrations") -> "Member":
+    rows = member.allowed_rows
+    if not (is_right := member.actions[rows] == clean.actions[rows]).any():
+        raise UsnError("no label is right at this noise rate, so an oracle has nothing to learn.")
+    return replace(member, rows=rows[is_right])
+
+
 def place_in_study(
     policies: "PolicyStack", labels: "pd.DataFrame", identity: dict[str, Any]
 ) -> "PolicyStack":
@@ -61,6 +73,7 @@ def place_in_study(
     conditions = labels.drop(columns=[*ARRAY_COLUMNS, "recordings"], errors="ignore").to_dict(
         "records"
     )
+    identity = identity | {"commit": current_commit()}
     members = zip(conditions, policies.description.members, strict=True)
     return policies.described(
         members=tuple(identity | condition | member for condition, member in members)

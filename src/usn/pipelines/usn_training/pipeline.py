@@ -6,16 +6,22 @@ from usn.config.methods import RepairSettings
 from usn.config.names import named
 from usn.config.noise import changes_recording
 from usn.config.study import Parameters, Part
+from usn.pipelines.scoring import scoring_node
 from usn.pipelines.usn_training import faulty_repair_nodes, repair_nodes
 from usn.pipelines.usn_training.dagger_nodes import train_dagger
 from usn.pipelines.usn_training.nodes import train
 from usn.pipelines.usn_training.online_nodes import train_online
+from usn.pipelines.usn_training.tuning_nodes import (
+    choose_settings,
+    rank_candidates,
+    score_candidates,
+)
 from usn.pipelines.wiring import stage_node
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
     nodes: list[Node] = []
-    for part in parameters.study.parts:
+    for part in parameters.study.all_parts:
         # Methods that repair in the same way share one repair.
         repairs = {parameters.methods[method].repair for method in part.methods}
         repairers = {r: _repair_node(parameters, part, r) for r in repairs if r is not None}
@@ -24,7 +30,28 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
             wanted = parameters.methods[method].repair
             labels = repairers[wanted].outputs[0] if wanted else named(part.name, "labels")
             nodes += _training_nodes(parameters, part, method, labels)
-    return nodes
+    return nodes + _tuning_nodes(parameters)
+
+
+def _tuning_nodes(parameters: Parameters) -> list[Node]:
+    """Candidates are scored in this stage, since the study's own training waits for the choice."""
+    study = parameters.study
+    if not study.tuning_parts:
+        return []
+    scoring = [
+        scoring_node(parameters, part, method, score_candidates)
+        for part in study.tuning_parts
+        for method in part.methods
+    ]
+    scores = [node.outputs[0] for node in scoring]
+    tried = {own.name: (own.of, own.changes) for own in study.variants if own.is_candidate}
+    nodes = [*scoring, stage_node(rank_candidates, None, scores, "tuning", candidates=tried)]
+    for task, method in dict.fromkeys((p.task, m) for p in study.parts for m in p.methods):
+        if candidates := {own.name: own.changes for own in study.candidates(method)}:
+            subject, inputs = named(task, method), [f"params:methods.{method}", "tuning"]
+            output, fixed = named(subject, "settings"), {"task": task, "candidates": candidates}
+            nodes.append(stage_node(choose_settings, subject, inputs, output, tags=None, **fixed))
+    return [node.tag("tuning") for node in nodes]
 
 
 def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str) -> list[Node]:
@@ -32,9 +59,11 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
     changes = parameters.task_changes(part.task, method)
     fixed: dict[str, Any] = {"task": part.task, "method": method, "task_changes": changes}
     inputs = [
-        named(part.task, "demonstrations"),
+        named(part.source, "demonstrations"),
         labels,
-        f"params:methods.{method}",
+        named(part.task, method, "settings")
+        if parameters.study.candidates(method)
+        else f"params:methods.{method}",
         "params:device",
     ]
     outputs = [named(stack, "policies"), named(stack, "curves")]
@@ -48,7 +77,7 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
     fixed |= parameters.own_noise([part.noise])
     starts = [node.outputs[0] for node in cloning]
     if settings.asks_expert:
-        starts.append(named(part.task, "expert"))
+        starts.append(parameters.expert_dataset(part.task, part.expert))
     further = train_dagger if settings.asks_expert else train_online
     return [*cloning, stage_node(further, stack, [*inputs, *world, *starts], outputs, **fixed)]
 
@@ -66,7 +95,7 @@ def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -
     return stage_node(
         faulty_repair_nodes.repair if remade else repair_nodes.repair,
         subject,
-        [named(part.task, "demonstrations"), named(part.name, "labels")],
+        [named(part.source, "demonstrations"), named(part.name, "labels")],
         named(subject, "repaired"),
         tags=[part.task, part.noise, *served],
         settings=settings,
