@@ -127,7 +127,7 @@ def test_curiosity_pays_the_forward_error_and_its_loss_mixes_both_models():
 @pytest.mark.parametrize("reward", [1.0, 0.01])
 def test_uwac_down_weights_uncertain_targets_whatever_the_rewards_scale(reward):
     samples = torch.tensor([[[0.0, 0.0, 5.0], [4.0, 0.2, 5.0]]])  # variances 4, 0.01 and 0
-    weights = uwac_weights(samples * reward, torch.full((1, 3), reward), beta=0.5)
+    weights = uwac_weights(samples * reward, beta=0.5, reward_scale=reward)
     torch.testing.assert_close(weights, torch.tensor([[0.125, 1.0, 1.0]]))
 
 

@@ -96,7 +96,7 @@ class BCQSettings(QLearningSettings):
         logit_penalty: the weight of the imitator's mean squared logit.
         penalty_on: `log_probabilities` is d3rlpy's form of that penalty.
         uwac_beta: if set, weigh each TD error by min(1, beta / Var[target Q]) (Eq. 7),
-            with Q in units of the mean reward.
+            with Q in units of `reward.scale`.
     """
 
     kind: Literal["bcq"] = "bcq"

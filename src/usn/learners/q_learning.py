@@ -112,7 +112,7 @@ class BCQ(QLearning):
         if self.settings.uwac_beta is not None:
             passes = self.dropout_passes(self.target_head, target_features, batch)
             samples = at_action(passes, next_actions.unsqueeze(1).expand(-1, passes.shape[1], -1))
-            weights = uwac_weights(samples, rewards, self.settings.uwac_beta)
+            weights = uwac_weights(samples, self.settings.uwac_beta, self.settings.reward.scale)
             td_losses = td_losses * weights
             terms |= {"uwac_weight": weights.mean(-1), "uwac_weight_std": weights.std(-1, False)}
 
@@ -125,13 +125,13 @@ class BCQ(QLearning):
         )
 
 
-def uwac_weights(samples: Tensor, rewards: Tensor, beta: float) -> Tensor:
+def uwac_weights(samples: Tensor, beta: float, reward_scale: float = 1.0) -> Tensor:
     """min(1, beta / variance) over the T dropout passes of (members, T, B) target values.
 
-    The values are in units of the mean reward: beta was chosen for rewards near 1.
+    The values are in units of the reward's scale, since beta was chosen for rewards near 1.
     """
     variance = (samples - samples.mean(1, keepdim=True)).square().mean(1)
-    allowed = beta * rewards.abs().mean(-1, keepdim=True).square()
+    allowed = beta * reward_scale**2
     return torch.where(variance > allowed, allowed / variance, 1)
 
 
