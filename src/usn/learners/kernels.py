@@ -7,6 +7,12 @@ import torch
 
 # Below this many multiplications, a call to oneDNN costs more than it saves.
 WORTHWHILE_FROM = 4_000_000
+# And below this many, threads spend longer waiting for each other than they save.
+THREADS_FROM = 12_000_000
+
+
+def threads_for(multiplications: float) -> int:
+    return torch.get_num_threads() if multiplications >= THREADS_FROM else 1
 
 
 @contextmanager

@@ -14,13 +14,13 @@ from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
-from usn.learners.kernels import fast_batched_products
+from usn.learners.kernels import fast_batched_products, threads_for
 from usn.learners.q_learning import BCQ, CQL
 from usn.policies.description import PolicyDescription
 from usn.policies.encoders import Encoder, InputScaling, encoder_for
 from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint
-from usn.runtime.devices import resolve_device
+from usn.runtime.devices import resolve_device, torch_threads
 from usn.runtime.progress import progress_bar
 
 # The last two start here as clones, and are taken further in a simulator.
@@ -92,8 +92,11 @@ def train_stack(
         if stopping:
             stopping.state = saved["stopping"]
 
+    multiplications = len(seeds) * settings.batch_size * max(settings.hidden) ** 2
+    is_plain = not (learner.network.encoder.is_costly or settings.encoder)
     with (
-        fast_batched_products(len(seeds) * settings.batch_size * max(settings.hidden) ** 2),
+        fast_batched_products(multiplications),
+        torch_threads(threads_for(multiplications if is_plain else math.inf)),
         torch.random.fork_rng(devices=[]),
         progress_bar(title, settings.updates, done) as advance,
     ):

@@ -23,8 +23,9 @@ from usn.runtime.progress import progress_bar
 BATCH_SIZE = 128
 STACK_SIZE = StudySettings.model_fields["stack_size"].default
 CASES = (("bc", 64), ("bcq", 64), ("cql", 64), ("bc", 256))
-REFERENCE_UPDATES = 300
+REFERENCE_UPDATES, SINGLE_UPDATES = 300, 1000
 STACK_UPDATES = {64: 150, 256: 25}
+Trainer = Callable[[int], Any]  # It makes this many updates.
 
 
 @dataclass(frozen=True)
@@ -50,37 +51,58 @@ def run_benchmark(threads: int, repeats: int) -> list[Timing]:
 
     d3rlpy has no curiosity module, so both Q-learners get a constant reward.
     """
-    actor = random_actor(4, np.random.default_rng(0))
-    data = record(actor, EnvironmentSettings(id="LunarLander-v3"), RecordingSettings(steps=20_000))
-    timings = []
-    with torch_threads(threads), progress_bar("Timing", len(CASES) * repeats) as advance:
+    data, timings = random_play(), []
+    with torch_threads(threads), progress_bar("Timing", len(CASES)) as advance:
         for learner, width in CASES:
-            ours, theirs = _stack(data, learner, width), _reference(data, learner, width)
-            ours(2), theirs(20)  # Imports and first allocations are not what is being timed.
-            timing = Timing(learner, width, [], [])
-            for _ in range(repeats):
-                timing.ours.append(STACK_SIZE * _rate(ours, STACK_UPDATES[width]))
-                timing.d3rlpy.append(_rate(theirs, REFERENCE_UPDATES))
-                advance()
-            timings.append(timing)
+            ours = stack_trainer(data, learner, width, "usn", STACK_SIZE)
+            theirs = _reference(data, learner, width)
+            rates = _in_turn(ours, theirs, STACK_SIZE, STACK_UPDATES[width], repeats)
+            timings.append(Timing(learner, width, *rates))
+            advance()
     return timings
 
 
-def _rate(train: Callable[[int], Any], updates: int) -> float:
+def time_one_policy(threads: int, repeats: int) -> Timing:
+    """Plain behavioural cloning on both sides."""
+    data = random_play()
+    with torch_threads(threads):
+        ours, theirs = stack_trainer(data, "bc", 64, "ce", 1), _reference(data, "bc", 64)
+        return Timing("bc", 64, *_in_turn(ours, theirs, 1, SINGLE_UPDATES, repeats))
+
+
+def random_play() -> Demonstrations:
+    actor = random_actor(4, np.random.default_rng(0))
+    return record(actor, EnvironmentSettings(id="LunarLander-v3"), RecordingSettings(steps=20_000))
+
+
+def _in_turn(
+    ours: Trainer, theirs: Trainer, members: int, updates: int, repeats: int
+) -> tuple[list[float], list[float]]:
+    ours(2), theirs(20)  # Imports and first allocations are not what is being timed.
+    own, others = [], []
+    for _ in range(repeats):
+        own.append(members * _rate(ours, updates))
+        others.append(_rate(theirs, REFERENCE_UPDATES))
+    return own, others
+
+
+def _rate(train: Trainer, updates: int) -> float:
     start = time.perf_counter()
     train(updates)
     return updates / (time.perf_counter() - start)
 
 
-def _stack(data: Demonstrations, learner: str, width: int) -> Callable[[int], Any]:
+def stack_trainer(
+    data: Demonstrations, learner: str, width: int, objective: str, size: int
+) -> Trainer:
     transitions = Transitions.of(data)
-    members = [Member(seed, data.actions) for seed in range(STACK_SIZE)]
+    members = [Member(seed, data.actions) for seed in range(size)]
     reward = {} if learner == "bc" else {"reward": {"source": "constant"}}
 
     def train(updates: int) -> Any:
         settings = {
             "learner": {"kind": learner, **reward},
-            "objective": {"kind": "usn"},
+            "objective": {"kind": objective},
             "training": {"hidden": (width, width), "batch_size": BATCH_SIZE, "updates": updates},
         }
         return train_stack(
@@ -90,7 +112,7 @@ def _stack(data: Demonstrations, learner: str, width: int) -> Callable[[int], An
     return train
 
 
-def _reference(data: Demonstrations, learner: str, width: int) -> Callable[[int], Any]:
+def _reference(data: Demonstrations, learner: str, width: int) -> Trainer:
     silence_d3rlpy()
     import d3rlpy
 
