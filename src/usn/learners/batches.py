@@ -22,9 +22,8 @@ class Streams:
     """
 
     def __init__(self, seeds: Sequence[int], block: int, device: torch.device) -> None:
-        self._seeds, member_stream = np.unique(seeds, return_inverse=True)
-        self._member_stream = torch.from_numpy(member_stream).to(device)
-        self._block = block
+        self._seeds, self._member_stream = np.unique(seeds, return_inverse=True)
+        self._block, self._device = block, device
         self._generators: dict[str, list[np.random.Generator]] = {}
 
     def uniform(self, name: str, *shape: int, dtype: type = np.float32) -> Tensor:
@@ -34,8 +33,9 @@ class Streams:
         values: np.ndarray = np.empty((len(self._seeds), *shape), dtype)
         for generator, out in zip(self._generators[name], values, strict=True):
             generator.random(dtype=values.dtype, out=out)
-        on_device = torch.from_numpy(values).to(self._member_stream.device)
-        return on_device.index_select(0, self._member_stream)
+        if not np.array_equal(self._member_stream, np.arange(len(values))):
+            values = values[self._member_stream]
+        return torch.from_numpy(values).to(self._device)
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,11 @@ class _VectorTable:
         return self.gather(rows)[0]
 
     def gather(self, rows: np.ndarray) -> tuple[Tensor, Successors | None]:
-        picked = self._table.index_select(
-            0, torch.from_numpy(rows).flatten().to(self._table.device)
-        )
-        columns, size = picked.unflatten(0, rows.shape).mT.contiguous(), self._size
+        if self._table.is_cpu:  # NumPy gathers short rows three times as fast.
+            picked = torch.from_numpy(self._table.numpy().take(rows, axis=0))
+        else:
+            picked = self._table[torch.from_numpy(rows).to(self._table.device)]
+        columns, size = picked.mT.contiguous(), self._size
         if columns.shape[1] == size:
             return columns, None
         successors = Successors(

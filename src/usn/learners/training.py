@@ -14,6 +14,7 @@ from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
 from usn.learners.early_stopping import EarlyStopping
+from usn.learners.gradients import gradients_for
 from usn.learners.kernels import fast_batched_products, threads_for
 from usn.learners.q_learning import BCQ, CQL
 from usn.policies.description import PolicyDescription
@@ -92,6 +93,7 @@ def train_stack(
         if stopping:
             stopping.state = saved["stopping"]
 
+    gradients = gradients_for(learner)
     multiplications = len(seeds) * settings.batch_size * max(settings.hidden) ** 2
     is_plain = not (learner.network.encoder.is_costly or settings.encoder)
     with (
@@ -107,10 +109,7 @@ def train_stack(
             for batch in source.block(len(history), updates, settings.batch_size):
                 optimiser.param_groups[0]["lr"] = _learning_rate(settings, done)
                 learner.updates_done = done
-                loss = learner.loss(batch)
-                optimiser.zero_grad()
-                # Members share no weights, so the sum gives each the gradient of its own loss.
-                loss.total.sum().backward()
+                loss = gradients(batch)
                 optimiser.step()
                 done += 1
                 learner.after_update(done)

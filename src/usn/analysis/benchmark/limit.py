@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from usn.analysis.benchmark.learners import BATCH_SIZE, random_play, stack_trainer
+from usn.analysis.benchmark.learners import BATCH_SIZE, STACK_SIZE, random_play, stack_trainer
 from usn.learners.kernels import fast_batched_products
 
 WIDTHS = (8, 64, 64, 4)
-MEMBERS, UPDATES = 32, 300
+MEMBERS, UPDATES = STACK_SIZE, 300
 SIDE, PRODUCTS = 1024, 15
 # Each layer has a product forward and two backward, but the states need no gradient.
 OPERATIONS = 2 * BATCH_SIZE * (3 * sum(a * b for a, b in pairwise(WIDTHS)) - WIDTHS[0] * WIDTHS[1])
