@@ -9,6 +9,7 @@ study:
      bcq, bcq_gce, bcq_usn, bcq_usn_pc, bcq_usn_mc_dropout, uwac,
      cql, cql_gce, cql_usn]
   seeds: 3
+  experts: 1
   baselines: [bc, bcq, bcq_gce, cql]
   also:
     - rates: [0.45]

@@ -8,6 +8,7 @@ study:
   rates: [0.45]
   methods: [bcq, bcq_gce, bcq_usn, bcq_usn_mc_dropout, uwac]
   seeds: 10
+  experts: 1
   baselines: [bcq, bcq_gce, uwac, cql, cql_gce, gail, ril_co]
   stack_size: 2
   also:

@@ -7,6 +7,7 @@ study:
   rates: [0, 0.25, 0.35, 0.45, 0.65]
   methods: [bc, bc_gce, bc_usn, bc_relabel]
   seeds: 5
+  experts: 5
   baselines: [bc, bc_gce, bc_usn]
 
 training:

@@ -61,7 +61,7 @@ tasks:
     environment: {id: Pendulum-v1}
     expert:
       kind: ppo
-      target_return: -170
+      target_return: -175
       choice_episodes: 96  # A return depends mostly on where the pendulum starts.
       max_steps: 300000
       round_steps: 16384

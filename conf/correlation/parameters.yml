@@ -6,6 +6,7 @@ study:
   rates: [0, 0.25, 0.35, 0.45]
   methods: [bc, bc_usn]
   seeds: 5
+  experts: 1
   also:
     # Most of the time goes here. `--params 'study.also=[]'` leaves it out.
     - {tasks: [seaquest], rates: [0], methods: [bc], seeds: 3}

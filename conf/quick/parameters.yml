@@ -5,6 +5,7 @@ study:
   rates: [0, 0.25, 0.45]
   methods: [bc, bc_gce, bc_usn]
   seeds: 3
+  experts: 1
 
 tasks:
   cartpole_quick:

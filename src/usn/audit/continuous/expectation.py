@@ -8,7 +8,7 @@ from usn.audit.continuous.lessons import FOLDS, Lessons
 from usn.audit.continuous.model import predict
 from usn.audit.continuous.odd_episodes import find_odd_episodes
 from usn.audit.continuous.recording import Recording
-from usn.audit.continuous.spread import spread_of
+from usn.audit.continuous.spread import QUANTILE, spread_of
 from usn.audit.continuous.switches import by_levels, find_levels
 from usn.audit.folds import split_into_folds
 
@@ -19,6 +19,9 @@ REFIT_FROM, MOST_DOUBTED = 0.12, 0.65
 MOST_FITS = 3
 # A held command this far from a sure model is likely stuck, and says nothing of the model's error.
 STUCK_FROM = 0.5
+# In standard deviations of the channel.
+SPIKE_FROM, CLOSE_WITHIN = 0.75, 0.1
+MANY_SPIKES = 0.1  # For each row.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +59,17 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
     actions, episodes = recording.actions, recording.episodes
     folds, _ = split_into_folds(episodes, FOLDS)
     is_doubted = np.zeros(episodes[-1] + 1, bool)
+    is_spike = np.zeros(len(actions), bool)
     for _ in range(MOST_FITS):
-        rows = recording.rows_to_learn_from
+        rows = recording.rows_to_learn_from[~is_spike[recording.rows_to_learn_from]]
         rows = np.sort(stream.permutation(rows[~is_doubted[episodes[rows]]])[:MOST_LESSONS])
         taught, own_numbers = np.unique(episodes[rows], return_inverse=True)
         lessons = Lessons(rows, folds[rows], own_numbers, actions[rows])
         predicted, is_wild, is_bent = predict(recording, lessons, folds, stream)
         is_sound = np.tile(~is_doubted[:, None], actions.shape[1])
         is_sound[taught] = lessons.are_sound(np.abs(lessons.targets - predicted[rows]))
+        if not is_spike.any() and (is_spike := _many_spikes(recording, predicted)).any():
+            continue
         # The network has no weights by episode, so its unsound ones must go too.
         is_odd = find_odd_episodes(recording, predicted) | ~is_sound[:, is_bent].all(axis=1)
         newly, in_all = (is_odd & ~is_doubted).mean(), (is_odd | is_doubted).mean()
@@ -89,3 +95,17 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
         spread[:, channel] = spread_of(recording, own, expected, is_usual)
     spread[is_wild] = np.inf
     return Expectation(predicted, spread, explained, switches, is_sound)
+
+
+def _many_spikes(recording: Recording, predicted: np.ndarray) -> np.ndarray:
+    """(N,) rows far from a model that fits many others closely, if nearly all episodes have many.
+
+    No episode is then sound, so the model must be fitted again without those rows.
+    """
+    errors, episodes = np.abs(recording.actions - predicted), recording.episodes
+    is_close = np.quantile(errors, QUANTILE, axis=0) < CLOSE_WITHIN
+    is_spike = (errors[:, is_close] > SPIKE_FROM).any(axis=1)
+    # A span of wrong values has only two edges.
+    begins = is_spike & ~np.roll(is_spike, 1)
+    shares = np.bincount(episodes, begins) / np.bincount(episodes)
+    return is_spike & (np.median(shares) >= MANY_SPIKES)

@@ -10,6 +10,8 @@ from usn.audit.faults import count_of
 
 BAR = Bar(least=15, multiple=5, most=30)
 WILD_FROM, SMALLEST_ERROR = 6.0, 0.15
+# Where this share of the values is wild, less evidence will do, and neighbours are no guide.
+DENSE_FROM, WILD_AMONG_MANY_FROM = 0.15, 3.0
 NEIGHBOURS = 7
 # The action must stand out from its neighbours by this share of its error. If only the prediction
 # does, the state is what is odd.
@@ -18,15 +20,16 @@ STANDS_OUT = 0.5
 
 def scan(trace: Trace) -> Iterator[Scan]:
     errors = np.abs(trace.residuals)
-    is_wild = (
-        (trace.misfit > WILD_FROM) & (errors > SMALLEST_ERROR) & (trace.is_sure | trace.is_switch)
-    )
+    may_be_wild = (errors > SMALLEST_ERROR) & (trace.is_sure | trace.is_switch)
+    is_wild = may_be_wild & (trace.misfit > WILD_FROM)
     for channel in np.flatnonzero(is_wild.any(axis=0)):
         for values, share in [(trace.residuals, 0.7), (trace.actions, STANDS_OUT)]:
             own = values[:, channel]
             usual = ndimage.median_filter(own, NEIGHBOURS, mode="mirror")
             is_wild[:, channel] &= np.abs(own - usual) > share * errors[:, channel]
     nats = np.sum(trace.misfit[is_wild] - WILD_FROM / 2, keepdims=True)
+    are_dense = (is_wild.mean(axis=0) >= DENSE_FROM) & ~trace.is_switch
+    is_wild |= are_dense & may_be_wild & (trace.misfit > WILD_AMONG_MANY_FROM)
 
     def fix(_: int) -> Fix:
         rows, channels = np.nonzero(is_wild)
