@@ -5,9 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 import pandas as pd
-from scipy import stats
 
-from usn.analysis.statistics import ENOUGH_SEEDS, Estimate, estimate
+from usn.analysis.statistics import SIGNIFICANCE, Estimate, by_unit, estimate, holm, p_value
 
 # "Comparable" means within this much return: about a tenth of the gap from random to expert.
 MARGIN = 50
@@ -26,32 +25,40 @@ class Claim:
     second: Selection
     comparable: bool = False
 
-    def difference(self, results: pd.DataFrame) -> Estimate:
-        """Each side is averaged within a seed; the interval is over the seeds' differences.
-
-        It is Student's where there are too few seeds for a bootstrap.
-        """
+    def differences(self, results: pd.DataFrame) -> pd.Series:
+        """One for each expert, or for each seed where there is only one expert."""
         first, second = (
-            select(results, self.where | side).groupby("seed")["mean_return"].mean()
+            by_unit(select(results, self.where | side), "mean_return")
             for side in (self.first, self.second)
         )
-        differences = first - second
-        if len(differences) >= ENOUGH_SEEDS:
-            return estimate(differences)
-        interval = stats.ttest_1samp(differences, 0).confidence_interval()
-        return Estimate(differences.mean(), *interval)
+        return (first - second).dropna()
+
+    def difference(self, results: pd.DataFrame) -> Estimate:
+        return estimate(self.differences(results))
+
+    def test(self, results: pd.DataFrame) -> tuple[bool, float]:
+        """Whether the mean is on the claim's side, and the p-value of its distance from the edge."""
+        differences = self.differences(results)
+        if not self.comparable:
+            return differences.mean() > 0, p_value(differences)
+        edge = MARGIN if differences.mean() > 0 else -MARGIN
+        return abs(differences.mean()) < MARGIN, p_value(differences - edge)
 
     def verdict(self, results: pd.DataFrame) -> str:
-        _, low, high = self.difference(results)
-        if self.comparable:
-            holds, fails = low >= -MARGIN and high <= MARGIN, high < -MARGIN or low > MARGIN
-        else:
-            holds, fails = low > 0, high < 0
-        return word_verdict(holds, fails)
+        return verdicts_on([self], results)[0]
 
 
-def word_verdict(holds: bool, fails: bool) -> str:
-    return "holds" if holds else "does not hold" if fails else "within noise"
+def verdicts_on(claims: list[Claim], results: pd.DataFrame) -> list[str]:
+    return word_verdicts([claim.test(results) for claim in claims])
+
+
+def word_verdicts(tests: list[tuple[bool, float]]) -> list[str]:
+    """With Holm's correction for their number."""
+    sides, p_values = zip(*tests, strict=True)
+    return [
+        ("holds" if is_for else "does not hold") if adjusted < SIGNIFICANCE else "within noise"
+        for is_for, adjusted in zip(sides, holm(pd.Series(p_values)), strict=True)
+    ]
 
 
 def select(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:

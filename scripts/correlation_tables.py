@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from scripts.claims import select, word_verdict
+from scripts.claims import select, word_verdicts
 from scripts.doc_tables import results
 from usn.analysis.compounding.figures import drift_table
 from usn.analysis.correlation.coefficients import PANEL, correlate
@@ -39,16 +39,15 @@ def _coefficients() -> pd.DataFrame:
 
 
 def trend_verdicts() -> pd.DataFrame:
-    rows = []
+    cells, tests = [], []
     for text, *place, sign in TREND_CLAIMS:
         keys = dict(zip(["model", "axis", "measure", "against"], place, strict=True))
-        row = {"claim": text}
         for found in select(_coefficients(), keys).itertuples():
-            low, high = sorted([sign * found.pearson_low, sign * found.pearson_high])
-            verdict = word_verdict(holds=low > 0, fails=high < 0)
-            row[found.task] = f"**{verdict}** {found.text}"
-        rows.append(row)
-    return pd.DataFrame(rows).fillna("")
+            cells.append({"claim": text, "task": found.task, "cell": found.text})
+            tests.append((sign * found.pearson > 0, found.pearson_p_value))
+    table = pd.DataFrame(cells)
+    table["cell"] = "**" + pd.Series(word_verdicts(tests)) + "** " + table["cell"]
+    return table.pivot_table("cell", "claim", "task", "first", "", sort=False).reset_index()
 
 
 def detection() -> pd.DataFrame:

@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from scripts import claims
@@ -68,9 +69,7 @@ def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
     """One of the columns that repairs add to the results."""
     keys = ["task", "noise", "method"]
     chosen = select(results(study), where).dropna(subset=column)
-    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(
-        lambda v: format_estimate(*estimate(v), 3)
-    )
+    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(_cell)
     table = by_rate(cells.reset_index(), keys, cells.tolist())
     return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
 
@@ -80,7 +79,7 @@ def audit(measure: str, **where: Any) -> pd.DataFrame:
     runs = select(results("audit").eval("rate_error = estimated_rate - realised_rate"), where)
     runs["noise"] = (runs["noise"] + runs["rate"].map(" {:g}".format)).str.removesuffix(" 0")
     cells = runs.dropna(subset=measure).pivot_table(
-        measure, ["data", "noise"], "method", lambda v: format_estimate(*estimate(v), 3), sort=False
+        measure, ["data", "noise"], "method", _cell, sort=False
     )
     return cells.reset_index()
 
@@ -170,13 +169,10 @@ def against(study: str, baseline: str, methods: list[str]) -> pd.DataFrame:
 
 
 def verdicts(study: str) -> pd.DataFrame:
+    made = getattr(claims, f"{study.upper()}_CLAIMS")
     rows = [
-        (
-            claim.text,
-            format_estimate(*claim.difference(results(study))),
-            f"**{claim.verdict(results(study))}**",
-        )
-        for claim in getattr(claims, f"{study.upper()}_CLAIMS")
+        (claim.text, format_estimate(*claim.difference(results(study))), f"**{verdict}**")
+        for claim, verdict in zip(made, claims.verdicts_on(made, results(study)), strict=True)
     ]
     return pd.DataFrame(rows, columns=["claim", "difference in return", "verdict"])
 
@@ -197,7 +193,9 @@ def tuning() -> pd.DataFrame:
 
 
 def _cell(values: pd.Series) -> str:
-    return format_estimate(*estimate(values.dropna()), 3) if values.notna().any() else ""
+    """Every measure here is a share, or a difference of two."""
+    bounded = np.clip(estimate(values), -1 if (values < 0).any() else 0, 1)
+    return format_estimate(*bounded, 3) if values.notna().any() else ""
 
 
 def _with_paper(table: pd.DataFrame) -> list[str]:

@@ -19,7 +19,13 @@ from usn.config.base import merge
 
 BIN = Path(sys.executable).parent
 TINY_STUDY = {
-    "study": {"tasks": ["pole"], "rates": [0, 0.3], "methods": ["bc", "bc_usn"], "seeds": 2},
+    "study": {
+        "tasks": ["pole"],
+        "rates": [0, 0.3],
+        "methods": ["bc", "bc_usn"],
+        "seeds": 2,
+        "experts": 1,
+    },
     "tasks": {
         "pole": {
             "environment": {"id": "CartPole-v1", "kwargs": {"max_episode_steps": 100}},

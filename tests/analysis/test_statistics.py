@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from usn.analysis.report import render_report
-from usn.analysis.statistics import compare, estimate, summarise
+from usn.analysis.statistics import compare, estimate, holm, summarise
 from usn.analysis.tables import difference_table
 
 
@@ -54,7 +55,41 @@ def test_names_stay_text_in_the_report():
     assert "<script>" not in page and "&lt;script&gt;" in page and "<b>" not in page
 
 
-@pytest.mark.parametrize(("seeds", "is_starred"), [(3, False), (5, True)])
-def test_a_star_needs_five_seeds(seeds, is_starred):
+@pytest.mark.parametrize(("seeds", "is_starred"), [(2, False), (3, False), (5, True)])
+def test_a_star_needs_enough_seeds(seeds, is_starred):
     results = results_of({"base": [0] * seeds, "new": range(1, seeds + 1)})
     assert difference_table(compare(results, ["base"]))["0.1"].item().endswith("*") == is_starred
+
+
+def test_a_star_allows_for_the_number_of_comparisons():
+    level = {f"level{number}": [-1, 1, -1, 1, 0] for number in range(5)}
+    comparisons = compare(results_of({"base": [0] * 5, "new": range(1, 6), **level}), ["base"])
+    assert comparisons["p_value"][0] == pytest.approx(stats.ttest_1samp(range(1, 6), 0).pvalue)
+    assert comparisons["difference_low"][0] > 0
+    assert not difference_table(comparisons)["0.1"].str.endswith("*").any()
+
+
+def test_holms_correction():
+    adjusted = holm(pd.Series([0.04, np.nan, 0.01, 0.03]))
+    assert adjusted.tolist() == pytest.approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
+
+
+def test_intervals_over_five_experts_cover_the_truth_where_those_over_their_seeds_do_not():
+    """Experts differ as much as seeds do, and each has four seeds. The true mean is 0."""
+    stream, studies = np.random.default_rng(0), 600
+    returns = stream.normal(size=(studies, 1, 5)) + stream.normal(size=(studies, 4, 5))
+    results = results_of(dict(enumerate(returns.reshape(studies, -1))))
+
+    def coverage(table):
+        summary = summarise(table.drop(columns=["normalised_return", "agreement"]))
+        return summary.eval("mean_return_low < 0 < mean_return_high").mean()
+
+    assert coverage(results.assign(expert=results["seed"] % 5)) == pytest.approx(0.95, abs=0.02)
+    assert coverage(results) < 0.85
+
+
+def test_a_variant_is_compared_with_the_baselines_variant_of_the_same_setting():
+    results = results_of({name: [0, 1] for name in ("a_1", "a_2", "b_1", "b_2")})
+    results[["base_method", "setting"]] = results["method"].str.split("_", expand=True)
+    pairs = compare(results, ["a"])[["method", "baseline"]]
+    assert pairs.to_numpy().tolist() == [["b_1", "a_1"], ["b_2", "a_2"]]

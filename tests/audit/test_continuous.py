@@ -37,6 +37,11 @@ def test_sound_data_has_no_fault(clean):
     assert audit.reliability == "good"
 
 
+def test_spikes_in_every_episode_are_repaired():
+    faulty = add_fault(SPEEDS, "scattered", 1, channel="all", share=0.4)
+    assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.15
+
+
 def test_each_joints_own_lag_is_a_property():
     channels = audit_labels(POSITIONS).channels
     assert channels["lag"].tolist() == [2, 2, 6]

@@ -11,7 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 import usn
-from scripts.claims import beats
+from scripts.claims import beats, verdicts_on
 from scripts.render_docs import PAGES, ROOT, render
 from tests.audit import arm
 from tests.formats.robots import save_lerobot
@@ -109,7 +109,7 @@ def test_the_settings_page_names_every_key_and_its_examples_are_valid():
         ([-90, -80, -70, -95], "does not hold", "does not hold"),
         ([90, 80, 70, 95], "holds", "does not hold"),
         ([1, 30, 90], "within noise", "within noise"),
-        ([1, 30, 90, 20, 40], "holds", "within noise"),
+        ([1, 30, 90, 20, 40], "within noise", "within noise"),
     ],
 )
 def test_a_verdict_follows_from_the_paired_interval(gains, better, comparable):
@@ -122,3 +122,14 @@ def test_a_verdict_follows_from_the_paired_interval(gains, better, comparable):
         beats("", "new", "old", alike).verdict(pd.DataFrame(rows)) for alike in (False, True)
     ]
     assert verdicts == [better, comparable]
+
+
+def test_a_verdict_allows_for_the_other_claims_of_its_table():
+    gains = {"old": [0] * 5, "new": [1, 2, 3, 4, 5], "same": [-1, 1, -1, 1, 0]}
+    results = pd.DataFrame(gains).rename_axis("seed").reset_index()
+    results = results.melt("seed", var_name="method", value_name="mean_return")
+    claims = [beats("", "new", "old"), *[beats("", "same", "old")] * 5]
+    assert (claims[0].verdict(results), verdicts_on(claims, results)[0]) == (
+        "holds",
+        "within noise",
+    )

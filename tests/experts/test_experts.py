@@ -10,12 +10,14 @@ from stable_baselines3 import DQN, PPO
 import usn
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.environments.factory import Task, make_environment
+from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
 from usn.experts.supplied import load_expert
-from usn.experts.training import choose_rounds, train_expert
+from usn.experts.training import choose_rounds, train_expert, train_experts
 from usn.policies.description import PolicyDescription
 from usn.policies.policy import Policy
 from usn.runtime.checkpoints import Checkpoint
+from usn.runtime.seeds import episode_seeds
 
 POLE = EnvironmentSettings(id="CartPole-v1")
 STATES = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
@@ -37,10 +39,33 @@ def test_a_resumed_expert_equals_an_unbroken_one(settings, tmp_path):
     def train(steps, path):
         checkpoint = Checkpoint(str(tmp_path / path), interval_seconds=0)
         train_expert(POLE, settings.model_copy(update={"max_steps": steps}), checkpoint)
-        return checkpoint.load()["weights"]
+        return checkpoint.load()["experts"][0]["weights"]
 
     assert len(train(256, "stopped")) == 2
     torch.testing.assert_close(train(384, "stopped"), train(384, "unbroken"), atol=0, rtol=0)
+
+
+def test_an_expert_is_the_same_in_a_stack_whose_members_finish_at_different_times():
+    changes = {"target_return": 60, "max_steps": 1280, "learning_rate": 0.01}
+    settings = EXPERTS[0].model_copy(update=changes)
+    stacked = train_experts(POLE, settings, [0, 1, 2])
+    rounds = [len(expert.description.provenance["history"]) for expert in stacked]
+    assert min(rounds) < max(rounds)
+    last = int(np.argmax(rounds))
+    alone = train_expert(POLE, settings.model_copy(update={"seed": last}))
+    torch.testing.assert_close(stacked[last].tensors, alone.tensors, atol=1e-3, rtol=0)
+
+
+def test_a_weak_round_plays_few_episodes_and_the_one_that_is_kept_plays_them_all(tmp_path):
+    checkpoint = Checkpoint(str(tmp_path / "checkpoint"), interval_seconds=0)
+    settings = EXPERTS[0].model_copy(update={"max_steps": 256, "choice_episodes": 20})
+    expert = train_expert(POLE, settings, checkpoint)
+    assert list(map(len, checkpoint.load()["experts"][0]["returns"])) == [5, 5]
+    with Simulator(POLE) as simulator:
+        returns = simulator.returns(
+            expert.member().labels, episode_seeds("checkpoint_choice", 0, 20)
+        )
+    assert expert.description.members[0]["mean_return"] == returns.mean()
 
 
 def test_training_stops_at_the_target_on_a_task_with_discrete_observations():

@@ -1,17 +1,14 @@
-import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium import spaces
 
 import usn
+from tests.learners.adversarial.quiz import QUIZ, UNSEEN, accuracy
 from tests.stopping import StoppedError, StopsAfterSaving
 from tests.toy import (
     SHIPPED_METHODS,
-    best_actions,
     small_method,
     toy_demonstrations,
-    toy_observations,
 )
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import merge
@@ -24,31 +21,8 @@ from usn.learners.training import train_stack
 from usn.policies.saving import save_policies
 from usn.runtime.checkpoints import Checkpoint
 
-
-class Quiz(gym.Env):
-    """The toy task as an environment. Episodes have one length, so surviving earns nothing."""
-
-    observation_space, action_space = spaces.Box(-99, 99, (4,)), spaces.Discrete(3)
-
-    def __init__(self, pay=1.0):
-        self.pay, self.executed = pay, []
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.state = self.np_random.normal(3, 2, 4).astype(np.float32)
-        return self.state, {}
-
-    def step(self, action):
-        self.executed.append(action)
-        reward = self.pay * (action == self.state[:3].argmax())
-        return self.reset()[0], reward, False, False, {"score": reward}
-
-
-gym.register("Quiz-v0", Quiz, max_episode_steps=10)
-QUIZ = EnvironmentSettings(id="Quiz-v0")
 EPISODE = toy_demonstrations(300, episode_length=300)
 DATA, MEMBER = Transitions.of(EPISODE), Member(0, EPISODE.actions)
-UNSEEN = toy_observations(500, seed=1)
 ONLINE = [name for name, method in SHIPPED_METHODS.items() if method["learner"]["kind"] == "gail"]
 SMALL = {
     "steps": 512,
@@ -71,10 +45,6 @@ def method(name, **learner):
 
 def train(settings, environment=QUIZ, members=(MEMBER,), clones=None, **options):
     return train_online(DATA, members, settings, Task.of(environment), clones, **options)
-
-
-def accuracy(policy):
-    return (policy.predict(UNSEEN) == best_actions(UNSEEN)).mean()
 
 
 def assert_same_weights(first, second):

@@ -5,7 +5,7 @@ from itertools import product
 import pandas as pd
 from scipy import stats
 
-from usn.analysis.statistics import estimate_columns
+from usn.analysis.statistics import estimate_columns, p_value
 
 PANEL = ["task", "model", "axis"]
 
@@ -31,5 +31,6 @@ def correlate(measurements: pd.DataFrame) -> pd.DataFrame:
             for name, test in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
                 coefficients = [test(c[measure], c[against]).statistic for c in varying]
                 row |= estimate_columns(name, coefficients)
+                row[f"{name}_p_value"] = p_value(coefficients)
             rows.append(row)
     return pd.DataFrame(rows)
