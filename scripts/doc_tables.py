@@ -84,13 +84,16 @@ def audit(measure: str, **where: Any) -> pd.DataFrame:
     return cells.reset_index()
 
 
-def faults(**where: Any) -> pd.DataFrame:
+def faults(version: str = "usn audit", beside: bool = True, **where: Any) -> pd.DataFrame:
     """The runs of `benchmarks/audit_faults.py`: the audit's measures, and the other tools' F1."""
     runs = select(results("faults").eval("rate_error = estimated_rate - realised_rate"), where)
 
     rows = []
     for (data, fault), tools in runs.groupby(["data", "fault"], sort=False):
-        ours, others = (tools[(tools["tool"] == "usn audit") == mine] for mine in (True, False))
+        ours = tools[tools["tool"] == version]
+        others = tools[(tools["tool"] != version) & beside]
+        if ours.empty:
+            continue
         sure, wrong = ours["sure_rows"].sum(), ours["sure_and_wrong"].sum()
         row = {"data": data, "fault": fault, "wrong": f"{ours['realised_rate'].mean():.1%}"}
         row["F1"], row["share changed"] = _cell(ours["f1"]), _cell(ours["share_changed"])
