@@ -37,7 +37,7 @@ class Claim:
         return estimate(self.differences(results))
 
     def test(self, results: pd.DataFrame) -> tuple[bool, float]:
-        """Whether the mean is on the claim's side, and the p-value of its distance from the edge."""
+        """Whether the mean is on the claim's side of the edge, and the p-value of that."""
         differences = self.differences(results)
         if not self.comparable:
             return differences.mean() > 0, p_value(differences)

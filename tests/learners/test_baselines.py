@@ -52,9 +52,15 @@ def test_it_believes_the_true_action_more_than_plain_cloning_does(name):
     assert belief_in_the_truth(trained(name)) > 0.75
 
 
-@pytest.mark.parametrize("name", LEARNERS[:3])
-def test_it_estimates_the_noise_rate_that_it_is_not_told(name):
-    assert trained(name).curves["estimated_rate"].iloc[-1] == pytest.approx(0.3, abs=0.08)
+@pytest.mark.parametrize(
+    ("name", "learner"),
+    # Each action has a third of the states, so this anchor is a typical one of its own.
+    [("bc_forward", {"quantile": 0.85}), ("bc_small_loss", {}), ("bc_coteaching", {})],
+)
+def test_it_estimates_the_noise_rate_that_it_is_not_told(name, learner):
+    method = small_method(name, training={"updates": 400}, learner=learner)
+    curves = train_stack(Transitions.of(DATA), [Member(0, NOISY)], method).curves
+    assert curves["estimated_rate"].iloc[-1] == pytest.approx(0.3, abs=0.08)
 
 
 @pytest.mark.parametrize("name", LEARNERS)

@@ -15,6 +15,7 @@ from tests.toy import (
     toy_demonstrations,
     toy_observations,
 )
+from usn.config.methods import MethodSettings
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.noise import corrupt_actions
@@ -145,6 +146,24 @@ def test_a_small_file_is_not_memorised():
     (stopped, updates), (memorised, _) = accuracy_and_updates(1000), accuracy_and_updates(0)
     assert updates < 500
     assert stopped > memorised + 0.1
+
+
+def test_on_a_hundred_noisy_rows_the_robust_loss_trains_on_and_does_no_worse():
+    small = toy_demonstrations(100)
+    noise = {"n_actions": 3, "kind": "symmetric", "rate": 0.3}
+    members = [
+        Member(seed, corrupt_actions(small.observations, small.actions, seed=seed, **noise))
+        for seed in range(8)
+    ]
+
+    def accuracy_and_updates(name):
+        stack = train(members, MethodSettings(**SHIPPED_METHODS[name]), small).policies
+        right = [stack.member(i).predict(UNSEEN) == best_actions(UNSEEN) for i in range(8)]
+        return np.mean(right), np.median([own["updates"] for own in stack.description.members])
+
+    (robust, updates), (plain, _) = accuracy_and_updates("bc_usn"), accuracy_and_updates("bc")
+    assert updates > 50
+    assert robust >= plain > 0.7
 
 
 def test_a_member_never_sees_rows_outside_its_own():

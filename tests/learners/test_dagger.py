@@ -22,7 +22,7 @@ from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
 TOY = toy_demonstrations(300)
 CORNER = TOY.observations - np.float32([0, 0, 20, 0])
 DATA = replace(TOY, observations=CORNER, actions=best_actions(CORNER))
-METHOD = small_method("dagger", learner={"labels": 600, "rounds": 2})
+METHOD = small_method("dagger", learner={"labels": 600, "rounds": 2}, training={"updates": 400})
 
 
 class Expert:

@@ -93,6 +93,13 @@ def train(
             "training diverged, so there is no policy. Lower the method's learning rates."
         )
 
+    if 0 < (kept := stack.description.members[0]["updates"]) < settings.training.updates:
+        console.print(
+            f"Training stopped early, and keeps the weights of update {kept:,} of "
+            f"{settings.training.updates:,}: later ones did no better on held-out rows. "
+            "training.early_stopping_below: 0 turns that off."
+        )
+
     provenance = stack.description.provenance | {"trained_on": data.observations_digest()}
     if (seen := members[-1].rows) is not None:
         unseen = np.setdiff1d(np.arange(len(data)), seen)

@@ -21,7 +21,8 @@ class ForwardCorrection(TwoStages):
 
     Args:
         first_stage: its share of the updates.
-        quantile: of an action's probability, at which its anchor is taken.
+        quantile: of an action's probability, at which its anchor is taken. A high one picks the
+            network's own overconfidence, and so estimates too little noise.
     """
 
     seen: Tensor

@@ -66,11 +66,9 @@ def train_command(
     )
     policy.save(out, force=force)
 
-    (member,), trained_as = policy.description.members, policy.description.provenance["method"]
+    (member,) = policy.description.members
     result = member | {"steps": len(demonstrations), "out": str(out)}
     text = f"Trained {method} on {len(demonstrations):,} rows, and saved it in {out}."
-    if member["updates"] and len(demonstrations) < trained_as["training"]["early_stopping_below"]:
-        text += f" It keeps the weights of update {member['updates']}, the best on held-out rows."
     if scores := policy.held_out:
         result |= {key: scores[key] for key in ("accuracy", "recall", "rmse") if key in scores}
         result["held_out"] = scores

@@ -39,8 +39,8 @@ class TrainingSettings(Settings):
             place of the objective.
         dropout: on the last hidden layer. MC dropout and UWAC need it.
         dropout_passes: T, the masks that MC dropout and UWAC average over.
-        early_stopping_below: with fewer rows than this, a fifth of them are held out and
-            each member keeps the weights that did best on those.
+        early_stopping_below: with fewer rows than this, each member keeps the weights of the
+            update that did best on held-out rows.
     """
 
     hidden: Widths = (64, 64)

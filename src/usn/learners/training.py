@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 import torch
@@ -13,7 +14,7 @@ from usn.config.registry import PluginSettings
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
-from usn.learners.early_stopping import EarlyStopping
+from usn.learners.early_stopping import FOLDS, CrossValidation, HoldOut, StopAt, Stopping
 from usn.learners.gradients import gradients_for
 from usn.learners.kernels import fast_batched_products, threads_for
 from usn.learners.q_learning import BCQ, CQL
@@ -34,6 +35,10 @@ LEARNERS: dict[str, type[Cloning]] = {
 }
 # Batches are drawn, curves averaged and checkpoints considered once a block.
 BLOCK_UPDATES = 50
+# With fewer rows, a fifth of them are too few to judge by, and too many to lose.
+CROSS_VALIDATE_BELOW = 500
+
+Watch = Callable[[Cloning, BatchSource], dict[str, Tensor]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,7 @@ def train_stack(
     device: str = "auto",
     checkpoint: Checkpoint | None = None,
     title: str = "Training",
-    watch: Callable[[Cloning, BatchSource], dict[str, Tensor]] | None = None,
+    watch: Watch | None = None,
     scaling: InputScaling | None = None,
     rows_each: int | None = None,
 ) -> TrainedStack:
@@ -63,16 +68,39 @@ def train_stack(
     in for what would be measured on them all.
     """
     method = method.for_actions(transitions.action_space.is_continuous)
-    settings, checkpoint = method.training, checkpoint or Checkpoint()
-    seeds, place = [member.seed for member in members], resolve_device(device)
-    description = describe_policies(transitions, method)
     scaling = measure_scaling(transitions) if scaling is None else scaling
+    run = partial(_train, transitions, method, scaling, resolve_device(device))
+    n_rows, space = rows_each or len(transitions), transitions.action_space
+    stopping: Stopping | None
+    if n_rows >= method.training.early_stopping_below:
+        stopping = None
+    elif n_rows >= CROSS_VALIDATE_BELOW or not _is_plain(transitions, method):
+        stopping = HoldOut(members, space)
+    else:
+        folds = CrossValidation(members, space)
+        copies = [member for member in members for _ in range(FOLDS)]
+        run(copies, folds, Checkpoint(), f"{title}: choosing when to stop")
+        stopping = StopAt(members, folds.best_updates)
+    return run(members, stopping, checkpoint or Checkpoint(), title, watch)
+
+
+def _train(
+    transitions: Transitions,
+    method: MethodSettings,
+    scaling: InputScaling,
+    place: torch.device,
+    members: Sequence[Member],
+    stopping: Stopping | None,
+    checkpoint: Checkpoint,
+    title: str,
+    watch: Watch | None = None,
+) -> TrainedStack:
+    settings, seeds = method.training, [member.seed for member in members]
+    description = describe_policies(transitions, method)
     learner = _build_learner(method, description, seeds, scaling).to(place)
     learner.network.head.fit_scaling(member.actions[member.allowed_rows] for member in members)
     learner.before_training(len(transitions))
     optimiser = torch.optim.Adam([p for p in learner.parameters() if p.requires_grad], fused=True)
-    is_small = (rows_each or len(transitions)) < settings.early_stopping_below
-    stopping = EarlyStopping(members, transitions.action_space) if is_small else None
     source = BatchSource(
         transitions,
         stopping.training_members if stopping else members,
@@ -95,7 +123,7 @@ def train_stack(
 
     gradients = gradients_for(learner)
     multiplications = len(seeds) * settings.batch_size * max(settings.hidden) ** 2
-    is_plain = not (learner.network.encoder.is_costly or settings.encoder)
+    is_plain = _is_plain(transitions, method)
     with (
         fast_batched_products(multiplications),
         torch_threads(threads_for(multiplications if is_plain else math.inf)),
@@ -120,7 +148,7 @@ def train_stack(
             if watch:
                 history[-1] |= watch(learner, source)
             if stopping:
-                history[-1]["held_out_loss"] = stopping.check(learner, source, done)
+                history[-1] |= stopping.check(learner, source, done)
             advance(updates)
             if checkpoint.is_due():
                 checkpoint.save(
@@ -162,6 +190,11 @@ def describe_policies(transitions: Transitions, method: MethodSettings) -> Polic
 
 def measure_scaling(transitions: Transitions) -> InputScaling:
     return encoder_for(transitions.observation_space).measure(transitions.observations)
+
+
+def _is_plain(transitions: Transitions, method: MethodSettings) -> bool:
+    """Whether the network is a built-in one on vectors, whose further members cost little."""
+    return not (encoder_for(transitions.observation_space).is_costly or method.training.encoder)
 
 
 def _build_learner(
