@@ -5,6 +5,7 @@ study:
   noise: [state_dependent]
   rates: [0.45]
   seeds: 10
+  experts: 1
   baselines: [bcq_gce, bcq_usn]
   methods: [
     bcq, bcq_gce, bcq_usn, weight_tenth, bcq_usn_w1, select_ece, select_ece_w1, select_ace,

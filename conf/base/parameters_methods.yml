@@ -51,11 +51,17 @@ methods:
 
   # The online methods differ only in the discriminator's loss and the objective of their start.
   gail:
-    learner: {kind: gail}
+    learner:
+      kind: gail
+      generator: {schedule: linear}
+      discriminator: {one_sided_penalty: true}
     objective: {kind: ce}
   gail_gce: {extends: gail, objective: {kind: gce}}
   gail_usn: {extends: gail, objective: {kind: usn}}
-  ril: {extends: gail, learner: {discriminator: {loss: ril, gradient_penalty: 10}}}
+  ril:
+    extends: gail
+    # At its authors' share of 0.5 it takes a whole action for noise; see docs/online.md.
+    learner: {discriminator: {loss: ril, gradient_penalty: 10, pseudo_label_share: 0.1}}
   ril_co: {extends: ril, learner: {discriminator: {loss: ril_co, pool: 640}}}
   sail_hard:
     extends: gail

@@ -6,3 +6,4 @@ study:
   rates: [0, 0.05, 0.25, 0.45, 0.65, 0.85]
   methods: [bc, bc_gce, bc_usn]
   seeds: 5
+  experts: 1

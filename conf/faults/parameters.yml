@@ -19,6 +19,7 @@ study:
   rates: [0.3]
   methods: [bc, bc_usn, bc_relabel]
   seeds: 5
+  experts: 1
   baselines: [bc, bc_usn]
   also:
     - {noise: [scattered], rates: [0]}

@@ -6,6 +6,7 @@ study:
   rates: [0.05, 0.25, 0.45, 0.65, 0.85]
   methods: [bcq, bcq_gce, bcq_usn, bcq_usn_pc, bcq_usn_mc_dropout, uwac, cql, cql_gce, cql_usn]
   seeds: 10
+  experts: 1
   baselines: [bcq, bcq_gce, uwac, cql, cql_gce]
   also:
     # The state-dependent table again, with the PPO expert.

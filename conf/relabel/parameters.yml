@@ -6,6 +6,7 @@ study:
   rates: [0.1, 0.25, 0.45]
   methods: [bc, bc_usn, bc_relabel]
   seeds: 5
+  experts: 1
   baselines: [bc, bc_usn]
   also:
     - tasks: [lunarlander_dqn, acrobot, cartpole]

@@ -6,6 +6,7 @@ study:
   noise: [state_dependent]
   rates: [0.25, 0.45]
   seeds: [1000, 1001, 1002, 1003]
+  experts: 1
   baselines: []
   methods: [
     bcq_low, bcq_mid, bcq_high,

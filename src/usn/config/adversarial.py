@@ -40,6 +40,8 @@ class DiscriminatorSettings(Settings):
         pool: demonstrations scored at each update, to find RIL's pseudo-negatives or SAIL's
             threshold.
         gradient_penalty: the weight of (|gradient| - 1)^2 between the two sides.
+        one_sided_penalty: only gradients above 1 are penalised, so the scores may be flat where
+            the two sides are alike.
         pseudo_label_share: RIL's lambda, the pseudo-negatives' share of the negatives' weight.
     """
 
@@ -50,6 +52,7 @@ class DiscriminatorSettings(Settings):
     batch_size: PositiveInt = 128
     pool: PositiveInt = 512
     gradient_penalty: NonNegativeFloat = 0.0
+    one_sided_penalty: bool = False
     pseudo_label_share: Share = 0.5
 
 

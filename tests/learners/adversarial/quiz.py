@@ -29,6 +29,14 @@ class Quiz(gym.Env):
         return self.reset()[0], reward, False, False, {"score": reward}
 
 
+class Dial(Quiz):
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def step(self, action):
+        return self.reset()[0], 0.0, False, False, {}
+
+
+gym.register("Dial-v0", Dial, max_episode_steps=10)
 gym.register("Quiz-v0", Quiz, max_episode_steps=10)
 QUIZ = EnvironmentSettings(id="Quiz-v0")
 

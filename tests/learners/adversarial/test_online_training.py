@@ -15,6 +15,7 @@ from usn.config.base import merge
 from usn.config.tasks import EnvironmentSettings
 from usn.environments.factory import Task
 from usn.learners.adversarial.environments import RewardlessEnvironments
+from usn.learners.adversarial.pairs import PairScorer
 from usn.learners.adversarial.training import train_online
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
@@ -24,6 +25,7 @@ from usn.runtime.checkpoints import Checkpoint
 EPISODE = toy_demonstrations(300, episode_length=300)
 DATA, MEMBER = Transitions.of(EPISODE), Member(0, EPISODE.actions)
 ONLINE = [name for name, method in SHIPPED_METHODS.items() if method["learner"]["kind"] == "gail"]
+LOSSES = ["gail", "ril", "ril_co", "sail_hard", "sail_soft"]
 SMALL = {
     "steps": 512,
     "round_steps": 256,
@@ -36,6 +38,13 @@ SMALL = {
         "learning_rate": 0.01,
     },
     "discriminator": {"hidden": [32], "updates": 4, "learning_rate": 0.02, "pool": 128},
+}
+
+LONGER = {
+    "steps": 6144,
+    "round_steps": 6144,
+    "generator": {"n_steps": 16},
+    "discriminator": {"learning_rate": 0.01},
 }
 
 
@@ -51,16 +60,46 @@ def assert_same_weights(first, second):
     torch.testing.assert_close(first.policies.tensors, second.policies.tensors, atol=0, rtol=0)
 
 
-def test_gail_learns_from_one_episode_with_no_cloning():
-    assert accuracy(train(method("gail", steps=4096, round_steps=4096)).policies.member()) > 0.7
+def mean_accuracy(stack):
+    return np.mean([accuracy(stack.member(index)) for index in range(len(stack))])
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_each_loss_learns_an_action_for_each_state_from_one_episode_with_no_cloning(name):
+    """One action for all states scores a third. SAIL-hard sets half the demonstrations aside."""
+    members = [Member(seed, EPISODE.actions) for seed in range(3)]
+    stack = train(method(name, start="random", **LONGER), members=members).policies
+    assert mean_accuracy(stack) > (0.6 if name == "sail_hard" else 0.75)
+
+
+def test_ril_at_its_authors_share_takes_a_whole_action_for_noise():
+    settings = merge(LONGER, {"discriminator": {"pseudo_label_share": 0.5}})
+    policy = train(method("ril", start="random", **settings)).policies.member()
+    assert np.bincount(policy.predict(UNSEEN), minlength=3).min() < 0.15 * len(UNSEEN)
+
+
+@pytest.mark.parametrize("is_continuous", [False, True])
+def test_a_score_is_linear_in_the_features_that_the_correlation_study_reads(is_continuous):
+    scorer, pairs = PairScorer([4], 3, [8], is_continuous), (torch.eye(3, 4), torch.eye(3))
+    scores = torch.nn.functional.linear(scorer.features(*pairs), *scorer.last_layer())
+    torch.testing.assert_close(scores[:, 0], scorer(*pairs))
+
+
+def test_gail_learns_continuous_actions():
+    shown = np.tanh(EPISODE.observations[:, :1] - 3)
+    steps = {"observation": EPISODE.observations, "action": shown, "episode": EPISODE.episodes}
+    data = usn.demonstrations.import_demonstrations(steps).demonstrations
+    settings = method("gail", start="random", **LONGER).model_dump()
+    policy = usn.train(data, settings, env="Dial-v0")
+    assert np.abs(policy.predict(UNSEEN) - np.tanh(UNSEEN[:, :1] - 3)).mean() < 0.3
 
 
 @pytest.mark.parametrize("name", ONLINE)
-def test_each_method_learns_the_one_action_that_is_demonstrated(name):
-    """The bounded losses take longer than a test may to learn an action for each state."""
-    settings = method(name, steps=1024, discriminator={"gradient_penalty": 0})
-    policy = train(settings, members=[Member(0, np.full(len(DATA), 2))]).policies.member()
-    assert policy.probabilities(UNSEEN)[:, 2].mean() > 0.6
+def test_each_method_keeps_a_good_clone(name):
+    settings = method(name, **merge(LONGER, {"steps": 2048, "generator": {"learning_rate": 0.001}}))
+    clones = train_stack(DATA, [MEMBER], settings).policies
+    kept = train(settings, clones=clones).policies
+    assert accuracy(kept.member()) > accuracy(clones.member()) - 0.05 > 0.8
 
 
 @pytest.mark.parametrize("name", ["gail_usn", "ril_co", "sail_soft"])

@@ -95,5 +95,5 @@ def _discriminator_classifier(opponent: Opponent, references: Rows, seed: int) -
     demonstrated, ones = read(references)
     labels = torch.cat([ones, torch.zeros(len(agent.rows), dtype=torch.int64)])
     nuq = NUQ(torch.cat([demonstrated, agent.map(scorer.features).cpu()]), labels, 2)
-    weight, bias = (torch.cat([0 * t, t]).cpu() for t in (scorer.head.weight, scorer.head.bias))
+    weight, bias = (torch.cat([0 * t, t]).cpu() for t in scorer.last_layer())
     return Classifier(read, weight, bias, nuq, seed)

@@ -26,7 +26,10 @@ class Discriminator(nn.Module):
 
     def new_scorer(self) -> PairScorer:
         data = self.demonstrations
-        return PairScorer(data.states.shape[1:], data.n_actions, self.settings.hidden)
+        is_continuous = data.action_scaling is not None
+        return PairScorer(
+            data.states.shape[1:], data.n_actions, self.settings.hidden, is_continuous
+        )
 
     def own_reward(self, scores: Tensor) -> Tensor:
         return softplus(scores)
@@ -40,8 +43,10 @@ class Discriminator(nn.Module):
     def penalty(
         self, function: Callable[..., Tensor], demonstrated: Pairs, agent: Pairs
     ) -> Tensor | float:
-        weight = self.settings.gradient_penalty
-        return weight and weight * losses.gradient_penalty(function, *demonstrated.blend(agent))
+        if not (weight := self.settings.gradient_penalty):
+            return 0.0
+        between, one_sided = demonstrated.blend(agent), self.settings.one_sided_penalty
+        return weight * losses.gradient_penalty(function, *between, one_sided=one_sided)
 
 
 class RIL(Discriminator):

@@ -56,9 +56,12 @@ def sail_loss(demonstrated: Tensor, agent: Tensor, weights: Tensor) -> Tensor:
     return agent.mean() - (weights * demonstrated).mean()
 
 
-def gradient_penalty(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+def gradient_penalty(
+    function: Callable[..., Tensor], *inputs: Tensor, one_sided: bool = False
+) -> Tensor:
     """The mean of (|gradient| - 1)^2, for a function with one value for each row of its inputs."""
     leaves = [tensor.detach().requires_grad_() for tensor in inputs]
     gradients = torch.autograd.grad(function(*leaves).sum(), leaves, create_graph=True)
     lengths = torch.cat([gradient.flatten(1) for gradient in gradients], dim=1).norm(dim=1)
-    return (lengths - 1).square().mean()
+    excess = lengths - 1
+    return (excess.relu() if one_sided else excess).square().mean()

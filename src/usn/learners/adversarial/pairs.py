@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -83,24 +84,47 @@ class PairSource:
 
 
 class PairScorer(nn.Module):
-    """g(s, a): the state's features beside the action, through a tanh network."""
+    """g(s, a), from a tanh network.
 
-    def __init__(self, shape: Sequence[int], n_actions: int, hidden: Sequence[int]) -> None:
+    It has an output for each discrete action. Given one as an input instead, it would first learn
+    which actions are common, and the bounded losses would saturate on that before they saw states.
+    """
+
+    def __init__(
+        self, shape: Sequence[int], n_actions: int, hidden: Sequence[int], is_continuous: bool
+    ) -> None:
         super().__init__()
         self.encoder, self.layers = nn.Sequential(), nn.Sequential()
-        width = shape[0]
+        self._is_continuous, width = is_continuous, shape[0]
         if len(shape) > 1:
             layers = sized_for(shape, CONVOLUTIONS)
             for layer in layers:
                 self.encoder.extend([nn.Conv2d(width, *layer), nn.LeakyReLU()])
                 width = layer.channels
             width = output_size(shape, layers)
-        for n_inputs, n_outputs in zip((width + n_actions, *hidden), hidden, strict=False):
+        widths = (width + n_actions * is_continuous, *hidden)
+        for n_inputs, n_outputs in pairwise(widths):
             self.layers.extend([nn.Linear(n_inputs, n_outputs), nn.Tanh()])
-        self.head = nn.Linear(hidden[-1], 1)
+        self.head = nn.Linear(hidden[-1], 1 if is_continuous else n_actions)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
-        return self.head(self.features(states, actions)).squeeze(1)
+        outputs = self.head(self._hidden(states, actions))
+        return outputs.squeeze(1) if self._is_continuous else (outputs * actions).sum(1)
 
     def features(self, states: Tensor, actions: Tensor) -> Tensor:
-        return self.layers(torch.cat([self.encoder(states).flatten(1), actions], 1))
+        """What g is linear in, by `last_layer`: the hidden units, in their action's place."""
+        hidden = self._hidden(states, actions)
+        if self._is_continuous:
+            return hidden
+        return torch.cat([(actions[:, :, None] * hidden[:, None]).flatten(1), actions], 1)
+
+    def last_layer(self) -> tuple[Tensor, Tensor]:
+        """The (1, features) weight and (1,) bias that turn `features` into g."""
+        weight, bias = self.head.weight, self.head.bias
+        if self._is_continuous:
+            return weight, bias
+        return torch.cat([weight.flatten(), bias])[None], bias.new_zeros(1)
+
+    def _hidden(self, states: Tensor, actions: Tensor) -> Tensor:
+        inputs = self.encoder(states).flatten(1)
+        return self.layers(torch.cat([inputs, actions], 1) if self._is_continuous else inputs)
