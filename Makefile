@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(COMPILE) --constraint constrai
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow notebook docs browser
+.PHONY: install run test lint viz mlflow notebook docs site browser
 
 install: .venv/.installed
 
@@ -46,6 +46,10 @@ mlflow: install
 
 notebook: .venv/.installed-notebook
 	$(BIN)/jupyter lab notebooks
+
+# The manual, in build/site/. A broken link fails it.
+site: .venv/.installed-site
+	$(BIN)/zensical build --clean --strict
 
 # Redraws the docs' tables and figures from docs/results/.
 docs: install

@@ -133,3 +133,12 @@ def test_a_verdict_allows_for_the_other_claims_of_its_table():
         "holds",
         "within noise",
     )
+
+
+def test_the_repair_tutorial_finds_the_faults_that_it_adds():
+    page = (ROOT / "docs/tutorial-repair.md").read_text(encoding="utf-8")
+    exec(code_blocks(page, 'python title="make_recording.py"')[0], {})
+    (command,) = re.findall(r"^\$ usn (audit .*)", page, re.MULTILINE)
+    assert CliRunner().invoke(main, shlex.split(command)).exit_code == 0
+    found = set(pd.read_csv("audit/faults.csv")[["kind", "episode"]].itertuples(index=False))
+    assert found >= {("swapped", 11), ("swapped", 13), ("lag", 20), ("stuck", 30)}

@@ -72,6 +72,14 @@ def test_the_gradient_penalty_measures_states_and_actions_together():
     assert (penalty.item(), weight.grad.item()) == pytest.approx(((5 - 1) ** 2, 2 * 4 * 3 / 5))
 
 
+@pytest.mark.parametrize(("slope", "two_sided", "one_sided"), [(0, 1, 0), (3, 4, 4)])
+def test_only_the_one_sided_penalty_lets_the_scores_be_flat(slope, two_sided, one_sided):
+    def penalty(**options):
+        return losses.gradient_penalty(lambda s: slope * s.squeeze(1), torch.ones(5, 1), **options)
+
+    assert (penalty(), penalty(one_sided=True)) == (two_sided, one_sided)
+
+
 @pytest.mark.parametrize(
     ("form", "expected"),
     [
