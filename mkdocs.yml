@@ -13,6 +13,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.tabs]
 
+extra_css: [site.css]
+
 markdown_extensions:
   - md_in_html
   - pymdownx.superfences
