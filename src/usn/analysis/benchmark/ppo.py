@@ -57,7 +57,7 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
         progress_bar("Timing PPO", repeats) as advance,
     ):
         ours = PPOTrainer(environments, SETTINGS, description, seeds, torch.device("cpu"))
-        shared = SETTINGS.model_dump(include=SHARED) | {"device": "cpu"}
+        shared: dict[str, Any] = SETTINGS.model_dump(include=SHARED) | {"device": "cpu"}
         theirs = [
             PPO("MlpPolicy", make_vec_env(task.id, SETTINGS.n_envs), seed=100 * seed, **shared)
             for seed in seeds
