@@ -42,8 +42,10 @@ def predict(
 
         hard, linear = replace(lessons, targets=lessons.targets[:, is_bent]), predicted[:, is_bent]
         bent = predict_by_network(recording.motion, hard, linear, folds, stream)
-        ours, theirs = (np.abs(hard.targets - own[rows]).mean(axis=0) for own in (bent, linear))
-        is_better = ours < NETWORK_ADVANTAGE * theirs
+        ours, theirs = (np.abs(hard.targets - own[rows]) for own in (bent, linear))
+        gains = NETWORK_ADVANTAGE * theirs - ours
+        # A network can also win by learning the stuck commands.
+        is_better = (gains.sum(axis=0) > 0) & ((gains * ~is_held).sum(axis=0) > 0)
         is_bent[is_bent] = is_better
         predicted[:, is_bent] = bent[:, is_better].clip(*recording.bounds[:, is_bent])
     return predicted, is_wild, is_bent
