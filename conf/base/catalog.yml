@@ -137,19 +137,19 @@ aggregates:
 
 latex_tables:
   type: usn.datasets.PageDataset
-  filepath: ${storage_root:}/08_reporting/${study_name:}/tables.tex
+  filepath: ${storage_root:}/08_reporting/${study_name:}/paper/tables.tex
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 
 returns_pdf:
   type: usn.datasets.FigureDataset
-  filepath: ${storage_root:}/08_reporting/${study_name:}/returns.pdf
+  filepath: ${storage_root:}/08_reporting/${study_name:}/paper/returns.pdf
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 
 returns_svg:
   type: usn.datasets.FigureDataset
-  filepath: ${storage_root:}/08_reporting/${study_name:}/returns.svg
+  filepath: ${storage_root:}/08_reporting/${study_name:}/paper/returns.svg
   versioned: true
   metadata: {kedro-viz: {layer: reporting}}
 

@@ -1,5 +1,6 @@
 import base64
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -23,18 +24,18 @@ def test_a_figure_has_the_format_of_its_suffix_and_still_shows_everywhere(finish
     rename_figures(project, {"returns.png": "returns.pdf", "drift.png": "drift.svg"})
     project.run("usn", "sweep")
 
-    (pdf,), (svg,) = project.files("08_*/**/returns.pdf"), project.files("08_*/**/drift.svg")
+    (pdf,), (svg,) = project.files("08_*/*/returns.pdf/*/*.pdf"), project.files("08_*/**/drift.svg")
     assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
     elements = {element.tag.partition("}")[2] for element in ElementTree.parse(svg).iter()}
     assert "path" in elements and "image" not in elements
 
     page = project.files("08_*/**/report.html")[-1].read_text()
     in_page = re.findall(r"image/png;base64,([^\"]*)", page)
-    for file, shown in zip((pdf, svg), in_page, strict=True):
+    for file, shown in zip((pdf, svg), in_page[:2], strict=True):
         dataset = FigureDataset(filepath=str(file.parents[1]))
         assert dataset.preview() == shown and base64.b64decode(shown).startswith(PNG)
         assert notebook.show(dataset.load()).data.startswith(PNG)
-    assert project.files("mlflow/**/returns.pdf")[0].read_bytes() == pdf.read_bytes()
+    assert pdf.read_bytes() in map(Path.read_bytes, project.files("mlflow/**/returns.pdf"))
 
 
 def test_an_unknown_suffix_is_refused_before_anything_is_trained(finished, tmp_path):

@@ -10,8 +10,8 @@ from tests.project import Project
 PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r'title="(.*?)"\n(.*?)```', PAGE, re.DOTALL))
 SMALLER = (
-    "study.seeds=2,training.updates=50,evaluation.episodes=2,correlation.seeds=1,"
-    "tasks.cartpole.recording.steps=600,tasks.cartpole.expert.max_steps=1024,"
+    "study.seeds=2,study.experts=1,training.updates=50,evaluation.episodes=2,"
+    "correlation.seeds=1,tasks.cartpole.recording.steps=600,tasks.cartpole.expert.max_steps=1024,"
     "tasks.cartpole.expert.choice_episodes=2,methods.bc_usn.learner.kind=learners.SmallLogits"
 )
 

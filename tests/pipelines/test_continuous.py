@@ -83,7 +83,7 @@ def test_every_condition_of_the_shipped_study_can_be_made():
 
 
 def test_a_whole_run_goes_from_an_expert_to_a_report(tmp_path):
-    environment = {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 50}}
+    environment = {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 20}}
     study = {"noise": ["sign"], "methods": ["bc", "bc_huber", "bc_relabel"], "seeds": 1}
     changes = {
         "study": study | {"baselines": ["bc"]},

@@ -107,7 +107,7 @@ def test_a_policy_from_the_catalog_opens_by_its_path(finished):
 )
 def test_each_shipped_study_expands_into_its_own_graph(finished, study):
     parameters = open_context(finished, env=study).params["study"]
-    stacks = sum(len(part.methods) for part in parameters.parts)
+    stacks = sum(len(part.methods) for part in [*parameters.parts, *parameters.tuning_parts])
     assert (
         len(pipelines["usn_training"].only_nodes_with_namespaces(["usn_training"]).nodes)
         >= stacks

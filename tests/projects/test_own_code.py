@@ -49,13 +49,13 @@ def test_the_pipeline_and_hook_in_the_docs_run_and_are_swept_by_their_own_code(f
     assert "Finished rank" in output and "best: data/08_reporting/default/best.csv" in output
 
     output = project.run("usn", "sweep")
-    assert "Ran 2 of 19" in output and "Finished note" in output and "Finished rank" not in output
+    assert "Ran 2 of 21" in output and "Finished note" in output and "Finished rank" not in output
     assert "remark: remark.txt" in output and (project.root / "remark.txt").read_text() == "3 of 2"
 
     nodes = project.root / "src/finished/pipelines/ranks/nodes.py"
     nodes.write_text(nodes.read_text().replace('"top"]', '"top"] - 1'))
     output = project.run("usn", "sweep", "--workers", "1")
-    assert "Ran 3 of 19" in output and "will not call Announcer.after_node_run" in output
+    assert "Ran 3 of 21" in output and "will not call Announcer.after_node_run" in output
     assert len(project.table("best")) == 2 and (project.root / "remark.txt").read_text() == "2 of 2"
 
 

@@ -120,7 +120,7 @@ def test_a_full_disk_leaves_the_earlier_versions_whole(finished, tmp_path):
     assert {path: path.read_bytes() for path in before} == before
     assert not project.files("**/*.partial")
     project.configure({})
-    assert "0 of 16 nodes would run" in project.run("usn", "sweep", "--dry-run")
+    assert "0 of 18 nodes would run" in project.run("usn", "sweep", "--dry-run")
 
 
 def test_a_failed_node_is_named_and_the_others_finish(finished, tmp_path):

@@ -5,9 +5,17 @@ import shutil
 from pathlib import Path
 
 import usn
+from usn.project.folder import shipped_conf
 
-FIGURES = {"plot_returns", "plot_drift", "write_report"}
-REPORTING = {"collect_results", "collect_drift", "summarise_results"} | FIGURES
+FIGURES = {"plot_returns", "plot_drift", "export_for_paper", "write_report"}
+REPORTING = {"collect_results", "collect_drift", "summarise_results", "aggregate_results"} | FIGURES
+
+
+def copy_of_usn(folder):
+    """As a wheel installs it, for a test to edit."""
+    package = shutil.copytree(Path(usn.__file__).parent, folder / "edited/usn")
+    shutil.copytree(shipped_conf(), package / "conf", dirs_exist_ok=True)
+    return package
 
 
 def planned(project, *flags, **options):
@@ -17,13 +25,13 @@ def planned(project, *flags, **options):
 
 def test_a_sweep_after_a_run_makes_nothing_and_a_new_method_costs_only_itself(finished, tmp_path):
     project = finished.copy(tmp_path / "project")
-    assert "Ran 0 of 16 nodes" in project.run("usn", "sweep")
+    assert "Ran 0 of 18 nodes" in project.run("usn", "sweep")
     assert len(project.mlflow_runs()) == 9
 
     project.configure({"study": {"methods": ["bc", "bc_gce", "bc_usn"]}})
     new_stack = {f"{verb}__pole__state_dependent__a1__bc_gce" for verb in ("train", "evaluate")}
     assert planned(project).keys() == new_stack | REPORTING
-    assert "Ran 8 of 18 nodes" in project.run("usn", "sweep")
+    assert "Ran 10 of 20 nodes" in project.run("usn", "sweep")
     assert len(project.files("06_models/**/policy.json")) == 3
     assert len(project.table()) == 12 and len(project.mlflow_runs()) == 13
     assert "bc_gce" in project.files("08_reporting/**/report.html")[-1].read_text()
@@ -47,7 +55,7 @@ def test_a_changed_parameter_is_named_and_supersedes_its_mlflow_runs(finished, t
 
 def test_forcing_plans_everything_and_another_study_shares_the_expert(finished, tmp_path):
     project = finished.copy(tmp_path / "project")
-    assert list(planned(project, "--force").values()) == ["forced"] * 16
+    assert list(planned(project, "--force").values()) == ["forced"] * 18
     shutil.copytree(project.root / "conf/local", project.root / "conf/other")
     assert {name.partition("__")[0] for name in planned(project, "--env", "other")}.isdisjoint(
         {"train_expert", "record_expert"}
@@ -55,7 +63,7 @@ def test_forcing_plans_everything_and_another_study_shares_the_expert(finished, 
 
 
 def test_restyling_a_figure_redraws_it_and_retrains_nothing(finished, tmp_path):
-    package = shutil.copytree(Path(usn.__file__).parent, tmp_path / "edited/usn")
+    package = copy_of_usn(tmp_path)
     figures, training = package / "analysis/drawing.py", package / "learners/training.py"
     figures.write_text(figures.read_text().replace("dpi=120", "dpi=200"))
     training.write_text(

@@ -1,15 +1,12 @@
 """No result passes for current when something that made it has changed."""
 
 import os
-import shutil
 import tomllib
-from pathlib import Path
 
 import pytest
 
-import usn
 from tests.project import TINY_STUDY, Project
-from tests.sweep.test_skipping import REPORTING, planned
+from tests.sweep.test_skipping import FIGURES, REPORTING, copy_of_usn, planned
 
 MAZE = """
 import gymnasium as gym
@@ -66,7 +63,7 @@ def test_editing_a_loss_reruns_its_method_alone(finished, tmp_path):
     mine = {"extends": "bc", "objective": {"kind": "losses.Scaled", "factor": 2}}
     project.configure({"methods": {"mine": mine}, "study": {"methods": ["bc", "bc_usn", "mine"]}})
     (source_folder(project) / "losses.py").write_text(LOSS)
-    assert "Ran 8 of 18" in project.run("usn", "sweep")
+    assert "Ran 10 of 20" in project.run("usn", "sweep")
 
     (source_folder(project) / "losses.py").write_text(LOSS.replace("* self", "/ self"))
     reasons, stack = planned(project), "pole__state_dependent__a1__mine"
@@ -79,7 +76,7 @@ def test_editing_a_loss_reruns_its_method_alone(finished, tmp_path):
     [("environments.cartpole", ["endless"]), ("config.tasks", ["endless", "maze"])],
 )
 def test_usns_own_environments_and_settings_count_as_code(experts, tmp_path, module, tasks):
-    package = shutil.copytree(Path(usn.__file__).parent, tmp_path / "edited/usn")
+    package = copy_of_usn(tmp_path)
     with (package / f"{module.replace('.', '/')}.py").open("a") as file:
         file.write("\nEDIT = 1\n")
     reasons = planned(experts, *EXPERTS, env=os.environ | {"PYTHONPATH": str(package.parent)})
@@ -91,7 +88,7 @@ def test_another_matplotlib_redraws_the_figures_and_retrains_nothing(finished, t
         (folder := tmp_path / f"{library}-99.0.dist-info").mkdir()
         (folder / "METADATA").write_text(f"Name: {library}\nVersion: 99.0\n")
     reasons = planned(finished, env=os.environ | {"PYTHONPATH": str(tmp_path)})
-    assert reasons.keys() == {"plot_returns", "plot_drift", "write_report", "correlate_measures"}
+    assert reasons.keys() == FIGURES | {"correlate_measures"}
     assert reasons["plot_returns"].startswith("changed code: matplotlib 3.")
     assert reasons["plot_returns"].endswith(" to 99.0")
 
