@@ -117,6 +117,19 @@ def test_spans_are_filled_from_the_model_even_if_most_fast_motion_is_stuck():
     assert np.abs(repaired - speeds).sum() < 0.2 * np.abs(logged - speeds).sum()
 
 
+def test_a_network_that_wins_only_on_stuck_rows_is_not_believed(monkeypatch):
+    def learn_the_stuck_commands(motion, lessons, linear, folds, stream):
+        learned = linear + stream.normal(0, 0.2, linear.shape)
+        is_held = (np.diff(lessons.targets, axis=0, prepend=np.nan) == 0).all(axis=1)
+        learned[lessons.rows[is_held]] = lessons.targets[is_held]
+        return learned
+
+    monkeypatch.setattr("usn.audit.continuous.model.NETWORK_BELOW", (2, 2))
+    monkeypatch.setattr("usn.audit.continuous.network.predict_by_network", learn_the_stuck_commands)
+    faulty = add_fault(SPEEDS, "stuck", 1, shortest=30, longest=40, channel="all")
+    assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.2
+
+
 @pytest.mark.parametrize("clean", [POSITIONS, SPEEDS], ids=["positions", "speeds"])
 def test_a_command_that_was_not_reached_is_reported_and_kept(clean):
     faulty = add_fault(clean, "unreached", 0.1, size=2)
