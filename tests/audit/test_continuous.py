@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,6 +116,30 @@ def test_spans_are_filled_from_the_model_even_if_most_fast_motion_is_stuck():
     steps = {"observation": positions, "action": logged.reshape(-1, 1), "episode": SPEEDS.episodes}
     repaired = repair_labels(import_demonstrations(steps).demonstrations).reshape(speeds.shape)
     assert np.abs(repaired - speeds).sum() < 0.2 * np.abs(logged - speeds).sum()
+
+
+def swing_up(n_episodes=60):
+    environment, rows = gymnasium.make("Pendulum-v1"), []
+    for episode in range(n_episodes):
+        state, _ = environment.reset(seed=episode)
+        for _ in range(200):
+            height, side, speed = state
+            pumping = 0.1 * (speed + 0.01) * (15 - speed**2 / 2 - 15 * height)
+            balancing = -10 * np.arctan2(side, height) - 2 * speed
+            torque = np.clip([balancing if height > 0.85 else pumping], -2, 2)
+            rows.append((state, torque, episode))
+            state, *_ = environment.step(torque)
+    columns = zip(("observation", "action", "episode"), zip(*rows, strict=True), strict=True)
+    return import_demonstrations({name: np.array(own) for name, own in columns}).demonstrations
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stuck_torque_is_filled_and_not_taken_for_the_speed_that_rests_with_it(seed):
+    faulty = add_fault(swing_up(), "stuck", 1, shortest=40, longest=80, channel="all", seed=seed)
+    audit = audit_labels(faulty.demonstrations)
+    speed = faulty.demonstrations.observation_space.feature_names[-1]
+    assert audit.channels.loc[0, ["follower", "relation"]].tolist() != [speed, "position"]
+    assert error_left(audit.relabelled.actions, faulty) < 0.2
 
 
 def test_a_network_that_wins_only_on_stuck_rows_is_not_believed(monkeypatch):

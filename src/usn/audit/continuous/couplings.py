@@ -91,10 +91,16 @@ def find_twins(
     def twin(channel: int, own: Coupling | None) -> Coupling | None:
         lag = own.lag if own and own.relation == "position" else int(np.median(lags))
         later = motion.later(rows, lag)
-        gaps = np.quantile(np.abs(later - actions[rows, channel, None]), 1 / 3, axis=0)
-        # Two quantities that both rest at zero agree as well.
-        bulk = np.quantile(np.abs(later - np.median(later, axis=0)), 1 / 3, axis=0)
-        is_twin = (gaps < TWIN_WITHIN * scale[channel]) & (gaps < bulk)
+        differences = np.abs(later - actions[rows, channel, None])
+        gaps = np.quantile(differences, 1 / 3, axis=0)
+        # Two quantities that both rest at zero agree as well, but not far from there.
+        reach = np.abs(later - np.median(later, axis=0))
+        furthest = reach.argsort(axis=0)[-1 - len(rows) // 10 :]
+        is_near = np.take_along_axis(differences < reach / 4, furthest, axis=0).mean(axis=0) > 0.2
+        if own and own.relation == "position":
+            is_near[own.column] = True
+        is_twin = gaps < np.minimum(TWIN_WITHIN * scale[channel], np.quantile(reach, 1 / 3, axis=0))
+        is_twin &= is_near
         if not is_twin.any():
             return None
         column = (

@@ -17,6 +17,8 @@ JUDGED_FROM, SURE_FROM, SWITCH_SURE_FROM = 0.5, 0.9, 0.95
 # If this share of the episodes looks odd, the model is fitted again without them.
 REFIT_FROM, MOST_DOUBTED = 0.12, 0.65
 MOST_FITS = 3
+# Where commands are held this often, as with a keypad, the other rows are too few to learn from.
+MOSTLY_HELD = 0.7
 # A held command this far from a sure model is likely stuck, and says nothing of the model's error.
 STUCK_FROM = 0.5
 # In standard deviations of the channel.
@@ -60,11 +62,13 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
     folds, _ = split_into_folds(episodes, FOLDS)
     is_doubted = np.zeros(episodes[-1] + 1, bool)
     is_spike = np.zeros(len(actions), bool)
+    is_held = (np.diff(actions, axis=0, prepend=np.nan) == 0).all(axis=1)
     for _ in range(MOST_FITS):
         rows = recording.rows_to_learn_from[~is_spike[recording.rows_to_learn_from]]
         rows = np.sort(stream.permutation(rows[~is_doubted[episodes[rows]]])[:MOST_LESSONS])
         taught, own_numbers = np.unique(episodes[rows], return_inverse=True)
-        lessons = Lessons(rows, folds[rows], own_numbers, actions[rows])
+        may_be_stuck = is_held[rows, None] & (is_held[rows].mean() < MOSTLY_HELD)
+        lessons = Lessons(rows, folds[rows], own_numbers, actions[rows], may_be_stuck)
         predicted, is_wild, is_bent = predict(recording, lessons, folds, stream)
         is_sound = np.tile(~is_doubted[:, None], actions.shape[1])
         is_sound[taught] = lessons.are_sound(np.abs(lessons.targets - predicted[rows]))
@@ -80,7 +84,6 @@ def form_expectation(recording: Recording, stream: np.random.Generator) -> Expec
     plainly, faults_aside = lessons.explained(predicted[rows])
     explained = np.maximum(plainly, faults_aside) * recording.moves
     switches, spread = {}, np.empty_like(predicted)
-    is_held = (np.diff(actions, axis=0, prepend=np.nan) == 0).all(axis=1)
     for channel, (own, expected) in enumerate(zip(actions.T, predicted.T, strict=True)):
         if period := recording.periods[channel] / recording.scale[channel]:
             turns = np.bincount(episodes, own - expected) / np.bincount(episodes) / period

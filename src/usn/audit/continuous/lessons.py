@@ -23,12 +23,14 @@ class Lessons:
     Attributes:
         rows, folds, episodes: (n,).
         targets: (n, C) standardised actions.
+        is_held: (n, 1) where the command repeats the one before, and so may be stuck.
     """
 
     rows: np.ndarray
     folds: np.ndarray
     episodes: np.ndarray
     targets: np.ndarray
+    is_held: np.ndarray | np.bool_ = np.False_
 
     @cached_property
     def _averaging(self) -> sparse.csr_array:
@@ -92,4 +94,5 @@ class Lessons:
             return (np.average(errors**2, 0, weights) + 1e-12) / (variance + 1e-12)
 
         plainly, aside = unexplained(is_sound + 1e-9), unexplained(is_kept + 1e-9) / KEPT_VARIANCE
+        aside = np.minimum(aside, unexplained((is_sound & ~self.is_held) + 1e-9))
         return (1 - plainly).clip(0, 1), (1 - aside).clip(0, 1)

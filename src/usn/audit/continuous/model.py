@@ -10,8 +10,6 @@ from usn.audit.continuous.ridge import Ridge
 
 NETWORK_BELOW, NETWORK_ADVANTAGE = (0.9, 0.98), 0.95
 LENIENT_ADVANTAGE = 0.6
-# Where commands are held this often, as with a keypad, the other rows are too few to learn from.
-MOSTLY_HELD = 0.7
 # A prediction this far outside all recorded values comes from a state that is new to the model.
 WILD_FROM = 3.0
 
@@ -21,9 +19,7 @@ def predict(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N, C) predictions out of fold, where they are wild, and (C,) which are the network's."""
     rows, (anchors, is_anchored) = lessons.rows, _anchors(recording)
-    is_held = (lessons.targets == recording.actions[rows - 1]).all(axis=1, keepdims=True)
-    is_held &= is_held.mean() < MOSTLY_HELD
-    ridge = Ridge.fit(recording.motion, lessons, anchors[rows], is_anchored, is_held)
+    ridge = Ridge.fit(recording.motion, lessons, anchors[rows], is_anchored)
     both = np.hsplit(ridge.predict(recording.motion, folds), 2)
     strict, lenient = (anchors + part for part in both)
     is_excused = np.zeros((recording.episodes[-1] + 1, len(is_anchored)), bool)
@@ -45,7 +41,7 @@ def predict(
         ours, theirs = (np.abs(hard.targets - own[rows]) for own in (bent, linear))
         gains = NETWORK_ADVANTAGE * theirs - ours
         # A network can also win by learning the stuck commands.
-        is_better = (gains.sum(axis=0) > 0) & ((gains * ~is_held).sum(axis=0) > 0)
+        is_better = (gains.sum(axis=0) > 0) & ((gains * ~lessons.is_held).sum(axis=0) > 0)
         is_bent[is_bent] = is_better
         predicted[:, is_bent] = bent[:, is_better].clip(*recording.bounds[:, is_bent])
     return predicted, is_wild, is_bent

@@ -34,17 +34,13 @@ class Ridge:
 
     @classmethod
     def fit(
-        cls,
-        motion: Motion,
-        lessons: Lessons,
-        anchors: np.ndarray,
-        is_anchored: np.ndarray,
-        is_held: np.ndarray,
+        cls, motion: Motion, lessons: Lessons, anchors: np.ndarray, is_anchored: np.ndarray
     ) -> Self:
         """Where a channel `is_anchored`, the episodes that agree with its anchor teach first.
 
-        The (n, 1) rows whose command `is_held` may be stuck, so they join once the others agree.
+        Rows whose command is held may be stuck, so they join once the others agree.
         """
+        is_held = lessons.is_held
         features = motion.window(lessons.rows, OFFSETS)
         mean, scale = features.mean(axis=0), features.std(axis=0)
         scale = np.where(scale > 1e-6 * np.abs(mean), scale, np.inf).astype(np.float32)
