@@ -61,6 +61,10 @@ nav:
       - continuous.md
   - Results:
       - reproduction.md
+      - bc-results.md
+      - offline-results.md
+      - online-results.md
+      - atari-results.md
       - audit-results.md
       - robot-results.md
       - repair.md

@@ -18,7 +18,7 @@ PAPER = pd.read_csv(Path(__file__).with_name("paper_returns.csv"))
 
 @cache
 def results(study: str) -> pd.DataFrame:
-    return pd.read_csv(RESULTS / f"{study}.csv")
+    return pd.read_csv(RESULTS / f"{study}.csv", dtype={"commit": str})
 
 
 @cache
@@ -178,6 +178,16 @@ def verdicts(study: str) -> pd.DataFrame:
         for claim, verdict in zip(made, claims.verdicts_on(made, results(study)), strict=True)
     ]
     return pd.DataFrame(rows, columns=["claim", "difference in return", "verdict"])
+
+
+def tally(studies: list[str]) -> pd.DataFrame:
+    """How many of each study's claims got each verdict."""
+    words, rows = ["holds", "does not hold", "within noise"], []
+    for study in studies:
+        given = verdicts(study)["verdict"].str.strip("*").tolist()
+        commits = ", ".join(results(study)["commit"].unique())
+        rows.append([f"`{study}`", *(str(given.count(word)) for word in words), commits])
+    return pd.DataFrame(rows, columns=["study", *words, "commit"])
 
 
 def tuning() -> pd.DataFrame:
