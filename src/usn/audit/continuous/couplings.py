@@ -12,7 +12,8 @@ LAGS = range(-8, 41)
 # Changes over a few rows are compared, since levels drift together and single steps are noisy.
 STRIDE = 4
 WEAKEST, DIRECT_FROM = 0.4, 0.9
-TWIN_WITHIN = 0.25
+# In standard deviations of the channel.
+TWIN_WITHIN, AT_REST_WITHIN = 0.25, 0.02
 SAMPLE_ROWS = 12_000
 
 Relation = Literal["position", "rate"]
@@ -91,16 +92,13 @@ def find_twins(
     def twin(channel: int, own: Coupling | None) -> Coupling | None:
         lag = own.lag if own and own.relation == "position" else int(np.median(lags))
         later = motion.later(rows, lag)
-        differences = np.abs(later - actions[rows, channel, None])
-        gaps = np.quantile(differences, 1 / 3, axis=0)
-        # Two quantities that both rest at zero agree as well, but not far from there.
-        reach = np.abs(later - np.median(later, axis=0))
-        furthest = reach.argsort(axis=0)[-1 - len(rows) // 10 :]
-        is_near = np.take_along_axis(differences < reach / 4, furthest, axis=0).mean(axis=0) > 0.2
+        gaps = np.quantile(np.abs(later - actions[rows, channel, None]), 1 / 3, axis=0)
+        # Two quantities that both rest at zero agree as well.
+        bulk = np.quantile(np.abs(later - np.median(later, axis=0)), 1 / 3, axis=0)
+        rests = bulk < AT_REST_WITHIN * scale[channel]
         if own and own.relation == "position":
-            is_near[own.column] = True
-        is_twin = gaps < np.minimum(TWIN_WITHIN * scale[channel], np.quantile(reach, 1 / 3, axis=0))
-        is_twin &= is_near
+            rests[own.column] = False
+        is_twin = (gaps < TWIN_WITHIN * scale[channel]) & (gaps < bulk) & ~rests
         if not is_twin.any():
             return None
         column = (
