@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 
 from scripts import correlation_tables, doc_tables
+from scripts.claims import select
 from scripts.doc_tables import results, summary
 from usn.analysis.compounding.figures import plot_drift, plot_examples
 from usn.analysis.correlation.figures import plot_detection, plot_trends
@@ -23,8 +24,13 @@ from usn.analysis.figures import plot_returns
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TABLES = vars(doc_tables) | vars(correlation_tables)
+WITH_TRUSTED_ROWS = {
+    "task": "lunarlander",
+    "noise": "state_dependent",
+    "method": ["bc", "bc_usn", "bc_relabel", "bc_relabel_trusted"],
+}
 FIGURES = {
-    "default": lambda: plot_returns(summary("default")),
+    "repair": lambda: plot_returns(select(summary("relabel"), WITH_TRUSTED_ROWS)),
     "bc": lambda: plot_returns(summary("bc")),
     "atari": lambda: plot_returns(summary("atari")),
     "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
