@@ -191,7 +191,7 @@ ATARI_CLAIMS = [
         ("BCQ-USN", "bcq_usn", {"BCQ": "bcq", "BCQ-GCE": "bcq_gce", "UWAC": "uwac"}),
         ("BCQ-USN", "bcq_usn", {"its MC-dropout variant": "bcq_usn_mc_dropout"}),
         ("CQL-USN", "cql_usn", {"CQL": "cql", "CQL-GCE": "cql_gce"}),
-        ("Relabelling", "bc_relabel", {"BC": "bc", "BC-USN": "bc_usn"}),
     ]
     for rival_name, rival in rivals.items()
 ]
+ATARI_REPAIR_CLAIMS = [beats("Relabelling beats BC", "bc_relabel", "bc", rate=0.45)]
