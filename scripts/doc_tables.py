@@ -190,6 +190,20 @@ def tally(studies: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["study", *words, "commit"])
 
 
+def grid(study: str, setting: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:
+    """Each method's score at each value of a setting that the study varies, the best in bold."""
+    runs, rows = select(results(study), where), []
+    for (task, method), own in runs.groupby(["task", "base_method"], sort=False):
+        by_seed = own.groupby([setting, "seed"])[score].mean()
+        estimates = {value: estimate(seeds) for value, seeds in by_seed.groupby(setting)}
+        row = {"task": task, "method": method}
+        for value, found in estimates.items():
+            cell = format_estimate(*found, 0 if score == "mean_return" else 2)
+            row[f"{value:g}"] = f"**{cell}**" if found == max(estimates.values()) else cell
+        rows.append(row)
+    return pd.DataFrame(rows).drop(columns=["task"] if runs["task"].nunique() == 1 else [])
+
+
 def tuning() -> pd.DataFrame:
     """Each method's return at each candidate learning rate, with the best in bold."""
     by_seed = results("tuning").groupby(["method", "seed"], sort=False)["mean_return"].mean()

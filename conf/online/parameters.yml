@@ -21,7 +21,11 @@ study:
         [gail_from_scratch, ril_from_scratch, ril_co_from_scratch, sail_hard_from_scratch,
          sail_soft_from_scratch, constant_from_scratch]
 
+# The gradient penalties are those that `--env online_tuning` chose.
 tasks:
+  lunarlander: {online: {discriminator: {gradient_penalty: 0}}}
+  acrobot: {online: {discriminator: {gradient_penalty: 10}}}
+  endless_cartpole: {online: {discriminator: {gradient_penalty: 10}}}
   lunarlander_one_episode: {extends: lunarlander, recording: {episodes: 1}}
 
 methods:

@@ -1,4 +1,4 @@
-# Chooses each online method's gradient penalty, at a quarter of `--env online`'s steps. All have
+# Chooses each task's gradient penalty, at a quarter of `--env online`'s steps. All methods have
 # the same candidates, and no other study uses these seeds. See docs/online.md.
 
 study:
