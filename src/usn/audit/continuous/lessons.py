@@ -30,7 +30,7 @@ class Lessons:
     folds: np.ndarray
     episodes: np.ndarray
     targets: np.ndarray
-    is_held: np.ndarray | np.bool_ = np.False_
+    is_held: np.ndarray
 
     @cached_property
     def _averaging(self) -> sparse.csr_array:

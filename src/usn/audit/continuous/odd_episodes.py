@@ -19,7 +19,8 @@ def find_odd_episodes(recording: Recording, predicted: np.ndarray) -> np.ndarray
     if len(is_odd) >= FEWEST_EPISODES:
         rows = np.arange(0, len(predicted), 1 + len(predicted) // SAMPLE_ROWS)
         sampled, own_numbers = np.unique(recording.episodes[rows], return_inverse=True)
-        sample = Lessons(rows, np.zeros_like(rows), own_numbers, recording.actions[rows])
+        one_fold, none_held = np.zeros_like(rows), np.zeros((len(rows), 1), bool)
+        sample = Lessons(rows, one_fold, own_numbers, recording.actions[rows], none_held)
         is_odd[sampled] = _are_reversed(sample, predicted[rows])
         is_odd[sampled] |= _are_out_of_step(recording, sample, predicted[rows])
     return is_odd
