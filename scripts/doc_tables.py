@@ -204,21 +204,6 @@ def grid(study: str, setting: str, score: str = "mean_return", **where: Any) -> 
     return pd.DataFrame(rows).drop(columns=["task"] if runs["task"].nunique() == 1 else [])
 
 
-def tuning() -> pd.DataFrame:
-    """Each method's return at each candidate learning rate, with the best in bold."""
-    by_seed = results("tuning").groupby(["method", "seed"], sort=False)["mean_return"].mean()
-    rates = {"low": "0.0003", "mid": "0.001", "high": "0.003"}
-    rows = []
-    for method in dict.fromkeys(name.rpartition("_")[0] for name, _ in by_seed.index):
-        estimates = [estimate(by_seed[f"{method}_{level}"]) for level in rates]
-        cells = [
-            f"**{format_estimate(*e)}**" if e == max(estimates) else format_estimate(*e)
-            for e in estimates
-        ]
-        rows.append([method, *cells])
-    return pd.DataFrame(rows, columns=["method", *rates.values()])
-
-
 def _cell(values: pd.Series) -> str:
     """Every measure here is a share, or a difference of two."""
     bounded = np.clip(estimate(values), -1 if (values < 0).any() else 0, 1)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 TRACKED = "mlflow"
 TRAINED = ("policies", "curves")
+PAPER_FIGURES = ("returns_pdf", "returns_svg")
 
 
 class TrackingHooks:
@@ -86,7 +87,10 @@ class TrackingHooks:
         for name in outputs:
             # A name with no task in it is one of the study's reports.
             if SEPARATOR not in name and isinstance(dataset := self._catalog[name], AtomicDataset):
-                run.attach(name, dataset.file_name, dataset.read(), str(dataset.current_version()))
+                # The catalog may give the report's own figure the same file name.
+                prefix = "paper_" if name in PAPER_FIGURES else ""
+                version = str(dataset.current_version())
+                run.attach(name, prefix + dataset.file_name, dataset.read(), version)
 
     def _close(self, status: str) -> None:
         atexit.unregister(self._close)
