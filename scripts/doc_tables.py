@@ -9,7 +9,7 @@ import pandas as pd
 
 from scripts import claims
 from scripts.claims import select
-from usn.analysis.statistics import estimate, summarise
+from usn.analysis.statistics import by_unit, estimate, summarise
 from usn.analysis.tables import by_rate, format_column, format_estimate, score_table
 
 RESULTS = Path(__file__).parents[1] / "docs/results"
@@ -190,12 +190,11 @@ def tally(studies: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["study", *words, "commit"])
 
 
-def grid(study: str, setting: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:
+def grid(study: str, setting: str, score: str = "mean_return") -> pd.DataFrame:
     """Each method's score at each value of a setting that the study varies, the best in bold."""
-    runs, rows = select(results(study), where), []
+    runs, rows = results(study), []
     for (task, method), own in runs.groupby(["task", "base_method"], sort=False):
-        by_seed = own.groupby([setting, "seed"])[score].mean()
-        estimates = {value: estimate(seeds) for value, seeds in by_seed.groupby(setting)}
+        estimates = {value: estimate(by_unit(part, score)) for value, part in own.groupby(setting)}
         row = {"task": task, "method": method}
         for value, found in estimates.items():
             cell = format_estimate(*found, 0 if score == "mean_return" else 2)
