@@ -1,6 +1,7 @@
 """The paper's claims, each as a comparison whose verdict follows from a study's results."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -159,12 +160,20 @@ ABLATION_CLAIMS = [
 ]
 
 NOISY = [0.1, 0.2, 0.3, 0.4]
-# RIL and SAIL fail in the published run, so they earn USN no verdict.
+RIVALS = {"GAIL": "gail", "RIL": "ril", "RIL_CO": "ril_co", "SAIL": ["sail_hard", "sail_soft"]}
+# Table 4 orders them GAIL-USN, RIL_CO, RIL, GAIL, SAIL, with GAIL-USN level with clean-label GAIL.
 ONLINE_CLAIMS = [
     claim
     for task in ("lunarlander", "acrobot")
     for claim in [
-        beats(f"GAIL-USN beats GAIL on {task}", "gail_usn", "gail", task=task, rate=NOISY),
+        *(
+            beats(f"GAIL-USN beats {name} on {task}", "gail_usn", rival, task=task, rate=NOISY)
+            for name, rival in RIVALS.items()
+        ),
+        *(
+            beats(f"{a} beats {b} on {task}", RIVALS[a], RIVALS[b], task=task, rate=NOISY)
+            for a, b in pairwise(["RIL_CO", "RIL", "GAIL", "SAIL"])
+        ),
         Claim(
             f"GAIL-USN at 0.3 is comparable to GAIL on clean labels on {task}",
             {"task": task},

@@ -1,5 +1,5 @@
-# Chooses each offline method's learning rate: the same candidates, noise rates and seeds for all.
-# No other study uses these seeds. The best mean return wins; see docs/offline-results.md.
+# Chooses the offline methods' learning rate: the same candidates, noise rates and seeds for all.
+# No other study uses these seeds. See docs/offline-results.md.
 
 study:
   tasks: [lunarlander_dqn]
