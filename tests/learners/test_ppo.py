@@ -109,6 +109,17 @@ def test_a_member_learns_the_same_alone_as_in_a_stack(environment):
         torch.testing.assert_close(own[0], stacked.network.actor.tensors()[name][1])
 
 
+@pytest.mark.parametrize("environment", [POLE, PENDULUM], ids=["discrete", "continuous"])
+def test_gradients_in_place_are_autograds_in_a_short_last_batch_too(environment, monkeypatch):
+    monkeypatch.setitem(SHARED, "batch_size", 64)
+    in_place = make_ppo(environment, [3, 7])
+    monkeypatch.setattr(ActorCritic, "in_place", lambda self: None)
+    by_autograd = make_ppo(environment, [3, 7])
+    for ppo in (in_place, by_autograd):
+        ppo.learn(ppo.play())
+    torch.testing.assert_close(in_place.network.state_dict(), by_autograd.network.state_dict())
+
+
 def test_the_critic_can_learn_alone():
     ppo = make_ppo(POLE, [0])
     actor, critic = ppo.network.actor.tensors(), ppo.network.value_head.weight.clone()

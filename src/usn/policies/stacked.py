@@ -28,13 +28,22 @@ def first_weights(
     return torch.from_numpy(np.stack(draws)).float()
 
 
-def _activate(outputs: Tensor, activation: Activation | None) -> Tensor:
+def activate(outputs: Tensor, activation: Activation | None) -> Tensor:
     """In place, and unseen by autograd."""
     if activation == "tanh" and outputs.is_cpu:
         # On AMD processors torch's takes eight times as long.
         np.tanh(values := outputs.numpy(), out=values)
         return outputs
     return getattr(outputs, f"{activation}_")() if activation else outputs
+
+
+def through_activation(
+    gradient: Tensor, activated: Tensor, activation: Activation, **out: Tensor
+) -> Tensor:
+    """The gradient before the activation, from that after it."""
+    if activation == "relu":
+        return torch.ops.aten.threshold_backward(gradient, activated, 0, **out)
+    return torch.ops.aten.tanh_backward(gradient, activated, **out)
 
 
 class _Affine(torch.autograd.Function):
@@ -44,7 +53,7 @@ class _Affine(torch.autograd.Function):
     def forward(
         ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, activation: Activation | None
     ) -> Tensor:
-        outputs = _activate(torch.bmm(weight, inputs).add_(bias.unsqueeze(-1)), activation)
+        outputs = activate(torch.bmm(weight, inputs).add_(bias.unsqueeze(-1)), activation)
         ctx.save_for_backward(inputs, weight, outputs if activation else None)
         ctx.activation = activation
         return outputs
@@ -52,10 +61,8 @@ class _Affine(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
         inputs, weight, activated = ctx.saved_tensors
-        if ctx.activation == "relu":
-            gradient = torch.ops.aten.threshold_backward(gradient, activated, 0)
-        elif ctx.activation == "tanh":
-            gradient = torch.ops.aten.tanh_backward(gradient, activated)
+        if ctx.activation:
+            gradient = through_activation(gradient, activated, ctx.activation)
         to_inputs = torch.bmm(weight.mT, gradient) if ctx.needs_input_grad[0] else None
         return to_inputs, torch.bmm(gradient, inputs.mT), gradient.sum(-1), None
 

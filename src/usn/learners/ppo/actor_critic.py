@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from usn.learners.backpropagation import InPlaceMLP
 from usn.learners.ppo.distributions import distribution_for
 from usn.policies.convolutions import StackedConvolution
 from usn.policies.description import PolicyDescription
@@ -36,6 +37,7 @@ class ActorCritic(nn.Module):
         self.critic = None if encoder.is_costly else type(encoder)(space, layers, seeds, "critic")
         self.value_head = StackedLinear((self.critic or encoder).width, 1, seeds, "value")
         self.distribution = distribution_for(description.action_space, len(seeds), initial_std)
+        self._activation = layers.activation
         self._start_orthogonal()
 
     def inputs(self, states: Tensor) -> Tensor:
@@ -56,6 +58,15 @@ class ActorCritic(nn.Module):
         features = self.actor.encoder(inputs)
         values = self.value_head(self.critic(inputs) if self.critic else features)
         return self.actor.head(features), values.squeeze(1)
+
+    def in_place(self) -> tuple[InPlaceMLP, InPlaceMLP] | None:
+        """The actor and the critic for quicker learning, if they are plain networks on vectors."""
+        if self.critic is None or self.actor.encoder.own:
+            return None
+        return (
+            InPlaceMLP([*self.actor.encoder.trunk, self.actor.head], self._activation),
+            InPlaceMLP([*self.critic.trunk, self.value_head], self._activation),
+        )
 
     @property
     def diverged(self) -> Tensor:

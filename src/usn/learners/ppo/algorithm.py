@@ -41,6 +41,7 @@ class PPO:
         self.network, self._environments, self._settings = network, environments, settings
         self._weights = [weights for weights in network.parameters() if weights.requires_grad]
         self._device = self._weights[0].device
+        self._in_place = network.in_place()
         self._optimiser = torch.optim.Adam(
             self._weights, settings.learning_rate, eps=ADAM_EPSILON, fused=True
         )
@@ -67,18 +68,29 @@ class PPO:
         scored, entropy = self._score(rollout)
         self.network.train()
         for batch in self._batches(scored):
-            inputs = self.network.inputs(batch.states)
-            if critic_only:
-                loss = _value_loss(self.network.values(inputs), batch)
-            else:
-                outputs, values = self.network(inputs)
-                loss = self._policy_loss(outputs, batch) + _value_loss(values, batch)
-            self._optimiser.zero_grad()
-            # Members share no weights, so the sum gives each the gradient of its own loss.
-            loss.sum().backward()
+            for weights in self._weights:
+                weights.grad = None
+            self._find_gradients(batch, critic_only)
             self._clip_gradients()
             self._optimiser.step()
         return entropy
+
+    def _find_gradients(self, batch: Samples, critic_only: bool) -> None:
+        # Members share no weights, so a sum gives each the gradient of its own loss.
+        inputs = self.network.inputs(batch.states)
+        if critic_only:
+            _value_loss(self.network.values(inputs), batch).sum().backward()
+        elif self._in_place is None:
+            self._loss(*self.network(inputs), batch).sum().backward()
+        else:
+            outputs, values = ends = [own.forward(inputs) for own in self._in_place]
+            self._loss(outputs, values.squeeze(1), batch).sum().backward()
+            for own, end in zip(self._in_place, ends, strict=True):
+                assert end.grad is not None
+                own.backward(end.grad)
+
+    def _loss(self, outputs: Tensor, values: Tensor, batch: Samples) -> Tensor:
+        return self._policy_loss(outputs, batch) + _value_loss(values, batch)
 
     def _policy_loss(self, outputs: Tensor, batch: Samples) -> Tensor:
         """(members,) the clipped surrogate, less the bonus for entropy."""
