@@ -10,7 +10,7 @@ WAVE_FREQUENCY = 0.7
 # In units of a usual change. A simulator's exact arithmetic would make any difference look large.
 SMALLEST_ERROR = 0.03
 SAMPLE_ROWS = 6000
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 1000  # Their bases then fit in the cache.
 RIDGE = 1e-3
 EFFECT_RIDGE = 0.5
 ROBUST_PASSES = 5
