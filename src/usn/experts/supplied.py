@@ -17,10 +17,10 @@ from torch import Tensor
 
 from usn.errors import UsnError
 from usn.experts.weights import ACTOR_LAYERS, Q_LAYERS, QUANTILE_LAYERS, policy_tensors
+from usn.policies.activations import Activation
 from usn.policies.description import PolicyDescription
 from usn.policies.policy import PolicyStack
 from usn.policies.saving import load_policies
-from usn.policies.stacked import Activation
 from usn.spaces import ActionSpace, ObservationSpace
 
 MAX_ENTRY_BYTES = 2**30

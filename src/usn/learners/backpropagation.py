@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from usn.policies.stacked import Activation, StackedLinear, activate, through_activation
+from usn.policies.activations import Activation, activate, through_activation
+from usn.policies.stacked import StackedLinear
 
 
 class _Layer(NamedTuple):

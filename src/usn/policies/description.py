@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, computed_field
 
 from usn.config.registry import PluginSettings
+from usn.policies.activations import Activation
 from usn.policies.convolutions import dqn_convolutions
 from usn.policies.encoders import Layers
-from usn.policies.stacked import Activation
 from usn.spaces import ActionSpace, ObservationSpace
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from usn.config.registry import PluginSettings
 from usn.errors import UsnError
+from usn.policies.activations import Activation
 from usn.policies.convolutions import (
     BRIGHTEST,
     Convolution,
@@ -20,7 +21,7 @@ from usn.policies.convolutions import (
     sized_for,
 )
 from usn.policies.scaling import Scaling
-from usn.policies.stacked import Activation, Seeds, StackedMLP
+from usn.policies.stacked import Seeds, StackedMLP
 from usn.policies.unstacked import OneEach
 from usn.spaces import ObservationSpace
 from usn.spaces.frames import StateArray, map_states

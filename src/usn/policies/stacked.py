@@ -5,17 +5,17 @@ Without seeds a layer is a single one, blank until it is loaded, and takes (batc
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from usn.policies.activations import Activation, activate, through_activation
 from usn.runtime.seeds import random_stream
 
 Seeds = Sequence[int] | None
-Activation = Literal["relu", "tanh"]
 
 
 def first_weights(
@@ -26,24 +26,6 @@ def first_weights(
         return torch.empty(shape)
     draws = [draw(random_stream(seed, "weights", name)) for seed in seeds]
     return torch.from_numpy(np.stack(draws)).float()
-
-
-def activate(outputs: Tensor, activation: Activation | None) -> Tensor:
-    """In place, and unseen by autograd."""
-    if activation == "tanh" and outputs.is_cpu:
-        # On AMD processors torch's takes eight times as long.
-        np.tanh(values := outputs.numpy(), out=values)
-        return outputs
-    return getattr(outputs, f"{activation}_")() if activation else outputs
-
-
-def through_activation(
-    gradient: Tensor, activated: Tensor, activation: Activation, **out: Tensor
-) -> Tensor:
-    """The gradient before the activation, from that after it."""
-    if activation == "relu":
-        return torch.ops.aten.threshold_backward(gradient, activated, 0, **out)
-    return torch.ops.aten.tanh_backward(gradient, activated, **out)
 
 
 class _Affine(torch.autograd.Function):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from usn.policies.activations import QuickTanh
 from usn.policies.convolutions import Convolution, output_size, sized_for
 from usn.policies.scaling import Scaling
 from usn.spaces.frames import StateArray
@@ -104,7 +105,7 @@ class PairScorer(nn.Module):
             width = output_size(shape, layers)
         widths = (width + n_actions * is_continuous, *hidden)
         for n_inputs, n_outputs in pairwise(widths):
-            self.layers.extend([nn.Linear(n_inputs, n_outputs), nn.Tanh()])
+            self.layers.extend([nn.Linear(n_inputs, n_outputs), QuickTanh()])
         self.head = nn.Linear(hidden[-1], 1 if is_continuous else n_actions)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
