@@ -159,29 +159,40 @@ ABLATION_CLAIMS = [
     ),
 ]
 
-NOISY = [0.1, 0.2, 0.3, 0.4]
-RIVALS = {"GAIL": "gail", "RIL": "ril", "RIL_CO": "ril_co", "SAIL": ["sail_hard", "sail_soft"]}
+RIVALS = {
+    "GAIL": "gail",
+    "RIL": "ril",
+    "RIL_CO": "ril_co",
+    "SAIL": ["sail_hard", "sail_soft"],
+    "GAIL-GCE": "gail_gce",
+}
+ONLINE_TASKS = {
+    "lunarlander": "LunarLander",
+    "acrobot": "Acrobot",
+    "lunarlander_one_episode": "one episode",
+}
 # Table 4 orders them GAIL-USN, RIL_CO, RIL, GAIL, SAIL, with GAIL-USN level with clean-label GAIL.
 ONLINE_CLAIMS = [
-    claim
-    for task in ("lunarlander", "acrobot")
-    for claim in [
-        *(
-            beats(f"GAIL-USN beats {name} on {task}", "gail_usn", rival, task=task, rate=NOISY)
-            for name, rival in RIVALS.items()
-        ),
-        *(
-            beats(f"{a} beats {b} on {task}", RIVALS[a], RIVALS[b], task=task, rate=NOISY)
-            for a, b in pairwise(["RIL_CO", "RIL", "GAIL", "SAIL"])
-        ),
+    *(
+        beats(f"GAIL-USN beats {name} ({setting})", "gail_usn", rival, task=task, rate=0.3)
+        for name, rival in RIVALS.items()
+        for task, setting in ONLINE_TASKS.items()
+    ),
+    *(
+        beats(f"{a} beats {b} ({setting})", RIVALS[a], RIVALS[b], task=task, rate=0.3)
+        for a, b in pairwise(["RIL_CO", "RIL", "GAIL", "SAIL"])
+        for task, setting in ONLINE_TASKS.items()
+    ),
+    *(
         Claim(
-            f"GAIL-USN at 0.3 is comparable to GAIL on clean labels on {task}",
+            f"GAIL-USN is comparable to GAIL on clean labels ({ONLINE_TASKS[task]})",
             {"task": task},
             {"method": "gail_usn", "rate": 0.3},
             {"method": "gail", "rate": 0},
             comparable=True,
-        ),
-    ]
+        )
+        for task in ("lunarlander", "acrobot")
+    ),
 ]
 
 ATARI_CLAIMS = [

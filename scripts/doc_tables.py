@@ -57,19 +57,11 @@ def by_noise(study: str, score: str = "normalised_return", **where: Any) -> pd.D
     return table.sort_values("rate", kind="stable").assign(rate=table["rate"].map("{:g}".format))
 
 
-def phases(study: str, **where: Any) -> pd.DataFrame:
-    """The online methods' return after cloning, which has two objectives, and then at the end."""
-    chosen = select(summary(study), where).assign(extra_information="none")  # All have the same.
-    starts = {"gail": "clone, cross-entropy", "gail_usn": "clone, USN"}
-    clones = select(chosen, {"method": list(starts)}).replace({"method": starts})
-    return pd.concat([score_table(clones, "cloned_return"), score_table(chosen)]).fillna("")
-
-
 def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
     """One of the columns that repairs add to the results."""
     keys = ["task", "noise", "method"]
     chosen = select(results(study), where).dropna(subset=column)
-    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(_cell)
+    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(share_cell)
     table = by_rate(cells.reset_index(), keys, cells.tolist())
     return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
 
@@ -79,7 +71,7 @@ def audit(measure: str, **where: Any) -> pd.DataFrame:
     runs = select(results("audit").eval("rate_error = estimated_rate - realised_rate"), where)
     runs["noise"] = (runs["noise"] + runs["rate"].map(" {:g}".format)).str.removesuffix(" 0")
     cells = runs.dropna(subset=measure).pivot_table(
-        measure, ["data", "noise"], "method", _cell, sort=False
+        measure, ["data", "noise"], "method", share_cell, sort=False
     )
     return cells.reset_index()
 
@@ -96,16 +88,20 @@ def faults(version: str = "usn audit", beside: bool = True, **where: Any) -> pd.
             continue
         sure, wrong = ours["sure_rows"].sum(), ours["sure_and_wrong"].sum()
         row = {"data": data, "fault": fault, "wrong": f"{ours['realised_rate'].mean():.1%}"}
-        row["F1"], row["share changed"] = _cell(ours["f1"]), _cell(ours["share_changed"])
-        row["estimate minus truth"] = _cell(ours["rate_error"])
+        row["F1"], row["share changed"] = share_cell(ours["f1"]), share_cell(ours["share_changed"])
+        row["estimate minus truth"] = share_cell(ours["rate_error"])
         row["sure rows"] = f"{sure:,} ({wrong / sure:.0%})" if sure else "0"
-        rows.append(row | {f"F1, {tool}": _cell(own["f1"]) for tool, own in others.groupby("tool")})
+        rows.append(
+            row | {f"F1, {tool}": share_cell(own["f1"]) for tool, own in others.groupby("tool")}
+        )
     return pd.DataFrame(rows).fillna("")
 
 
 def robots_beside_peers() -> pd.DataFrame:
     runs = select(results("robots"), {"fault": "mixed"})
-    return runs.pivot_table("auroc", "data", "tool", _cell, sort=False).fillna("").reset_index()
+    return (
+        runs.pivot_table("auroc", "data", "tool", share_cell, sort=False).fillna("").reset_index()
+    )
 
 
 def robots() -> pd.DataFrame:
@@ -119,7 +115,9 @@ def robots() -> pd.DataFrame:
         "error removed": mixed["error_removed"],
         "episodes changed when no fault is added": untouched["sound_episodes_changed"],
     }
-    return pd.DataFrame({title: own.agg(_cell) for title, own in columns.items()}).reset_index()
+    return pd.DataFrame(
+        {title: own.agg(share_cell) for title, own in columns.items()}
+    ).reset_index()
 
 
 def experts() -> pd.DataFrame:
@@ -203,10 +201,10 @@ def grid(study: str, setting: str, score: str = "mean_return") -> pd.DataFrame:
     return pd.DataFrame(rows).drop(columns=["task"] if runs["task"].nunique() == 1 else [])
 
 
-def _cell(values: pd.Series) -> str:
+def share_cell(values: pd.Series, decimals: int = 3) -> str:
     """Every measure here is a share, or a difference of two."""
     bounded = np.clip(estimate(values), -1 if (values < 0).any() else 0, 1)
-    return format_estimate(*bounded, 3) if values.notna().any() else ""
+    return format_estimate(*bounded, decimals) if values.notna().any() else ""
 
 
 def _with_paper(table: pd.DataFrame) -> list[str]:

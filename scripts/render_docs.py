@@ -1,7 +1,7 @@
 """Rewrite the docs' tables and figures from docs/results/. Run it with `make docs`.
 
-A page asks for a table with a pair of comments. The first names a function of `doc_tables` or
-`correlation_tables`, and gives its keywords as YAML:
+A page asks for a table with a pair of comments. The first names a function of one of the
+`*_tables` modules, and gives its keywords as YAML:
 
     <!-- table: scores {study: bc, task: acrobot} -->
     <!-- end -->
@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from scripts import correlation_tables, doc_tables
+from scripts import comparison_tables, correlation_tables, doc_tables
 from scripts.claims import select
 from scripts.doc_tables import results, summary
 from usn.analysis.compounding.figures import plot_drift, plot_examples
@@ -23,7 +23,7 @@ from usn.analysis.figures import plot_returns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TABLES = vars(doc_tables) | vars(correlation_tables)
+TABLES = vars(doc_tables) | vars(comparison_tables) | vars(correlation_tables)
 WITH_TRUSTED_ROWS = {
     "task": "lunarlander",
     "noise": "state_dependent",
