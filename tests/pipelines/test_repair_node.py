@@ -1,10 +1,17 @@
+from pathlib import Path
+
 import numpy as np
+from kedro.io import DataCatalog, MemoryDataset
+from kedro.pipeline import Pipeline
+from kedro.runner import SequentialRunner
 
 from tests.toy import toy_demonstrations
 from usn.config.methods import RepairSettings
 from usn.config.noise import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
+from usn.pipelines.usn_training.pipeline import create_nodes
 from usn.pipelines.usn_training.repair_nodes import repair
+from usn.project.parameters import read_parameters
 from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
 
 
@@ -26,3 +33,21 @@ def test_a_repair_resumes_is_scored_against_the_truth_and_never_sees_it(tmp_path
         mended, left = (noisy != data.actions).reshape(2, 100).sum(axis=1)
         assert (row.changed_share, row.repaired_rate) == (mended / 200, left / 200)
         assert row.repair_f1 == 2 * mended / (2 * mended + left)
+
+
+def test_a_large_stack_is_repaired_by_several_nodes_and_comes_back_whole(monkeypatch):
+    conf = str(Path(__file__).parents[2] / "conf")
+    parameters = read_parameters(conf, None, {"study": {"experts": 1}})
+    (part,), data = parameters.study.parts, toy_demonstrations(200)
+    labels, _ = inject_noise(data, NoiseSettings(), kind=part.noise, cells=part.cells)
+    monkeypatch.setattr("usn.audit.repair.repair_labels", lambda noisy, **_: noisy.actions[::-1])
+    whole = f"{part.name}__unaided__repaired"
+    given = {"lunarlander__demonstrations": data, f"{part.name}__labels": labels, whole: None}
+    catalog = DataCatalog({name: MemoryDataset(own, "assign") for name, own in given.items()})
+    nodes = [node for node in create_nodes(parameters, "") if node.outputs[0].endswith("repaired")]
+
+    SequentialRunner().run(Pipeline(nodes), catalog)
+
+    assert len(nodes) > 2
+    at_once = repair(data, labels, settings=RepairSettings(), simulator=None)
+    assert catalog.load(whole).to_json() == at_once.to_json()

@@ -22,6 +22,8 @@ def repair(
     settings: RepairSettings,
     simulator: EnvironmentSettings | None,
     noise: KindSettings,
+    start: int | None = None,
+    stop: int | None = None,
 ) -> "pd.DataFrame":
     """Only labels are stored, so each faulty recording is made again from its seed."""
     import numpy as np
@@ -45,4 +47,4 @@ def repair(
             )
         return logged
 
-    return repair_each(demonstrations, labels, as_logged, settings, simulator)
+    return repair_each(demonstrations, labels[start:stop], as_logged, settings, simulator)

@@ -1,3 +1,4 @@
+from itertools import chain
 from typing import Any
 
 from kedro.pipeline import Node
@@ -18,17 +19,20 @@ from usn.pipelines.usn_training.tuning_nodes import (
 )
 from usn.pipelines.wiring import stage_node
 
+# Repairs are not stacked, so a stack's are shared among nodes, which workers run side by side.
+REPAIRS_IN_A_NODE = 7
+
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
     nodes: list[Node] = []
     for part in parameters.study.all_parts:
         # Methods that repair in the same way share one repair.
         repairs = {parameters.methods[method].repair for method in part.methods}
-        repairers = {r: _repair_node(parameters, part, r) for r in repairs if r is not None}
-        nodes += repairers.values()
+        repairers = {r: _repair_nodes(parameters, part, r) for r in repairs if r is not None}
+        nodes += chain(*repairers.values())
         for method in part.methods:
             wanted = parameters.methods[method].repair
-            labels = repairers[wanted].outputs[0] if wanted else named(part.name, "labels")
+            labels = repairers[wanted][-1].outputs[0] if wanted else named(part.name, "labels")
             nodes += _training_nodes(parameters, part, method, labels)
     return nodes + _tuning_nodes(parameters)
 
@@ -82,7 +86,8 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
     return [*cloning, stage_node(further, stack, [*inputs, *world, *starts], outputs, **fixed)]
 
 
-def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -> Node:
+def _repair_nodes(parameters: Parameters, part: Part, settings: RepairSettings) -> list[Node]:
+    """The last one gives all of the part's repaired labels."""
     given = settings.model_dump(exclude_defaults=True)
     subject = named(
         part.name,
@@ -92,13 +97,26 @@ def _repair_node(parameters: Parameters, part: Part, settings: RepairSettings) -
     served = [method for method in part.methods if parameters.methods[method].repair == settings]
     noise = parameters.noise_kind(part.noise)
     remade: dict[str, Any] = {"noise": noise} if changes_recording(noise) else {}
-    return stage_node(
-        faulty_repair_nodes.repair if remade else repair_nodes.repair,
-        subject,
-        [named(part.source, "demonstrations"), named(part.name, "labels")],
-        named(subject, "repaired"),
-        tags=[part.task, part.noise, *served],
-        settings=settings,
-        simulator=parameters.tasks[part.task].environment if settings.probe_steps else None,
-        **remade,
-    )
+    tags = [part.task, part.noise, *served]
+
+    def repair_node(name: str, **rows: int) -> Node:
+        return stage_node(
+            faulty_repair_nodes.repair if remade else repair_nodes.repair,
+            name,
+            [named(part.source, "demonstrations"), named(part.name, "labels")],
+            named(name, "repaired"),
+            tags=tags,
+            settings=settings,
+            simulator=parameters.tasks[part.task].environment if settings.probe_steps else None,
+            **remade,
+            **rows,
+        )
+
+    if len(part.cells) <= REPAIRS_IN_A_NODE:
+        return [repair_node(subject)]
+    pieces = [
+        repair_node(f"{subject}_from_{start}", start=start, stop=start + REPAIRS_IN_A_NODE)
+        for start in range(0, len(part.cells), REPAIRS_IN_A_NODE)
+    ]
+    inputs, output = [node.outputs[0] for node in pieces], named(subject, "repaired")
+    return [*pieces, stage_node(repair_nodes.join_repairs, subject, inputs, output, tags=tags)]

@@ -22,15 +22,23 @@ def repair(
     *,
     settings: RepairSettings,
     simulator: EnvironmentSettings | None,
+    start: int | None = None,
+    stop: int | None = None,
 ) -> "pd.DataFrame":
-    """Repair each row of labels, then score the repair against the true actions."""
+    """Repair each of these rows of labels, then score the repair against the true actions."""
 
     def as_logged(cell: Any) -> "Demonstrations":
         return replace(
             demonstrations, actions=logged_labels(cell).astype(demonstrations.actions.dtype)
         )
 
-    return repair_each(demonstrations, labels, as_logged, settings, simulator)
+    return repair_each(demonstrations, labels[start:stop], as_logged, settings, simulator)
+
+
+def join_repairs(*pieces: "pd.DataFrame") -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.concat(pieces, ignore_index=True)
 
 
 def repair_each(
