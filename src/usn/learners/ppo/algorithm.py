@@ -81,7 +81,8 @@ class PPO:
         if critic_only:
             _value_loss(self.network.values(inputs), batch).sum().backward()
         elif self._in_place is None:
-            self._loss(*self.network(inputs), batch).sum().backward()
+            outputs, values = self.network(inputs)
+            self._loss(outputs, values, batch).sum().backward()
         else:
             outputs, values = ends = [own.forward(inputs) for own in self._in_place]
             self._loss(outputs, values.squeeze(1), batch).sum().backward()
