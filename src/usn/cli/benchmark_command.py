@@ -105,6 +105,7 @@ def _ppo(steps: int, repeats: int) -> Report:
         f"PPO with {MEMBERS} members, on one thread: {median(timing.ours):.0f} LunarLander steps a "
         f"second against stable-baselines3's {median(timing.stable_baselines3):.0f}, which is "
         f"{_spread(timing.speedups)} times.",
+        f"The simulator alone makes {median(timing.simulator):.0f}.",
         f"Mean return [95% interval] after {timing.steps:,} steps each: {ours} against {theirs}.",
     ]
     return {"ppo": vars(timing) | {"speedup": median(timing.speedups)}}, lines

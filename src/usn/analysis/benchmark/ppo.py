@@ -28,13 +28,17 @@ ROLLOUT = SETTINGS.n_envs * SETTINGS.n_steps
 
 @dataclass(frozen=True)
 class PPOTiming:
-    """Steps a second in each repeat, and each seed's greedy return after all its `steps`."""
+    """Steps a second in each repeat, and each seed's greedy return after all its `steps`.
+
+    `simulator` is the rate of random play with no learner, which bounds both sides.
+    """
 
     steps: int
     ours: list[float]
     stable_baselines3: list[float]
     our_returns: list[float]
     their_returns: list[float]
+    simulator: list[float]
 
     @property
     def speedups(self) -> list[float]:
@@ -49,7 +53,7 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
     task, seeds = Task.of(ENVIRONMENT), list(range(MEMBERS))
     description = PolicyDescription(**vars(task), hidden=SETTINGS.hidden, activation="tanh")
     turn = ROLLOUT * -(-steps // repeats // ROLLOUT)
-    timing = PPOTiming(turn * repeats, [], [], [], [])
+    timing = PPOTiming(turn * repeats, [], [], [], [], [])
     with (
         library_turn(False, "cpu"),
         Lockstep(task, MEMBERS, SETTINGS.n_envs) as environments,
@@ -58,8 +62,9 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
     ):
         ours = PPOTrainer(environments, SETTINGS, description, seeds, torch.device("cpu"))
         shared: dict[str, Any] = SETTINGS.model_dump(include=SHARED) | {"device": "cpu"}
+        # Given an id, make_vec_env turns rendering on, and the exhaust then slows the physics.
         theirs = [
-            PPO("MlpPolicy", make_vec_env(task.id, SETTINGS.n_envs), seed=100 * seed, **shared)
+            PPO("MlpPolicy", make_vec_env(task.make, SETTINGS.n_envs), seed=100 * seed, **shared)
             for seed in seeds
         ]
         for repeat in range(repeats):
@@ -70,6 +75,7 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
                 model.learn(turn, reset_num_timesteps=False)
             timing.ours.append(MEMBERS * turn / (middle - start))
             timing.stable_baselines3.append(MEMBERS * turn / (time.perf_counter() - middle))
+            timing.simulator.append(_time_random_play(environments))
             advance()
 
         def score(actor: Actor, seed: int) -> float:
@@ -80,6 +86,15 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
             timing.our_returns.append(score(own.labels, seed))
             timing.their_returns.append(score(_greedy(model), seed))
     return timing
+
+
+def _time_random_play(environments: Lockstep) -> float:
+    shape = SETTINGS.n_steps, *environments.shape
+    labels = np.random.default_rng(0).integers(Task.of(ENVIRONMENT).n_actions, size=shape)
+    start = time.perf_counter()
+    for step in labels:
+        environments.step(step)
+    return labels.size / (time.perf_counter() - start)
 
 
 def _greedy(model: Any) -> Actor:
