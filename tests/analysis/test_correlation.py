@@ -33,6 +33,16 @@ def test_coefficients_are_taken_within_each_seed():
     assert (found["pearson"], found["spearman"]) == pytest.approx((5 / np.sqrt(2 * 14), 1))
 
 
+def test_the_interval_of_a_coefficient_stays_between_minus_one_and_one():
+    rows = [
+        {"task": "t", "model": "m", "axis": "a", "level": level, "seed": seed, "loss": loss}
+        for seed, losses in enumerate([[0, 1, 5], [0, 1, 2], [5, 1, 0]])
+        for level, loss in enumerate(losses)
+    ]
+    found = correlate(pd.DataFrame(rows)).iloc[0]
+    assert (found["pearson_low"], found["pearson_high"]) == (-1, 1)
+
+
 def test_label_free_measures_stand_still_unless_the_action_is_an_input():
     trends = Trends(DATA, SETTINGS, build_noises(["symmetric"], NoiseSettings()), QUIZ)
     measured = trends.measure("gail", method("gail", steps=1024), "cpu").assign(task="toy")

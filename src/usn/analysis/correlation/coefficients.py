@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -30,7 +31,8 @@ def correlate(measurements: pd.DataFrame) -> pd.DataFrame:
             row |= {"measure": measure, "against": against, "moves": len(varying)}
             for name, test in [("pearson", stats.pearsonr), ("spearman", stats.spearmanr)]:
                 coefficients = [test(c[measure], c[against]).statistic for c in varying]
-                row |= estimate_columns(name, coefficients)
+                estimated = estimate_columns(name, coefficients)
+                row |= {column: np.clip(value, -1, 1) for column, value in estimated.items()}
                 row[f"{name}_p_value"] = p_value(coefficients)
             rows.append(row)
     return pd.DataFrame(rows)
