@@ -1,12 +1,13 @@
-"""Tables that set a study's methods side by side. Each is a frame of text."""
+"""Tables that set a study's methods, or two runs of it, side by side. Each is a frame of text."""
 
 from typing import Any
 
 import pandas as pd
+from scipy import stats
 
-from scripts.claims import select
+from scripts.claims import beats, select, verdicts_on
 from scripts.doc_tables import results, share_cell
-from usn.analysis.statistics import by_unit, estimate
+from usn.analysis.statistics import SIGNIFICANCE, by_unit, estimate
 from usn.analysis.tables import DECIMALS, format_estimate
 
 CLONES = {"gail": "clone, cross-entropy", "gail_gce": "clone, GCE", "gail_usn": "clone, USN"}
@@ -30,6 +31,18 @@ def phases(
     return _spread(pd.concat([clones, runs]), by, score)
 
 
+def standings(study: str, baseline: str, **where: Any) -> pd.DataFrame:
+    """The methods from best to worst on average, each with a verdict on beating the baseline."""
+    runs = select(results(study), where)
+    means = {name: estimate(by_unit(own, "mean_return")) for name, own in runs.groupby("method")}
+    order = sorted(means, key=means.__getitem__, reverse=True)
+    claims = {name: beats("", name, baseline) for name in order if name != baseline}
+    gaps = {name: format_estimate(*claim.difference(runs)) for name, claim in claims.items()}
+    verdicts = dict(zip(claims, verdicts_on(list(claims.values()), runs), strict=True))
+    rows = [(m, format_estimate(*means[m]), gaps.get(m, ""), verdicts.get(m, "")) for m in order]
+    return pd.DataFrame(rows, columns=["method", "return", f"minus {baseline}", "that it is ahead"])
+
+
 def recall(study: str, **where: Any) -> pd.DataFrame:
     """Each method's return, and its recall of each of the expert's actions."""
     runs, rows = select(results(study), where), []
@@ -40,6 +53,18 @@ def recall(study: str, **where: Any) -> pd.DataFrame:
             row[column.removeprefix("recall_")] = share_cell(by_unit(own, column), 2)
         rows.append(row)
     return pd.DataFrame(rows).sort_values("rate", kind="stable")
+
+
+def replication(study: str, again: str) -> pd.DataFrame:
+    """How many cells of two runs agree, by Welch's test of their difference."""
+    first, second = (results(name).groupby(["method", "rate"]) for name in (study, again))
+    differing = []
+    for (method, rate), own in first:
+        returns = [by_unit(runs, "mean_return") for runs in (own, second.get_group((method, rate)))]
+        if stats.ttest_ind(*returns, equal_var=False).pvalue < SIGNIFICANCE:
+            differing.append(f"{method} at {rate:g}")
+    row = {"cells": str(len(first)), "agree": str(len(first) - len(differing))}
+    return pd.DataFrame([row | {"differ": ", ".join(differing) or "none"}])
 
 
 def _spread(runs: pd.DataFrame, by: list[str], score: str) -> pd.DataFrame:
