@@ -1,6 +1,7 @@
 """What the figures share. They are built without pyplot, so they need no display."""
 
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib as mpl
@@ -59,9 +60,10 @@ def draw_over_seeds(
     draw_band(axes, points.index, points[0], (points[1], points[2]), label, style, **line)
 
 
-def add_legend(figure: Figure) -> Figure:
+def add_legend(figure: Figure, first: Iterable[str] = ()) -> Figure:
+    """Labels stand in the order of `first`, and then in the order in which they were drawn."""
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
-    named = {label: line for label, line in lines.items() if not label.startswith("_")}
+    named = {own: lines[own] for own in (*first, *lines) if own in lines and own[:1] != "_"}
     figure.set_figheight(max(figure.get_figheight(), LEGEND_LINE_INCHES * (len(named) + 1)))
     figure.legend(named.values(), named, loc="outside right center", frameon=False)
     return figure

@@ -57,7 +57,7 @@ def plot_drift(drift: pd.DataFrame) -> Figure:
             chosen = curves.loc[pd.MultiIndex.from_frame(policies[POLICY])]
             quartiles = chosen.quantile(0.25), chosen.quantile(0.75)
             draw_band(growth, chosen.columns, chosen.median(), quartiles, f"error {band}", style)
-    return add_legend(figure)
+    return add_legend(figure, [f"error {band}" for band in BANDS.values()])
 
 
 def plot_examples(solved: pd.DataFrame) -> Figure:
