@@ -120,19 +120,17 @@ def robots() -> pd.DataFrame:
     ).reset_index()
 
 
-def experts() -> pd.DataFrame:
-    references = pd.concat(map(results, ["bc", "offline", "atari"])).drop_duplicates(
-        ["task", "seed", "episodes"]
-    )
-    rows = [
-        (
-            task,
-            f"{len(seeds)} x {episodes}",
-            *(format_estimate(*estimate(seeds[c])) for c in ("expert_return", "random_return")),
-        )
-        for (task, episodes), seeds in references.groupby(["task", "episodes"], sort=False)
-    ]
-    return pd.DataFrame(rows, columns=["task", "seeds x episodes", "expert", "random policy"])
+def experts(studies: list[str]) -> pd.DataFrame:
+    rows = []
+    for study in studies:
+        references = results(study).drop_duplicates(["task", "seed", "episodes"])
+        for (task, episodes), own in references.groupby(["task", "episodes"], sort=False):
+            row = {"study": f"`{study}`", "task": task, "commit": own["commit"].iloc[0]}
+            row["seeds x episodes"] = f"{len(own)} x {episodes}"
+            row["expert"] = format_estimate(*estimate(own["expert_return"]))
+            row["random policy"] = format_estimate(*estimate(own["random_return"]))
+            rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def beside_paper(number: int, others: bool = False) -> pd.DataFrame:
