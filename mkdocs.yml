@@ -62,6 +62,7 @@ nav:
   - Results:
       - reproduction.md
       - bc-results.md
+      - baselines.md
       - offline-results.md
       - online-results.md
       - atari-results.md

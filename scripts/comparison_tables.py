@@ -32,7 +32,7 @@ def phases(
 
 
 def standings(study: str, baseline: str, **where: Any) -> pd.DataFrame:
-    """The methods from best to worst on average, each with a verdict on beating the baseline."""
+    """The methods from best to worst on average, each with its standing beside the baseline."""
     runs = select(results(study), where)
     means = {name: estimate(by_unit(own, "mean_return")) for name, own in runs.groupby("method")}
     order = sorted(means, key=means.__getitem__, reverse=True)
@@ -40,7 +40,8 @@ def standings(study: str, baseline: str, **where: Any) -> pd.DataFrame:
     gaps = {name: format_estimate(*claim.difference(runs)) for name, claim in claims.items()}
     verdicts = dict(zip(claims, verdicts_on(list(claims.values()), runs), strict=True))
     rows = [(m, format_estimate(*means[m]), gaps.get(m, ""), verdicts.get(m, "")) for m in order]
-    return pd.DataFrame(rows, columns=["method", "return", f"minus {baseline}", "that it is ahead"])
+    table = pd.DataFrame(rows, columns=["method", "return", f"minus {baseline}", "standing"])
+    return table.replace({"holds": "**ahead**", "does not hold": "**behind**"})
 
 
 def recall(study: str, **where: Any) -> pd.DataFrame:
