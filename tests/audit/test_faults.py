@@ -7,6 +7,8 @@ import pytest
 
 from tests.audit.walker import walk
 from usn.audit import audit_labels, repair_labels
+from usn.audit.explaining import ROUGH_EFFORT, explain_roughly
+from usn.audit.subject import Timing, read_subject
 from usn.noise import add_fault
 
 CLEAN = walk(40, 80, hold=0.6)
@@ -41,6 +43,13 @@ def test_a_fault_is_named_placed_and_repaired(noise, rate, settings, kind):
     assert rows_of(audit, kind)[faulty.is_wrong].mean() > 0.9
     assert audit.estimated_noise_rate == pytest.approx(faulty.is_wrong.mean(), abs=0.01)
     assert audit.faults["applied"].all() and audit.reliability == "good"
+
+
+def test_a_fit_that_starts_a_row_off_does_not_settle_on_an_experts_next_action():
+    expert = walk(40, 80, whim=0.03)
+    subject = read_subject(expert, Timing(), ROUGH_EFFORT, allows_window=True, seed=0)
+    found = explain_roughly(replace(subject, likely_shift=1), seed=0)
+    assert (found.alignment.lags == 0).mean() > 0.99
 
 
 def test_swapped_episodes_are_named_in_the_users_words_and_ranked_first():

@@ -14,6 +14,7 @@ from usn.audit.examples import NO_LABEL, Examples
 from usn.audit.fitting import Effort, FoldModels, Guidance, fit_folds
 from usn.audit.folds import split_into_folds
 from usn.audit.gaps import Gaps, find_gaps
+from usn.audit.shifts import find_shift
 from usn.audit.subject import Subject
 from usn.audit.weighing import likeliest, weigh
 from usn.runtime.seeds import random_stream
@@ -22,6 +23,7 @@ ROUGH_EFFORT = Effort(folds=2, updates=500, fits_labeller=False)
 MOST_ROUGH_ROUNDS = 10
 # The share of labels that a round may still move for the explanation to count as settled.
 SETTLED = 0.025
+MOSTLY_LAGGING = 0.5
 LEAST_PROGRESS = 0.01  # As a share of the score.
 RIVAL_FROM, RIVAL_FROM_FLAT, RIVAL_FROM_STALENESS = 0.07, 0.02, 0.15
 # A model's own errors include many near misses, so flat denials alone are not those.
@@ -55,8 +57,18 @@ def first_guess(subject: Subject) -> Alignment:
 
 def explain_roughly(subject: Subject, seed: int) -> Explanation:
     """From small fits that see no label as an input, so that they believe no stuck span."""
+    found = _settle(subject, None, seed)
+    if rows := _shift_left_over(subject, found.alignment, seed):
+        lags = (found.alignment.lags + rows).clip(-lag.LONGEST_LAG, lag.LONGEST_LAG)
+        start = replace(found, alignment=replace(found.alignment, lags=lags))
+        found = _settle(subject, start, seed)
+    return found
+
+
+def _settle(subject: Subject, start: Explanation | None, seed: int) -> Explanation:
     unguided = Guidance(subject.examples(subject.labels)[:0])
-    alignment, examples = first_guess(subject), lessons(subject, None)
+    alignment = first_guess(subject) if start is None else start.alignment
+    examples = lessons(subject, start)
     for _ in range(MOST_ROUGH_ROUNDS):
         models = fit(subject, examples, unguided, ROUGH_EFFORT, seed)
         found = explain(subject, models, alignment, seed)
@@ -68,6 +80,21 @@ def explain_roughly(subject: Subject, seed: int) -> Explanation:
         if moved < SETTLED or not has_improved:
             break
     return found.without_doubtful_lags()
+
+
+def _shift_left_over(subject: Subject, found: Alignment, seed: int) -> int:
+    """How many rows after their effects the realigned labels still stand.
+
+    With few labels in step, the model can settle on a neighbouring action: the next state gives
+    an expert's next action away. The linear test looks past the policy, and so can tell.
+    """
+    if subject.uses_window or (found.lags != 0).mean() <= MOSTLY_LAGGING:
+        return 0
+    is_usable = subject.is_usable & (found.labels != NO_LABEL)
+    stream = random_stream(seed, "audit", "shift")
+    return find_shift(
+        subject.features, subject.state_size, found.labels, is_usable, subject.timeline, stream
+    ).rows
 
 
 def lessons(subject: Subject, found: Explanation | None) -> Examples:
