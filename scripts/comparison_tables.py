@@ -11,6 +11,7 @@ from usn.analysis.statistics import SIGNIFICANCE, by_unit, estimate
 from usn.analysis.tables import DECIMALS, format_estimate
 
 CLONES = {"gail": "clone, cross-entropy", "gail_gce": "clone, GCE", "gail_usn": "clone, USN"}
+STANDINGS = {"holds": "**ahead**", "does not hold": "**behind**"}
 
 
 def side_by_side(study: str, by: list[str], **where: Any) -> pd.DataFrame:
@@ -31,17 +32,26 @@ def phases(
     return _spread(pd.concat([clones, runs]), by, score)
 
 
+def against(study: str, baseline: str, methods: list[str], **where: Any) -> pd.DataFrame:
+    """Each method's return, and its paired difference from the baseline's."""
+    runs, rows = select(results(study), where), []
+    for method in methods:
+        returns = estimate(by_unit(select(runs, {"method": method}), "mean_return"))
+        gap = beats("", method, baseline).difference(runs)
+        gap_cell = "" if method == baseline else format_estimate(*gap)
+        rows.append((method, format_estimate(*returns), gap_cell))
+    return pd.DataFrame(rows, columns=["method", "return", f"minus {baseline}"])
+
+
 def standings(study: str, baseline: str, **where: Any) -> pd.DataFrame:
-    """The methods from best to worst on average, each with its standing beside the baseline."""
+    """The same for every method, from best to worst on average, with a verdict on each gap."""
     runs = select(results(study), where)
-    means = {name: estimate(by_unit(own, "mean_return")) for name, own in runs.groupby("method")}
+    means = {name: by_unit(own, "mean_return").mean() for name, own in runs.groupby("method")}
     order = sorted(means, key=means.__getitem__, reverse=True)
-    claims = {name: beats("", name, baseline) for name in order if name != baseline}
-    gaps = {name: format_estimate(*claim.difference(runs)) for name, claim in claims.items()}
-    verdicts = dict(zip(claims, verdicts_on(list(claims.values()), runs), strict=True))
-    rows = [(m, format_estimate(*means[m]), gaps.get(m, ""), verdicts.get(m, "")) for m in order]
-    table = pd.DataFrame(rows, columns=["method", "return", f"minus {baseline}", "standing"])
-    return table.replace({"holds": "**ahead**", "does not hold": "**behind**"})
+    rivals = [name for name in order if name != baseline]
+    verdicts = verdicts_on([beats("", name, baseline) for name in rivals], runs)
+    words = pd.Series(verdicts, rivals, name="standing").replace(STANDINGS)
+    return against(study, baseline, order, **where).join(words, on="method").fillna("")
 
 
 def recall(study: str, **where: Any) -> pd.DataFrame:

@@ -159,14 +159,6 @@ def ablation(first: int, second: int | None = None) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def against(study: str, baseline: str, methods: list[str]) -> pd.DataFrame:
-    returns = format_column(summary(study).set_index("method").loc[methods], "mean_return", 0)
-    gaps = [
-        format_estimate(*claims.beats("", m, baseline).difference(results(study))) for m in methods
-    ]
-    return pd.DataFrame({"method": methods, "return": returns, f"minus {baseline}": gaps})
-
-
 def verdicts(study: str) -> pd.DataFrame:
     made = getattr(claims, f"{study.upper()}_CLAIMS")
     rows = [
