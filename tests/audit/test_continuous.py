@@ -26,6 +26,13 @@ def error_left(actions, faulty):
     return np.abs(actions - truth).sum() / np.abs(faulty.demonstrations.actions - truth).sum()
 
 
+def with_every_fix(audit):
+    fixes, actions = audit.fixes, np.stack(audit.table["action"])
+    rows = audit.relabelled.first_rows[fixes["episode"]] + fixes["step"]
+    actions[rows, fixes["channel"]] = fixes["action"]
+    return actions
+
+
 def of_kind(audit, kind):
     return audit.faults[audit.faults["kind"] == kind]
 
@@ -64,8 +71,7 @@ def test_each_joints_own_lag_is_a_property():
         (SPEEDS, "lag", {"rows": 3, "channel": 1}, "lag"),
         (SPEEDS, "growing_lag", {}, "lag"),
         (POSITIONS, "stuck", {"longest": 40, "channel": "all"}, "stuck"),
-        (SPEEDS, "stuck", {"longest": 40}, "stuck"),
-        (POSITIONS, "scattered", {}, "scattered"),
+        (POSITIONS, "scattered", {"channel": "all"}, "scattered"),
         (POSITIONS, "copy", {}, "copy"),
     ],
 )
@@ -76,6 +82,18 @@ def test_a_fault_is_named_ranked_and_repaired(clean, noise, settings, kind):
     scores = audit.episodes["score"]
     assert scores[is_hit].min() >= 1 > scores[~is_hit].max()
     assert error_left(audit.relabelled.actions, faulty) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("clean", "kind", "settings"),
+    [(SPEEDS, "stuck", {"longest": 40}), (POSITIONS, "scattered", {})],
+)
+def test_new_values_for_one_channel_are_only_offered(clean, kind, settings):
+    faulty = add_fault(clean, kind, 0.2, **settings)
+    audit, is_hit = audit_labels(faulty.demonstrations), np.array([bool(k) for k in faulty.kinds])
+    assert set(of_kind(audit, kind)["episode"]) == set(np.flatnonzero(is_hit))
+    assert not audit.table["flagged"].any()
+    assert error_left(with_every_fix(audit), faulty) < 0.2
 
 
 def test_a_span_has_its_rows_and_channel():
@@ -104,7 +122,7 @@ def test_the_episodes_that_agree_with_the_state_are_right_even_as_a_minority():
 )
 def test_a_common_fault_does_not_become_the_model(noise, rate, settings):
     faulty = add_fault(SPEEDS, noise, rate, **settings)
-    assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.2
+    assert error_left(with_every_fix(audit_labels(faulty.demonstrations)), faulty) < 0.2
 
 
 def test_spans_are_filled_from_the_model_even_if_most_fast_motion_is_stuck():
@@ -296,7 +314,7 @@ def test_a_switch_with_stray_values_is_found():
     logged[[250, 1300]], logged[600:630] = 0.5, np.linspace(0.3, 0.7, 30)
     audit = audit_labels(with_actions(SPEEDS, np.column_stack([SPEEDS.actions, logged])))
     assert np.flatnonzero(audit.episodes["score"] > 0.5).tolist() == [2, 5, 10]
-    assert np.allclose(audit.relabelled.actions[[250, 1300], 3], grips[[250, 1300]], atol=1e-6)
+    assert np.allclose(with_every_fix(audit)[[250, 1300], 3], grips[[250, 1300]], atol=1e-6)
 
 
 @pytest.mark.parametrize("n_rows", [1, 5, 130])

@@ -159,6 +159,12 @@ class Scan:
     fix: Callable[[int], Fix]
 
 
+def is_one_channel(is_lost: np.ndarray) -> bool:
+    """Whether (n, C) values are mostly alone in their rows. So is a gripper's in a grasp."""
+    by_row = is_lost.sum(axis=1)
+    return is_lost.shape[1] > 1 and 2 * (by_row == 1).sum() >= (by_row > 0).sum()
+
+
 def decisive(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The misfit that a fix removes, discounted by the share that it leaves."""
     return np.square(np.maximum(before - after, 0)) / np.maximum(before, 1e-9)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from usn.audit.continuous.trace import Bar, Fix, Scan, Trace
+from usn.audit.continuous.trace import NEVER, Bar, Fix, Scan, Trace, is_one_channel
 from usn.audit.faults import count_of
 
 BAR = Bar(least=15, multiple=5, most=30)
@@ -37,6 +37,7 @@ def scan(trace: Trace) -> Iterator[Scan]:
         where = "" if channel is None else f" of {trace.recording.names[channel]}"
         message = f"the states contradict {count_of(len(rows), 'single value')}{where}"
         span = int(rows[0]), int(rows[-1]) + 1
-        return Fix("scattered", message, trace.filled(is_wild), channel, len(set(rows)), span)
+        actions, needed = trace.filled(is_wild), NEVER if is_one_channel(is_wild) else 1
+        return Fix("scattered", message, actions, channel, len(set(rows)), span, needed)
 
     yield Scan("scattered", BAR, nats, nats, fix)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from usn.audit.continuous.trace import NEVER, Bar, Fix, Scan, Trace
+from usn.audit.continuous.trace import NEVER, Bar, Fix, Scan, Trace, is_one_channel
 from usn.audit.faults import count_of
 
 BAR = Bar(least=30, multiple=5, most=60)
@@ -69,5 +69,5 @@ def _fill(trace: Trace, span: np.ndarray, channel: int | None) -> Fix:
         channel,
         stop - start,
         (start, stop),
-        1 if is_sure else NEVER,
+        1 if is_sure and not is_one_channel(is_lost) else NEVER,
     )
