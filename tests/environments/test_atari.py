@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 import usn
-from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.config.tasks import EnvironmentSettings, PPOSettings, RecordingSettings
 from usn.demonstrations import read_demonstrations, write_demonstrations
 from usn.environments.factory import describe_task, make_environment
 from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator, random_actor
+from usn.experts.training import train_expert
 from usn.formats import import_demonstrations
+from usn.policies.encoders import RamEncoder
 
 GAMES = {
     "Qbert": 6,
@@ -35,10 +37,11 @@ def test_each_game_steps(game, n_actions):
     np.testing.assert_array_equal(states[-1][:3], states[-2][1:])
 
 
-def test_a_score_is_a_whole_unclipped_game_and_an_experts_training_episode_is_a_life():
+@pytest.mark.parametrize("obs_type", ["grayscale", "ram"])
+def test_a_score_is_a_whole_unclipped_game_and_an_experts_training_episode_is_a_life(obs_type):
     def play(**options):
         stream, rewards, ended = np.random.default_rng(0), [], False
-        with make_environment("ALE/Qbert-v5", **options) as env:
+        with make_environment("ALE/Qbert-v5", {"obs_type": obs_type}, **options) as env:
             env.reset(seed=0)
             while not ended:
                 _, reward, ended, _, info = env.step(stream.integers(6))
@@ -135,3 +138,27 @@ def test_stacks_import_as_single_frames_unless_that_would_lose_some():
     write_demonstrations(recorded, "game.parquet")
     with pytest.raises(usn.UsnError, match="made on ALE/Qbert-v5, not on ALE/AirRaid-v5"):
         import_demonstrations("game.parquet", env_id="ALE/AirRaid-v5")
+
+
+QBERT_RAM = EnvironmentSettings(
+    id="ALE/Qbert-v5", kwargs={"obs_type": "ram", "max_episode_steps": 70}
+)
+
+
+def test_an_expert_on_ram_is_recorded_cloned_and_played_again():
+    sizes = {"max_steps": 128, "n_envs": 2, "n_steps": 64, "choice_episodes": 1, "hidden": [8]}
+    expert = train_expert(QBERT_RAM, PPOSettings(target_return=1e6, **sizes)).member(0)
+    write_demonstrations(record(expert.labels, QBERT_RAM, RecordingSettings(steps=140)), "ram.pq")
+    recorded = read_demonstrations("ram.pq")
+    assert recorded.observation_shape == (128,) and recorded.observation_space.is_ram
+    np.testing.assert_array_equal(expert.predict(recorded.observations), recorded.actions)
+
+    usn.train(recorded, method="bc", updates=20).save("clone")
+    clone = usn.load_policy("clone")
+    assert clone.network.encoder.scaling["mean"].shape == (128 + 1024,)
+    assert len(usn.evaluate(clone, episodes=1)["returns"]) == 1
+
+
+def test_ram_is_read_as_bytes_and_bits():
+    features = RamEncoder.measure(np.float32([[5, 255]]))["mean"].tolist()
+    assert features == pytest.approx([5 / 255, 1, 1, 0, 1, *[0] * 5, *[1] * 8])

@@ -12,6 +12,7 @@ from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.environments.factory import Task, make_environment
 from usn.environments.rollouts import Simulator
 from usn.experts.dqn import DQNTrainer
+from usn.experts.rounds import Rounds
 from usn.experts.supplied import load_expert
 from usn.experts.training import choose_rounds, train_expert, train_experts
 from usn.policies.description import PolicyDescription
@@ -172,3 +173,12 @@ def test_a_cnn_that_would_act_otherwise_is_refused(options, message, tmp_path):
     PPO("CnnPolicy", game, policy_kwargs=options).save(tmp_path / "model.zip")
     with pytest.raises(usn.UsnError, match=message):
         load_expert(tmp_path / "model.zip")
+
+
+def test_an_expert_stops_once_it_no_longer_gains():
+    rounds = Rounds(PPOSettings(target_return=99, patience=2), None, None)
+    are_over = []
+    for mean_return in [1, 5, 4, 6, 3, 5]:
+        rounds.history.append({"steps": 1, "mean_return": mean_return})
+        are_over.append(rounds.are_over)
+    assert are_over == [False] * 5 + [True]

@@ -30,6 +30,7 @@ class AtariSettings(Settings):
     """The `kwargs` of an Atari game. The defaults are the usual ones, with ALE v5's sticky actions.
 
     Attributes:
+        obs_type: grey frames, or the 128 bytes of the console's memory.
         screen_size: the side of a grey frame, in pixels.
         frameskip: emulator frames for each step; the last two are merged by their maximum.
         stack_size: how many frames make a state.
@@ -37,6 +38,7 @@ class AtariSettings(Settings):
         max_episode_steps: 27,000 is half an hour of play.
     """
 
+    obs_type: Literal["grayscale", "ram"] = "grayscale"
     screen_size: Annotated[int, Field(ge=36, le=210)] = 84
     frameskip: PositiveInt = 4
     stack_size: Annotated[int, Field(ge=1, le=16)] = 4
@@ -52,12 +54,14 @@ class ExpertTrainingSettings(Settings):
     Attributes:
         target_return: the mean over `choice_episodes` greedy episodes at which to stop.
         round_steps: environment steps between two checkpoints.
+        patience: stop once this many rounds have followed the best one.
         weaker_checkpoints: how many to keep beside the best.
     """
 
     target_return: float
     max_steps: PositiveInt = 500_000
     round_steps: PositiveInt = 10_000
+    patience: PositiveInt | None = None
     choice_episodes: PositiveInt = 30
     weaker_checkpoints: Annotated[int, Field(ge=0)] = 3
     seed: Seed = 0

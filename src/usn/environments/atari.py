@@ -1,6 +1,7 @@
-"""Atari games, on ale-py's native interface, which preprocesses frames outside Python."""
+"""Atari games, as frames or as the console's RAM, on ale-py's native interfaces."""
 
 import re
+from pathlib import Path
 from typing import Any, ClassVar, SupportsFloat
 
 import gymnasium as gym
@@ -15,6 +16,21 @@ ATARI_LIKE_ID = re.compile(r"ALE/.*|.*(NoFrameskip|Deterministic)-v\d")
 VIDEO_ZOOM = 4
 
 
+def _cartridge(env_id: str) -> Path:
+    from ale_py import ALEInterface, LoggerMode, roms
+
+    ALEInterface.setLoggerMode(LoggerMode.Error)
+    games = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
+    if env_id not in games:
+        cure = f"Games are named like ALE/Qbert-v5; '{env_id}' is not."
+        raise UsnError(
+            describe_unknown("game", env_id, games) if GAME_ID.fullmatch(env_id) else cure
+        )
+    path = roms.get_rom_path(games[env_id])
+    assert path is not None
+    return path
+
+
 class AtariGame(gym.Env):
     """One whole game with its true score. A state is a (depth, H, W) stack of grey frames.
 
@@ -26,19 +42,11 @@ class AtariGame(gym.Env):
 
     def __init__(self, env_id: str, settings: AtariSettings) -> None:
         # Beside d3rlpy's gymnasium 1.0, ale-py registers no games and exports no vector interface.
-        from ale_py import ALEInterface, LoggerMode, roms
         from ale_py._ale_py import ALEVectorInterface
 
-        ALEInterface.setLoggerMode(LoggerMode.Error)
-        games = {f"ALE/{rom.title().replace('_', '')}-v5": rom for rom in roms.get_all_rom_ids()}
-        if env_id not in games:
-            cure = f"Games are named like ALE/Qbert-v5; '{env_id}' is not."
-            raise UsnError(
-                describe_unknown("game", env_id, games) if GAME_ID.fullmatch(env_id) else cure
-            )
         self.settings, size = settings, settings.screen_size
         self._emulator = ALEVectorInterface(
-            rom_path=roms.get_rom_path(games[env_id]),
+            rom_path=_cartridge(env_id),
             num_envs=1,
             num_threads=1,
             frame_skip=settings.frameskip,
@@ -83,6 +91,51 @@ class AtariGame(gym.Env):
     def render(self) -> Any:
         """The newest frame, as the policy sees it."""
         return np.kron(self._state[-1, ..., None], np.ones((VIDEO_ZOOM, VIDEO_ZOOM, 3), np.uint8))
+
+
+class AtariRam(gym.Env):
+    """The same game by the same rules. A state is the 128 bytes of the console's memory."""
+
+    metadata: ClassVar[dict[str, Any]] = AtariGame.metadata  # type: ignore[misc]
+
+    def __init__(self, env_id: str, settings: AtariSettings) -> None:
+        from ale_py import ALEInterface
+
+        self.settings, self._cartridge = settings, _cartridge(env_id)
+        self._emulator = emulator = ALEInterface()
+        emulator.setFloat("repeat_action_probability", settings.repeat_action_probability)
+        emulator.loadROM(self._cartridge)
+        is_full = settings.full_action_space
+        self._actions = emulator.getLegalActionSet() if is_full else emulator.getMinimalActionSet()
+        self.action_names = tuple(action.name for action in self._actions)
+        self.action_space = spaces.Discrete(len(self._actions))
+        self.observation_space = spaces.Box(0, 255, (emulator.getRAMSize(),), np.float32)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        from ale_py import Action
+
+        super().reset(seed=seed)
+        if seed is not None:
+            self._emulator.setInt("random_seed", int(self.np_random.integers(2**31)))
+            self._emulator.loadROM(self._cartridge)
+        self._emulator.reset_game()
+        for _ in range(self.np_random.integers(self.settings.noop_max + 1)):
+            self._emulator.act(Action.NOOP)
+        return self._state(), {"lives": self._emulator.lives()}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        emulator, taken = self._emulator, self._actions[int(action)]
+        reward = sum(emulator.act(taken) for _ in range(self.settings.frameskip))
+        info = {"lives": emulator.lives()}
+        return self._state(), float(reward), emulator.game_over(), False, info
+
+    def render(self) -> Any:
+        return self._emulator.getScreenRGB()
+
+    def _state(self) -> np.ndarray:
+        return self._emulator.getRAM().astype(np.float32)
 
 
 class ExpertTrainingRules(gym.Wrapper):

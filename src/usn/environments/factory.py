@@ -13,7 +13,7 @@ from gymnasium import spaces, wrappers
 from usn.config.base import parse_settings
 from usn.config.registry import import_object, is_import_path
 from usn.config.tasks import AtariSettings, EnvironmentSettings
-from usn.environments.atari import ATARI_LIKE_ID, AtariGame, ExpertTrainingRules
+from usn.environments.atari import ATARI_LIKE_ID, AtariGame, AtariRam, ExpertTrainingRules
 from usn.errors import UsnError
 from usn.spaces import ActionSpace, ObservationSpace
 from usn.spaces.states import to_states
@@ -54,13 +54,17 @@ class Task:
         name, saved = environment.id, environment.model_dump()
         with _make(name, environment.kwargs) as env:
             if isinstance(game := env.unwrapped, AtariGame):
-                frames = game.settings.model_dump(exclude={"max_episode_steps"})
+                frames = game.settings.model_dump(exclude={"max_episode_steps", "obs_type"})
                 return Task(
                     ObservationSpace.of_frames(*game.observation_space.shape or ()),
                     ActionSpace(game.action_space),
                     game.action_names,
                     saved | {"preprocessing": frames},
                 )
+            if isinstance(game, AtariRam):
+                memory = ObservationSpace(game.observation_space, is_ram=True)
+                described = saved | {"preprocessing": PREPROCESSING}
+                return Task(memory, ActionSpace(game.action_space), game.action_names, described)
             try:
                 own = ObservationSpace(env.observation_space), ActionSpace(env.action_space)
             except UsnError as error:
@@ -93,7 +97,7 @@ class Task:
         `for_expert` adds the aids that an expert learns an Atari game with. Nothing is scored so.
         """
         env = _make(self.id, self.environment["kwargs"], render_mode)
-        if isinstance(env.unwrapped, AtariGame):
+        if isinstance(env.unwrapped, AtariGame | AtariRam):
             return ExpertTrainingRules(env) if for_expert else env
         actions, states = self.action_space, self.observation_space.state_space
         if isinstance(box := env.action_space, spaces.Box):
@@ -133,7 +137,8 @@ def names_code(env_id: str) -> bool:
 def _make(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gym.Env:
     if ATARI_LIKE_ID.fullmatch(env_id):
         settings = parse_settings(AtariSettings, dict(kwargs))
-        return wrappers.TimeLimit(AtariGame(env_id, settings), settings.max_episode_steps)
+        game = AtariRam if settings.obs_type == "ram" else AtariGame
+        return wrappers.TimeLimit(game(env_id, settings), settings.max_episode_steps)
     options = {**kwargs, **({"render_mode": render_mode} if render_mode else {})}
     is_factory = names_code(env_id) and ":" not in env_id
     spec = gym.envs.registration.EnvSpec("Own", import_object(env_id)) if is_factory else env_id

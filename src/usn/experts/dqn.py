@@ -24,6 +24,8 @@ class DQNTrainer:
         description: PolicyDescription,
         device: torch.device,
     ) -> None:
+        if task.observation_space.is_ram:
+            raise UsnError(f"a {settings.kind} expert cannot read a console's RAM. Use ppo.")
         silence_d3rlpy()
         import d3rlpy
 

@@ -11,6 +11,7 @@ from usn.environments.lockstep import Lockstep
 from usn.learners.ppo.actor_critic import ActorCritic
 from usn.learners.ppo.algorithm import PPO
 from usn.policies.description import PolicyDescription
+from usn.policies.encoders import InputScaling
 
 
 class PPOTrainer:
@@ -21,9 +22,10 @@ class PPOTrainer:
         description: PolicyDescription,
         seeds: Sequence[int],
         device: torch.device,
+        scaling: InputScaling,
     ) -> None:
         self._environments, self._settings = environments, settings
-        self._description, self._device = description, device
+        self._description, self._device, self._scaling = description, device, scaling
         self._ppo = self._untrained(seeds)
 
     def keep(self, members: list[int]) -> None:
@@ -52,5 +54,5 @@ class PPOTrainer:
         self._ppo.load_state_dict(state)
 
     def _untrained(self, seeds: Sequence[int]) -> PPO:
-        network = ActorCritic(self._description, seeds, scaling={}).to(self._device)
+        network = ActorCritic(self._description, seeds, self._scaling).to(self._device)
         return PPO(network, self._environments, self._settings)

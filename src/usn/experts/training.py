@@ -6,16 +6,17 @@ from typing import Any, Protocol
 
 from torch import Tensor
 
-from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
+from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings, RecordingSettings
 from usn.environments.factory import Task
 from usn.environments.lockstep import Lockstep
-from usn.environments.rollouts import Simulator
+from usn.environments.recording import record
+from usn.environments.rollouts import Simulator, random_actor
 from usn.experts.dqn import DQNTrainer
 from usn.experts.ppo import PPOTrainer
 from usn.experts.rounds import Rounds, choose_rounds
 from usn.experts.suitability import check_expert_takes
 from usn.policies.description import PolicyDescription
-from usn.policies.encoders import encoder_for
+from usn.policies.encoders import InputScaling, RamEncoder, encoder_for
 from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint
 from usn.runtime.devices import library_turn
@@ -76,7 +77,7 @@ def train_experts(
         if isinstance(settings, PPOSettings):
             played = Lockstep(task, len(seeds), settings.n_envs, for_expert=True)
             trainer = PPOTrainer(
-                resources.enter_context(played), settings, description, seeds, place
+                resources.enter_context(played), settings, description, seeds, place, _scaling(task)
             )
         else:
             (only,) = each
@@ -85,6 +86,14 @@ def train_experts(
         experts = [Rounds(own, description, simulator) for own in each]
         _train_in_rounds(trainer, experts, checkpoint or Checkpoint())
         return [expert.kept() for expert in experts]
+
+
+def _scaling(task: Task) -> InputScaling:
+    """RAM is centred on random play. Other states come on a scale that suits a network."""
+    if not task.observation_space.is_ram:
+        return {}
+    actor = random_actor(task.n_actions, random_stream(0, "expert", "scaling"))
+    return RamEncoder.measure(record(actor, task, RecordingSettings(episodes=4)).states)
 
 
 def _train_in_rounds(trainer: Trainer, experts: list[Rounds], checkpoint: Checkpoint) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
 from usn.policies.convolutions import as_pixels
-from usn.policies.encoders import Encoder, ImageEncoder, VectorEncoder
+from usn.policies.encoders import Encoder, ImageEncoder, RamEncoder, VectorEncoder
 from usn.policies.network import PolicyNetwork
 from usn.runtime.seeds import random_stream
 
@@ -74,7 +74,7 @@ class _VectorTable:
         columns = [encoder.prepare(torch.tensor(own, device=device)).float() for own in states]
         flags = [data.has_next, data.terminated] * with_successors
         columns += [torch.tensor(own, device=device).float() for own in flags]
-        self._table, self._size = torch.column_stack(columns), data.observations.shape[1]
+        self._table, self._size = torch.column_stack(columns), columns[0].shape[1]
 
     def states(self, rows: np.ndarray) -> Tensor:
         return self.gather(rows)[0]
@@ -120,6 +120,7 @@ class _ImageTable:
 
 TABLES: dict[type[Encoder], type[_VectorTable | _ImageTable]] = {
     VectorEncoder: _VectorTable,
+    RamEncoder: _VectorTable,
     ImageEncoder: _ImageTable,
 }
 

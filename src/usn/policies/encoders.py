@@ -26,7 +26,7 @@ from usn.policies.unstacked import OneEach
 from usn.spaces import ObservationSpace
 from usn.spaces.frames import StateArray, map_states
 
-MEASURED_IMAGES = 2000
+MEASURED_STATES = 2000
 DIM = 64
 
 InputScaling = Mapping[str, Tensor]
@@ -151,6 +151,35 @@ class VectorEncoder(Encoder):
         return Box(-np.inf, np.inf, self.shape)
 
 
+class RamEncoder(VectorEncoder):
+    """Reads each byte as a number from 0 to 1, and as its eight bits. Games pack flags in them."""
+
+    SCALING = ("mean",)  # type: ignore[assignment]
+
+    @staticmethod
+    def measure(states: StateArray) -> dict[str, Tensor]:
+        """Most bits never change. Once centred, those are zero and take no part in learning."""
+        sample = np.asarray(states)[:: 1 + len(states) // MEASURED_STATES]
+        return {"mean": _bytes_and_bits(torch.tensor(sample)).mean(dim=0)}
+
+    def prepare(self, states: Tensor) -> Tensor:
+        features = _bytes_and_bits(states)
+        return features if self.mean is None else features - self.mean
+
+    def _add_first_layers(self, layers: Layers, seeds: Seeds, name: str) -> int:
+        return self._own_space().shape[0]
+
+    def _own_space(self) -> Box:
+        return Box(-1, 1, (9 * self.shape[0],))
+
+
+def _bytes_and_bits(states: Tensor) -> Tensor:
+    """(..., n) bytes as (..., 9 n) features."""
+    halved = (states[..., None] / 2 ** torch.arange(9, device=states.device)).floor()
+    bits = halved[..., :-1] - 2 * halved[..., 1:]
+    return torch.cat([states / 255, bits.flatten(-2)], dim=-1)
+
+
 class ImageEncoder(Encoder):
     """Convolutions and then hidden layers. A stack takes (members, B, channels, H, W) images."""
 
@@ -162,7 +191,7 @@ class ImageEncoder(Encoder):
     @staticmethod
     def measure(states: StateArray) -> dict[str, Tensor]:
         """A grid of small codes would be nearly black on the scale of a screen's pixels."""
-        rows = np.arange(0, len(states), 1 + len(states) // MEASURED_IMAGES)
+        rows = np.arange(0, len(states), 1 + len(states) // MEASURED_STATES)
         brightest = map_states(lambda images: images.max(keepdims=True), states, rows).max()
         return {"brightest": torch.tensor(float(brightest))} if 0 < brightest < DIM else {}
 
@@ -195,7 +224,7 @@ class ImageEncoder(Encoder):
 
 
 def encoder_for(space: ObservationSpace) -> type[Encoder]:
-    return ImageEncoder if space.is_image else VectorEncoder
+    return ImageEncoder if space.is_image else RamEncoder if space.is_ram else VectorEncoder
 
 
 class OwnNetwork(OneEach):

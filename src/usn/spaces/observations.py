@@ -43,12 +43,14 @@ class ObservationSpace:
             value of a column that holds vectors.
         categories: by column, the words that stand for its choices.
         stacks_frames: a state is (depth, H, W) grey frames, of which a recording keeps the newest.
+        is_ram: a state is the bytes of a console's memory, whose single bits have meanings too.
     """
 
     gym: Space
     columns: tuple[str, ...] | None = None
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     stacks_frames: bool = False
+    is_ram: bool = False
 
     def __post_init__(self) -> None:
         for path, leaf in self.leaves:
@@ -249,7 +251,8 @@ class ObservationSpace:
         return table
 
     def to_json(self) -> dict[str, Any]:
-        own = {key: getattr(self, key) for key in ("columns", "categories", "stacks_frames")}
+        keys = ("columns", "categories", "stacks_frames", "is_ram")
+        own = {key: getattr(self, key) for key in keys}
         return structure.to_json(self.gym) | {key: value for key, value in own.items() if value}
 
     @classmethod
@@ -259,6 +262,7 @@ class ObservationSpace:
             tuple(stored.get("columns", ())) or None,
             {name: tuple(words) for name, words in stored.get("categories", {}).items()},
             stored.get("stacks_frames", False),
+            stored.get("is_ram", False),
         )
 
     @cached_property
