@@ -17,7 +17,7 @@ tasks:
       # No target: it trains for as long as it gains, and for about an hour of one core at most.
       target_return: 1000000
       patience: 8
-      max_steps: 8388608
+      max_steps: 5242880
       round_steps: 262144
       choice_episodes: 64
       weaker_checkpoints: 0
