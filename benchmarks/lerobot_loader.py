@@ -3,10 +3,11 @@
     python benchmarks/lerobot_loader.py OLD/bin/python NEW/bin/python
 
 LeRobot cannot share usn's environment, so each argument is the Python of another one: with
-`lerobot==0.3.3` for format v2.1, and with `lerobot[dataset]==0.6.1` for v3.0.
+`lerobot==0.3.3` for format v2.1, and with `lerobot[dataset]==0.7.1` for v3.0.
 
 LeRobot records a simulated arm that waits at both ends, and whose wrist is off in two episodes.
 usn audits it and writes four copies. LeRobot loads every row and video frame of each, offline.
+In v3.0 the episodes have subtasks, in both of LeRobot's forms, and a score for each frame.
 """
 
 import os
@@ -19,10 +20,11 @@ import numpy as np
 import pandas as pd
 
 from usn import apply_audit
-from usn.api.applying import Applied
 from usn.cli import main as usn_command
+from usn.repair.applying import Applied
 
 N_EPISODES, N_MOVING, N_IDLE = 12, 36, 14
+LABELS = ("subtask", "stage", "score")
 MISCALIBRATED, DROPPED = [5, 10], [2, 9]
 
 
@@ -75,6 +77,7 @@ def compare(
         "is_last": np.diff(episodes, append=-1) != 0,
         "n_episodes": episodes[-1] + 1,
     }
+    expected |= {key: recorded[key][rows] for key in LABELS if key in recorded}
     found = loaded | {"action": loaded["action"][:, 0], "is_last": loaded["action_is_pad"][:, 1]}
     wrong = [key for key, values in expected.items() if not np.array_equal(found[key], values)]
     return wrong + [
@@ -107,7 +110,8 @@ def check_version(python: str, work: Path) -> list[dict[str, object]]:
         )
     in_lerobot(python, work, "load", source, *(applied.output for applied in written.values()))
     # A copy has to show what the source shows, whatever LeRobot's encoder made of a frame.
-    recorded["shown"] = np.load(f"{source}.npz")["shown"]
+    as_loaded = np.load(f"{source}.npz")
+    recorded |= {key: as_loaded[key] for key in ("shown", *LABELS) if key in as_loaded}
     misread = np.flatnonzero(recorded["shown"] != np.arange(len(recorded["shown"])))
     click.echo(f"Rows of the source itself whose frame shows another number: {misread.tolist()}")
     results = []
@@ -116,7 +120,8 @@ def check_version(python: str, work: Path) -> list[dict[str, object]]:
         results.append(
             {"loader": str(loaded["versions"]), "copy": name}
             | {key: summary[key] for key in ("steps", "changed", "trimmed_steps")}
-            | {"episodes": loaded["n_episodes"], "wrong": compare(loaded, recorded, applied)}
+            | {"episodes": loaded["n_episodes"], "labels": sum(key in loaded for key in LABELS)}
+            | {"wrong": compare(loaded, recorded, applied)}
         )
     return results
 

@@ -7,14 +7,22 @@ Each camera frame shows its row's serial number as squares, so a frame out of pl
 """
 
 import inspect
+import json
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
 NAME, TASK, CAMERA = "local/arm", "reach", "observation.images.top"
 FPS, SQUARE, GRID = 10, 16, 4
+# Each starts at a frame, and the first and the last lie wholly in the waiting.
+SUBTASKS = {"wait": 0, "reach": 7, "lift": 25, "drop": 41, "rest": 60}
+HAS_LABELS = find_spec("lerobot.datasets.scores") is not None
 BITS = 2 ** np.arange(GRID * GRID).reshape(GRID, GRID)
 
 
@@ -44,6 +52,66 @@ def record(folder: str, path: str) -> None:
         dataset.save_episode()
     if hasattr(dataset, "finalize"):
         dataset.finalize()
+    if HAS_LABELS:
+        add_labels(Path(folder))
+
+
+def add_labels(folder: Path) -> None:
+    """Subtasks as language entries and as SARM's spans, and each row's serial number as a score."""
+    from lerobot.datasets import language
+    from lerobot.datasets.scores import ScoreWriter
+
+    entries = [
+        {"role": "assistant", "content": name, "style": "subtask", "timestamp": frame / FPS}
+        for name, frame in SUBTASKS.items()
+    ]
+    fields = {own.name: own.type for own in language.language_persistent_row_arrow_type()}
+    kind = pa.list_(pa.struct(fields | {"tool_calls": pa.list_(pa.string())}))
+    for path in folder.glob("data/*/*.parquet"):
+        table = pq.read_table(path).replace_schema_metadata()
+        column = pa.array([entries] * len(table), kind).cast(
+            language.language_persistent_arrow_type()
+        )
+        pq.write_table(table.append_column(language.LANGUAGE_PERSISTENT, column), path)
+    info = json.loads((folder / "meta/info.json").read_text())
+    name = language.LANGUAGE_PERSISTENT
+    info["features"][name] = language.language_feature_info()[name]
+    (folder / "meta/info.json").write_text(json.dumps(info))
+
+    starts = list(SUBTASKS.values())
+    for path in folder.glob("meta/episodes/*/*.parquet"):
+        table = pq.read_table(path)
+        ends = [[start - 1 for start in (*starts[1:], n)] for n in table["length"].to_pylist()]
+        spans = {"names": [[*SUBTASKS]] * len(ends), "start_frames": [starts] * len(ends)}
+        for name, column in (spans | {"end_frames": ends}).items():
+            table = table.append_column(f"dense_subtask_{name}", [column])
+        pq.write_table(table, path)
+
+    dataset = LeRobotDataset(NAME, root=folder)
+    writer = ScoreWriter(dataset, "serial", info={})
+    for number, episode in enumerate(dataset.meta.episodes):
+        serials = np.arange(episode["dataset_from_index"], episode["dataset_to_index"])
+        writer.write_episode(number, np.arange(len(serials)), {"score": serials})
+    writer.finalize()
+
+
+def read_labels(dataset: LeRobotDataset, items: list[dict]) -> dict[str, list]:
+    from lerobot.datasets.language_render import active_at
+    from lerobot.datasets.scores import load_scores
+    from lerobot.rewards.sarm.sarm_utils import find_stage_and_tau
+
+    def subtask(item: dict) -> str:
+        entries = item["language_persistent"]
+        return active_at(float(item["timestamp"]), persistent=entries, style="subtask")["content"]
+
+    def stage(item: dict) -> int:
+        episode = dataset.meta.episodes[int(item["episode_index"])]
+        spans = (episode[f"dense_subtask_{own}"] for own in ("names", "start_frames", "end_frames"))
+        frame = int(item["frame_index"])
+        return find_stage_and_tau(frame, episode["length"], *spans, [*SUBTASKS], None)[0]
+
+    scores = list(load_scores(dataset, "serial", download=False)["score"])
+    return {"subtask": [*map(subtask, items)], "stage": [*map(stage, items)], "score": scores}
 
 
 def load(folder: str) -> None:
@@ -56,6 +124,7 @@ def load(folder: str) -> None:
         f"{folder}.npz",
         **{key: np.array([item[key].numpy() for item in items]) for key in keys},
         **{name: dataset.meta.stats["action"][name] for name in ("min", "max", "mean", "std")},
+        **(read_labels(dataset, items) if HAS_LABELS else {}),
         shown=[serial_in(item[CAMERA].numpy()) for item in items],
         n_episodes=dataset.num_episodes,
         versions=f"lerobot {version('lerobot')}, {dataset.meta._version}",

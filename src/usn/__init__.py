@@ -24,7 +24,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "uncertainty",
     ],
     submod_attrs={
-        "api.applying": ["apply_audit"],
+        "repair.applying": ["apply_audit"],
         "api.evaluation": ["evaluate"],
         "api.loading": ["load_policy"],
         "api.training": ["train"],

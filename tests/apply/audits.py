@@ -7,22 +7,28 @@ import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
-from usn.api.audited_source import read_for_audit
 from usn.cli import main
 from usn.demonstrations import write_demonstrations
+from usn.demonstrations.importing import read_or_import
+from usn.repair.audit_folder import encode_origins
 
 
 def run(line):
     return CliRunner().invoke(main, line.split(), catch_exceptions=False)
 
 
+def read(source, folder, options):
+    recorded = read_or_import(source, **options).demonstrations
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "source.json").write_text(encode_origins(recorded.origins, folder))
+    return recorded
+
+
 def audit(sources, faults, folder="audit", **options):
     """A fault is (kind, applied, fix). A fix is every step's label, or some by their positions."""
     folder = Path(folder)
     paths = [Path(path) for path in (sources if isinstance(sources, list) else [sources])]
-    imported, record = read_for_audit(paths, options, folder)
-    record.write(folder)
-    recorded = imported.demonstrations
+    recorded = read(paths, folder, options)
     steps = pd.DataFrame(
         {"episode": recorded.episodes, "step": recorded.steps, "action": recorded.actions}
     )
@@ -47,9 +53,7 @@ def continuous_audit(source, faults, folder="audit", **options):
     That of an idle fault is its (episode, start, stop).
     """
     folder = Path(folder)
-    imported, record = read_for_audit([Path(source)], options, folder)
-    record.write(folder)
-    recorded = imported.demonstrations
+    recorded = read(source, folder, options)
     steps = pd.DataFrame({"episode": recorded.episodes, "step": recorded.steps})
     suggested, listed, fixes = recorded.actions.copy(), [], []
     for number, (kind, applied, fix) in enumerate(faults):

@@ -79,12 +79,15 @@ def test_later_faults_overrule_earlier_ones_and_decisions_overrule_both(
 @pytest.mark.parametrize(
     ("decisions", "message"),
     [
-        ("id,decision\n0,accept\n9,reject\n", "id at line 3 of decisions.csv is '9'.*0 to 3"),
+        (
+            "id,decision\n0,accept\n9,reject\n",
+            "id at line 3 of decisions.csv is '9'.*another audit",
+        ),
         ("id,decision\n,accept\n1,accept\n", "id at line 2"),
         ("id,decision\n0,accept\n\n0,reject\n", "line 4 .* opposite of fault 0"),
-        ("id,decision\n0,maybe\n", "line 2 .* not accept or reject"),
+        ("id,decision\n0,maybe\n", "line 2 .* not accept, reject or drop"),
         ("episode,step,action\n0,1,1\n0,1,2\n", "line 3 .* another action"),
-        ("episode,step,action\n1001,1,1\n", "line 2 .* count from 0 to 2"),
+        ("episode,step,action\n3,1,1\n", "line 2 .* @0 to @2"),
         ("episode,step,action\n0,1,7\n", "line 2 .* from 0 to 2"),
         ("id,verdict\n0,reject\n", "needs the columns"),
         ("id,decision,action\n0,reject,1\n", "needs the columns"),
@@ -126,7 +129,8 @@ def test_an_id_drops_every_part_of_an_episode_that_the_import_split():
 
 
 @pytest.mark.parametrize(
-    ("ids", "message"), [([0], "no episode '0'.*'1001'.*@0 to @2"), (["@0", 1008, 1003], "every")]
+    ("ids", "message"),
+    [([0], "'0', but there is no such episode.*'1001'.*@0 to @2"), (["@0", 1008, 1003], "every")],
 )
 def test_ids_that_name_nothing_or_everything_are_refused(audited, ids, message):
     with pytest.raises(UsnError, match=message):

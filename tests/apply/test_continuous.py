@@ -52,7 +52,8 @@ def trim(layout):
     idle = {"id": [1, 2, 3], "kind": "idle", "applied": False, "episode": [0, 2, 2]}
     idle = pd.DataFrame(idle | {"start": [3, 0, 4], "stop": [4, 2, 5]})
     pd.concat([pd.read_csv("audit/faults.csv"), idle]).to_csv("audit/faults.csv")
-    fixed = apply_audit("audit", Path("fixed", source.name), trim_idle=True).output
+    out = Path("fixed", source.name)
+    fixed = apply_audit("audit", out, trim_idle=True, keep_stale="*.mp4").output
     return recorded, ~np.isin(np.arange(12), [3, 7, 8, 11]), fixed
 
 

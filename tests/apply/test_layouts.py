@@ -13,7 +13,7 @@ from tests.apply import loggers
 from tests.apply.audits import audit
 from tests.apply.loggers import LOGGERS, RIGHT, WRONG, contents, steps
 from usn import UsnError, apply_audit
-from usn.formats.writing import layouts
+from usn.formats.delimited import Delimited
 
 # In these, the first and the last episode are not dropped as the others are.
 WITH_EDGE_CASES = [
@@ -185,10 +185,10 @@ def test_a_copy_that_reads_back_wrongly_does_not_replace_the_earlier_one(monkeyp
     audit(source, [("scattered", True, RIGHT)])
     earlier = apply_audit("audit", "fixed.csv").output.read_bytes()
 
-    def write_badly(*arguments):
-        steps(RIGHT).assign(obs_1=0).to_csv(arguments[-1], index=False)
+    def write_badly(self, edit, copy):
+        steps(RIGHT).assign(obs_1=0).to_csv(copy.target(self.path), index=False)
 
-    monkeypatch.setattr(layouts, "write_text", write_badly)
+    monkeypatch.setattr(Delimited, "write", write_badly)
     with pytest.raises(UsnError, match="other observations than intended"):
         apply_audit("audit", "fixed.csv")
     assert Path("fixed.csv").read_bytes() == earlier

@@ -88,7 +88,7 @@ def test_a_lerobot_copy_has_fresh_metadata_and_each_steps_own_frame(version, cop
         frames = slice(round(start * 10), round(start * 10) + len(episode["shade"]))
         own = shades if version == "v2.1" else shades[frames]
         assert own == pytest.approx(episode["shade"], abs=4)
-        assert path.stat().st_nlink == (1 if (version, copy) == ("v2.1", "both") else 2)
+        assert path.stat().st_nlink == 1
     assert every_byte(source) == before
 
 
@@ -134,10 +134,11 @@ def test_a_video_that_cannot_be_cut_stops_the_copy():
 @pytest.mark.parametrize("copy", COPIES)
 def test_a_robomimic_copy_keeps_its_attributes_masks_and_totals(copy):
     options, kept = COPIES[copy]
-    continuous_audit(save_robomimic(arm(WRONG), "lift.hdf5"), FAULTS)
+    splits = {"train": [0, 1], "valid": [2]}
+    continuous_audit(save_robomimic(arm(WRONG), "lift.hdf5", splits), FAULTS)
     fixed = apply_audit("audit", "fixed.hdf5", **options).output
-    names = [f"demo_{number}" for number in np.unique(EPISODES[kept])]
-    right = save_robomimic(arm(kept=kept), "right.hdf5", names)
+    splits = splits if copy == "repaired" else {"train": [0], "valid": [1]}
+    right = save_robomimic(arm(kept=kept), "right.hdf5", splits)
     assert loggers.contents(fixed) == loggers.contents(right)
 
 

@@ -9,14 +9,14 @@ from tests.audit.walker import walk
 from usn.audit import read_trusted
 from usn.audit.proposals import propose_rows
 from usn.errors import UsnError
-from usn.formats.trusted_rows import locate_trusted
+from usn.repair.trusted_rows import locate_trusted
 
 DEMONSTRATIONS = walk(3, 10)
 
 
 def locate(text, demonstrations=DEMONSTRATIONS):
     Path("trusted.csv").write_bytes(text.encode())
-    rows, actions = locate_trusted(read_trusted("trusted.csv"), demonstrations)
+    rows, actions, _ = locate_trusted(read_trusted("trusted.csv"), demonstrations)
     return dict(zip(rows.tolist(), actions.tolist(), strict=True))
 
 
@@ -35,7 +35,7 @@ def test_a_table_means_the_same_however_it_was_saved(text):
 
 def test_a_data_frame_with_gaps_is_read_like_a_file():
     table = pd.DataFrame({"episode": [0, 1, 2], "step": [4, 1, 0], "action": [1, np.nan, 3]})
-    rows, actions = locate_trusted(table, DEMONSTRATIONS)
+    rows, actions, _ = locate_trusted(table, DEMONSTRATIONS)
     assert (rows.tolist(), actions.tolist()) == ([4, 20], [1, 3])
 
 
@@ -47,7 +47,7 @@ def test_labels_that_were_renumbered_on_import_keep_their_own_numbers():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("0,0,1\n3,0,1", "episode at line 3 of trusted.csv is '3', but episodes count from 0 to 2"),
+        ("0,0,1\n3,0,1", "episode at line 3 of trusted.csv is '3', but .* @0 to @2"),
         ("1,10,1", "episode 1 has steps 0 to 9"),
         ("1,0.5,1", "step at line 2"),
         ("0,0,4", "a number from 0 to 3"),

@@ -6,13 +6,12 @@ import pytest
 
 import usn
 from usn.config.tasks import EnvironmentSettings, PPOSettings, RecordingSettings
-from usn.demonstrations import read_demonstrations, write_demonstrations
+from usn.demonstrations import import_demonstrations, read_demonstrations, write_demonstrations
 from usn.environments.factory import describe_task, make_environment
 from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator, random_actor
 from usn.experts.training import train_expert
-from usn.formats import import_demonstrations
 from usn.policies.encoders import RamEncoder
 
 GAMES = {

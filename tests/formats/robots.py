@@ -30,15 +30,19 @@ def joined(episodes, key):
 
 
 def _lists(rows):
-    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1]) if rows.ndim > 1 else rows
+    return (
+        pa.FixedSizeListArray.from_arrays(_lists(np.concatenate(rows)), rows.shape[1])
+        if rows.ndim > 1
+        else rows
+    )
 
 
 def _statistics(columns, quantiles=()):
     def of(values):
-        values = values.reshape(len(values), -1)
+        count, values = len(values), values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
         exact = values.astype(float)
         found = {"min": values.min(0), "max": values.max(0), "mean": exact.mean(0)}
-        found |= {"std": exact.std(0), "count": np.array([len(values)])}
+        found |= {"std": exact.std(0), "count": np.array([count])}
         found |= {f"q{q:02d}": np.quantile(exact, q / 100, axis=0) for q in quantiles}
         return {name: value.tolist() for name, value in found.items()}
 
@@ -55,10 +59,10 @@ def _write_table(path, table):
     pq.write_table(table.replace_schema_metadata({"huggingface": "{}"}), path)
 
 
-def _write_video(path, shades, is_real):
+def write_video(path, shades, is_real=True, fps=FPS):
     _write(path, " ".join(map(str, shades)))
     if is_real:
-        video = imageio_ffmpeg.write_frames(str(path), (32, 32), fps=FPS, quality=9)
+        video = imageio_ffmpeg.write_frames(str(path), (32, 32), fps=fps, quality=9)
         video.send(None)
         for shade in shades:
             video.send(np.full((32, 32, 3), shade, np.uint8))
@@ -84,7 +88,11 @@ def save_lerobot(episodes, folder, version="v2.1", keys=None, real_videos=False)
         key: {"dtype": str(values.dtype), "shape": values.shape[1:] or [1], "names": None}
         for key, values in rows[0].items()
     }
-    if "observation.state" in features and features["action"]["shape"] == (2,):
+    if (
+        "observation.state" in features
+        and features["action"]["shape"] == (2,)
+        and len(features["observation.state"]["shape"]) == 1
+    ):
         features["action"]["names"] = [JOINTS]
         features["observation.state"]["names"] = {"motors": [*JOINTS, "grip"]}
     features[CAMERA] = {"dtype": "video", "shape": [32, 32, 3], "info": {"video.codec": "h264"}}
@@ -112,7 +120,7 @@ def _save_v2(episodes, rows, folder, real_videos):
     for n, (episode, own) in enumerate(zip(episodes, rows, strict=True)):
         place = {"episode_chunk": n // 2, "episode_index": n, "video_key": CAMERA}
         _write_table(folder / info["data_path"].format(**place), _table(own))
-        _write_video(folder / info["video_path"].format(**place), episode["shade"], real_videos)
+        write_video(folder / info["video_path"].format(**place), episode["shade"], real_videos)
         length = len(own["index"])
         lines["episodes"].append({"episode_index": n, "tasks": ["reach"], "length": length})
         lines["episodes_stats"].append({"episode_index": n, "stats": _statistics(own)})
@@ -129,9 +137,7 @@ def _save_v3(episodes, rows, folder, real_videos):
     place = {"chunk_index": 0, "file_index": 0, "video_key": CAMERA}
     whole, records = {key: joined(rows, key) for key in rows[0]}, []
     _write_table(folder / info["data_path"].format(**place), _table(whole))
-    _write_video(
-        folder / info["video_path"].format(**place), joined(episodes, "shade"), real_videos
-    )
+    write_video(folder / info["video_path"].format(**place), joined(episodes, "shade"), real_videos)
     for number, own in enumerate(rows):
         start, stop = own["index"][0], own["index"][-1] + 1
         record = {"episode_index": number, "tasks": ["reach"], "length": stop - start}
@@ -154,8 +160,8 @@ def edit_json(path, change):
     Path(path).write_text(json.dumps(record))
 
 
-def save_robomimic(episodes, path, names=None):
-    names = names or [f"demo_{number}" for number in range(len(episodes))]
+def save_robomimic(episodes, path, splits=None):
+    names = [f"demo_{number}" for number in range(len(episodes))]
     with h5py.File(path, "w") as file:
         for name, episode in zip(names, episodes, strict=True):
             group, state = file.create_group(f"data/{name}"), episode["state"]
@@ -168,8 +174,8 @@ def save_robomimic(episodes, path, names=None):
                 group.create_dataset(f"{kind}/front_image", data=image, compression="gzip")
         file["data"].attrs["total"] = len(joined(episodes, "action"))
         file["data"].attrs["env_args"] = json.dumps({"env_kwargs": {"control_freq": 20}})
-        for split, members in [("train", ["demo_0", "demo_2"]), ("valid", ["demo_1"])]:
-            file[f"mask/{split}"] = np.array([n for n in members if n in names], "S6")
+        for split, members in (splits or {"train": [0, 2], "valid": [1]}).items():
+            file[f"mask/{split}"] = np.array([f"demo_{n}" for n in members], "S6")
     return Path(path)
 
 

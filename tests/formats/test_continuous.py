@@ -10,7 +10,7 @@ from tests.formats.robots import ACTIONS, EPISODES, JOINTS, STATES
 from usn.cli import main
 from usn.demonstrations import import_demonstrations, read_demonstrations, write_demonstrations
 from usn.errors import UsnError
-from usn.formats.trusted_rows import locate_trusted, read_trusted
+from usn.repair.trusted_rows import locate_trusted, read_trusted
 
 ARRAYS = {"obs": STATES, "actions": ACTIONS, "episode": EPISODES}
 
@@ -145,7 +145,7 @@ def test_trusted_actions_are_lists_or_their_text(tmp_path):
     rows.to_csv(tmp_path / "a.csv")
     rows.to_parquet(tmp_path / "a.parquet")
     for given in (rows, read_trusted(tmp_path / "a.csv"), read_trusted(tmp_path / "a.parquet")):
-        places, actions = locate_trusted(given, read(ARRAYS))
+        places, actions, _ = locate_trusted(given, read(ARRAYS))
         assert places.tolist() == [2, 7]
         assert actions.tolist() == np.float32([[1e-3, 2], [0.5, -1]]).tolist()
 

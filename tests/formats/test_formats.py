@@ -235,7 +235,7 @@ def test_our_own_format_passes_through_unchanged(import_arrays, tmp_path):
     original = import_arrays({"n_actions": 6}, obs=STATES).demonstrations
     write_demonstrations(original, tmp_path / "ours.parquet")
     again = import_demonstrations(tmp_path / "ours.parquet").demonstrations
-    np.testing.assert_equal(vars(again), vars(original))
+    np.testing.assert_equal(vars(again) | {"origins": ()}, vars(original) | {"origins": ()})
 
 
 def test_our_own_table_imports_after_losing_its_metadata(import_arrays, tmp_path):

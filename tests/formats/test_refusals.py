@@ -2,6 +2,7 @@ import gzip
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import zarr
 
 from tests.damage import zero_the_middle
 from tests.formats.recording import ACTIONS, OBSERVATIONS
@@ -109,3 +111,27 @@ def test_a_parquet_table_is_checked_against_its_checksums(tmp_path):
     zero_the_middle(path)
     with pytest.raises(UsnError, match=r"demos\.parquet is damaged"):
         import_demonstrations(path)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["1.0.0/features.json", "1.0.0/bridge-train.tfrecord-00000-of-00001"], "RLDS.*Parquet"),
+        (["metadata.yaml", "run_0.db3"], "ROS bag.*resample"),
+        (["notes.txt", "run.mcap"], "ROS bag"),
+        (["notes.txt", "run.bag"], "ROS bag"),
+    ],
+)
+def test_a_robots_log_that_usn_does_not_read_is_named_with_its_cure(files, message):
+    for path in (paths := [Path("log", name) for name in files]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text('{"version": "1.0.0"}')
+    for source in ("log", paths[-1]):
+        with pytest.raises(UsnError, match=message):
+            import_demonstrations(source)
+
+
+def test_a_umi_store_is_named():
+    zarr.open_group("cup.zarr").create_array("data/robot0_eef_pos", data=np.eye(3))
+    with pytest.raises(UsnError, match="UMI.*the next pose is the action"):
+        import_demonstrations("cup.zarr")

@@ -12,7 +12,7 @@ from scripts import doc_tables
 from tests.toy import small_method, toy_demonstrations
 from usn.config.methods import RepairSettings
 from usn.config.noise import NoiseSettings
-from usn.demonstrations.splitting import hold_out
+from usn.data.splitting import hold_out
 from usn.noise import add_fault
 from usn.noise.recordings import build_noises, live_noise
 from usn.pipelines.correlation_study import pipeline as correlation

@@ -98,9 +98,8 @@ def test_an_imported_file_brings_its_reader_and_its_environment(lab):
 
 def test_a_name_that_usn_loads_lazily_is_followed_only_where_it_is_used(lab):
     assert "usn.policies.saving" in code_version.code_version("lab.nodes").modules
-    importer = "usn.demonstrations.import_demonstrations"
-    assert "usn.formats" in code_version.code_version(importer).modules
-    assert "usn.formats" not in code_version.code_version("usn.demonstrations").modules
+    assert "usn.repair" in code_version.code_version("usn.apply_audit").modules
+    assert "usn.repair" not in code_version.code_version("usn.UsnError").modules
 
 
 def test_another_function_or_value_bound_into_one_is_another_node():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.policies.policy import Policy
 from usn.spaces import ObservationSpace

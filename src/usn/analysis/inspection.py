@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from usn.analysis.drawing import COLOURS, add_legend, draw_over_seeds, new_grid, new_panel
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.policies.policy import PolicyStack
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from usn.analysis.accuracy import disagreement_for, score_on_recordings
 from usn.analysis.compounding.drift import measure_drift
-from usn.demonstrations.splitting import hold_out
-from usn.demonstrations.value import Demonstrations
+from usn.data.splitting import hold_out
+from usn.data.value import Demonstrations
 from usn.environments.evaluation import evaluation_returns
 from usn.environments.rollouts import Simulator
 from usn.policies.policy import Policy, PolicyStack

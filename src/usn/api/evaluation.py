@@ -7,11 +7,11 @@ from usn.analysis.accuracy import score_on_recordings
 from usn.analysis.statistics import estimate
 from usn.api.environments import EnvironmentLike, choose_environment
 from usn.api.loading import load_policy
+from usn.demonstrations.importing import as_demonstrations
 from usn.environments.evaluation import evaluation_returns
 from usn.environments.fit import fit_task
 from usn.environments.rollouts import Simulator
 from usn.errors import UsnError
-from usn.formats.any_source import as_demonstrations
 from usn.policies.policy import Policy
 from usn.runtime.files import PathLike
 from usn.runtime.progress import console, progress_bar

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from usn.config.methods import MethodSettings
-from usn.demonstrations.splitting import hold_out
-from usn.demonstrations.value import Demonstrations
+from usn.data.splitting import hold_out
+from usn.data.value import Demonstrations
 from usn.learners.data import Member, Transitions
 from usn.learners.training import TrainedStack, learner_class, train_stack
 

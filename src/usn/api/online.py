@@ -5,7 +5,7 @@ from typing import Any
 
 from usn.api.offline import named_after
 from usn.config.methods import MethodSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.factory import Task
 from usn.learners.adversarial.training import train_online
 from usn.learners.data import Member, Transitions

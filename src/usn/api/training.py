@@ -12,10 +12,10 @@ from usn.config.base import merge, parse_settings
 from usn.config.methods import MethodSettings, RepairSettings
 from usn.config.study import Parameters
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
+from usn.demonstrations.importing import as_demonstrations
 from usn.environments.fit import fit_task
 from usn.errors import UsnError, describe_unknown
-from usn.formats.any_source import as_demonstrations
 from usn.learners.data import Member
 from usn.policies.policy import Policy
 from usn.project.own_code import current_parameters

@@ -3,9 +3,9 @@ transition gives the true action away. Start at `judging`; docs/auditing.md expl
 """
 
 from usn.audit.auditing import audit_labels
+from usn.audit.folder import Audit
 from usn.audit.repair import repair_labels
-from usn.audit.result import Audit
 from usn.audit.review.page import render_report
-from usn.formats.trusted_rows import read_trusted
+from usn.repair.trusted_rows import read_trusted
 
 __all__ = ["Audit", "audit_labels", "read_trusted", "render_report", "repair_labels"]

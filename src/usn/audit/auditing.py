@@ -12,14 +12,14 @@ from usn.audit.continuous.judging import refuse
 from usn.audit.extras import Extras
 from usn.audit.faults import apply_fixes
 from usn.audit.fitting import Effort
+from usn.audit.folder import Audit
 from usn.audit.judging import judge
 from usn.audit.limits import check_size
 from usn.audit.proposals import propose_rows
-from usn.audit.result import Audit
 from usn.audit.subject import Timing, read_subject
 from usn.config.tasks import EnvironmentSettings
-from usn.formats.any_source import as_demonstrations
-from usn.formats.trusted_rows import locate_trusted
+from usn.demonstrations.importing import as_demonstrations
+from usn.repair.trusted_rows import locate_trusted
 
 AUDIT_EFFORT = Effort(folds=5, updates=1200)
 PROPOSED_ROWS = 200
@@ -43,7 +43,7 @@ def audit_labels(
 
     Args:
         demonstrations: those, or anything that `import_demonstrations` reads with no options.
-        trusted: a table of episode, step and true action, as a number or a name.
+        trusted: a table of source_episode, step and true action, as a number or a name.
         probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
         assume_uniform_rate: in place of those, name the actions by assuming that a label is
             right equally often in every state and for every action.
@@ -62,8 +62,10 @@ def audit_labels(
     steps = 0 if probe is None else probe_steps
     extras = Extras(probe=probe, probe_steps=steps, assume_uniform_rate=assume_uniform_rate)
     if trusted is not None:
-        rows, actions = locate_trusted(trusted, demonstrations)
-        extras = replace(extras, trusted_rows=rows, trusted_actions=actions)
+        rows, actions, is_sample = locate_trusted(trusted, demonstrations)
+        extras = replace(
+            extras, trusted_rows=rows, trusted_actions=actions, corrections=rows[~is_sample]
+        )
     extras.check_against(demonstrations)
     subject = read_subject(demonstrations, timing, AUDIT_EFFORT, not steps, seed)
     verdict = judge(subject, extras, AUDIT_EFFORT, seed)
@@ -86,11 +88,13 @@ def audit_labels(
         relabelled=replace(demonstrations, actions=suggested, provenance=provenance),
         proposed_rows=propose_rows(subject.features, unchecked, PROPOSED_ROWS, seed),
         faults=faults,
-        fixes=tables.fix_table(demonstrations, verdict.faults),
+        fixes=tables.fix_table(demonstrations, verdict.faults, faults["id"]),
         episodes=tables.episode_table(
             demonstrations, np.bincount(demonstrations.episodes, suspicion), faults
         ),
         reliability=verdict.reliability,
         predictability=verdict.predictability,
         noise_interval=verdict.noise.interval,
+        channels=None,
+        origins=demonstrations.current_origins(),
     )

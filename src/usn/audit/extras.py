@@ -8,7 +8,7 @@ from usn.audit.examples import Examples
 from usn.audit.probing import fit_probe, probe_effects
 from usn.audit.subject import Subject, has_next_states
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 
 
@@ -18,10 +18,12 @@ def _no_rows() -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Extras:
-    """`are_representative` says that we chose the trusted rows. A person picks suspect ones."""
+    """`are_representative` says that we chose the trusted rows. A person picks suspect ones, and
+    `corrections` are those among them that were picked for being wrong."""
 
     trusted_rows: np.ndarray = field(default_factory=_no_rows)
     trusted_actions: np.ndarray = field(default_factory=_no_rows)
+    corrections: np.ndarray = field(default_factory=_no_rows)
     are_representative: bool = False
     probe: EnvironmentSettings | None = None
     probe_steps: int = 0

@@ -37,6 +37,8 @@ class Verdict:
 def judge(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Verdict:
     recorded = subject.demonstrations.actions.astype(np.int64)
     trusted, answers = extras.trusted_rows, extras.trusted_actions
+    is_sample = ~np.isin(trusted, extras.corrections)
+    sample, sampled = trusted[is_sample], answers[is_sample]
     opinion = _best_opinion(subject, extras, effort, seed)
     notes = [*_notes_on_the_data(subject, effort), *opinion.findings]
 
@@ -45,17 +47,17 @@ def judge(subject: Subject, extras: Extras, effort: Effort, seed: int) -> Verdic
     if probabilities is None:
         probabilities = np.zeros((len(labels), subject.n_actions), np.float32)
         probabilities[np.arange(len(labels)), labels] = 1
-    elif (by_trusted := trust.by_trusted_rows(probabilities[trusted], answers)) != "good":
-        misses = int((probabilities[trusted].argmax(axis=1) != answers).sum())
-        notes.append(findings.contradicted(misses, len(trusted), by_trusted == "poor"))
+    elif (by_trusted := trust.by_trusted_rows(probabilities[sample], sampled)) != "good":
+        misses = int((probabilities[sample].argmax(axis=1) != sampled).sum())
+        notes.append(findings.contradicted(misses, len(sample), by_trusted == "poor"))
         reliability = trust.worst(reliability, by_trusted)
 
     suspicion = 1 - probabilities[np.arange(len(recorded)), recorded]
     is_wrong = recorded[trusted] != answers
-    noise = trust.estimate_noise(suspicion, trusted, is_wrong)
+    noise = trust.estimate_noise(suspicion, sample, is_wrong[is_sample])
     if len(trusted):
         notes.append(findings.trusted_disagree(int(is_wrong.sum()), len(trusted)))
-    if opinion.probabilities is None or (reliability == "poor" and not len(trusted)):
+    if opinion.probabilities is None or (reliability == "poor" and not len(sample)):
         noise = noise._replace(rate=np.nan)
 
     probabilities[trusted] = 0

@@ -1,5 +1,6 @@
 """From an opinion of each row to the faults that account for it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,10 +22,9 @@ def list_faults(
     recorded, labels = subject.demonstrations.actions, outcome.labels
     if subject.timing.shift:
         asked.append(lag.describe_shift(recorded, labels, subject.timing.shift, is_asked_for=True))
-    for row in trusted.tolist():
-        if len(rows := outcome.claim(row, row + 1)):
-            message = f"a trusted row says {outcome.quoted(outcome.suggested[row])}"
-            asked.append(outcome.fault("scattered", message, (row, row + 1), rows, size=1))
+    # Where the audit repairs, a trusted row is part of whatever fault its step has.
+    if not repairs or opinion.explanation is None:
+        asked += _by_trusted_rows(subject, outcome, trusted)
     if opinion.shared_lag:
         shifted = subject.timeline.later(labels, opinion.shared_lag, labels)
         seen.append(lag.describe_shift(labels, shifted, opinion.shared_lag, is_asked_for=False))
@@ -47,3 +47,13 @@ def list_faults(
     applied = [replace(fault, is_applied=True) for fault in asked + found * repairs]
     faults = applied + seen + found * (not repairs)
     return sorted(faults, key=lambda fault: fault.span or (-1, -1))
+
+
+def _by_trusted_rows(subject: Subject, outcome: Outcome, trusted: np.ndarray) -> Iterator[Fault]:
+    is_trusted = np.isin(np.arange(len(outcome.labels)), trusted)
+    for start, stop in subject.timeline.spans(is_trusted & outcome.is_unclaimed):
+        message = f"trusted rows correct {stop - start:,} labels"
+        if stop == start + 1:
+            message = f"a trusted row says {outcome.quoted(outcome.suggested[start])}"
+        rows = outcome.claim(start, stop)
+        yield outcome.fault("scattered", message, (start, stop), rows, size=len(rows))

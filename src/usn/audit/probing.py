@@ -10,7 +10,7 @@ from usn.audit.examples import Examples
 from usn.audit.features import Features, VectorFeatures
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.factory import Task
 from usn.environments.fit import fit_task
 from usn.environments.rollouts import Actor, random_actor

@@ -14,7 +14,7 @@ from usn.audit.limits import check_size
 from usn.audit.proposals import propose_rows
 from usn.audit.subject import Timing, read_subject
 from usn.config.tasks import EnvironmentSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 
 # A study repairs hundreds of label sets, and a learner forgives the few more mistakes.

@@ -1,22 +1,21 @@
-"""What an audit returns."""
+"""What an audit has found. `folder.Audit` adds saving and showing it."""
 
 import json
-from dataclasses import dataclass, field
-from html import escape
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from usn.audit.tables import FAULT_COLUMNS
 from usn.audit.trust import Reliability
-from usn.demonstrations.value import Demonstrations
+from usn.data.origin import Origin
+from usn.data.value import Demonstrations
 
 LISTED_FAULTS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
+class Results:
     """A verdict on each of N labels.
 
     Attributes:
@@ -30,7 +29,8 @@ class Audit:
         extra_information: what the audit had besides the file, or "none".
         relabelled: the demonstrations with the suggested actions.
         proposed_rows: the rows whose true actions would teach a second audit most.
-        faults: id, kind, episode, start, stop, channel, size, score, applied and message.
+        faults: id, kind, source_episode, episode, start, stop, channel, size, score, applied and
+            message.
         fixes: id, episode, step and action, for each label that a fault's fix would change.
         episodes: episode, source_episode, score (its expected number of wrong labels) and kinds.
         reliability: good, limited or poor. A poor audit changes no label unasked.
@@ -38,6 +38,7 @@ class Audit:
         noise_interval: the 95% interval that trusted rows give the noise rate.
         channels: for continuous actions, each one's name, the share of it that the states
             explain, whether it is judged, and which state column follows it, how and how late.
+        origins: the files that were audited and how they were read, for `apply_audit`.
 
     For continuous actions an action is an array, and a fix has a channel too. An episode's score
     is the strength of its evidence, where 1 makes a fault. Suspicion is its fault's score, and
@@ -51,21 +52,14 @@ class Audit:
     extra_information: str
     relabelled: Demonstrations
     proposed_rows: np.ndarray
-    faults: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(FAULT_COLUMNS)))
-    fixes: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["id"]))
-    episodes: pd.DataFrame = field(default_factory=pd.DataFrame)
-    reliability: Reliability = "limited"
-    predictability: float | None = None
-    noise_interval: tuple[float, float] | None = None
-    channels: pd.DataFrame | None = None
-
-    def _repr_html_(self) -> str:
-        """The review page, for a notebook."""
-        from usn.audit.review.page import render_report
-
-        style = "width: 100%; height: 800px; border: 1px solid #ccc"
-        page = escape(render_report(self))
-        return f'<iframe title="Label audit" style="{style}" srcdoc="{page}"></iframe>'
+    faults: pd.DataFrame
+    fixes: pd.DataFrame
+    episodes: pd.DataFrame
+    reliability: Reliability
+    predictability: float | None
+    noise_interval: tuple[float, float] | None
+    channels: pd.DataFrame | None
+    origins: tuple[Origin, ...]
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
@@ -115,7 +109,9 @@ class Audit:
 
         It shows no label or suggestion, which would sway whoever fills it in.
         """
-        return self.table.loc[self.proposed_rows, ["episode", "step"]].assign(action="")
+        return self.table.loc[self.proposed_rows, ["source_episode", "episode", "step"]].assign(
+            action=""
+        )
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from usn.audit.forward_model import are_flags
 from usn.audit.image_features import ImageFeatures
 from usn.audit.shifts import find_shift
 from usn.audit.timeline import Timeline
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.learners.data import Transitions
 from usn.runtime.seeds import random_stream

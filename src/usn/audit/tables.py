@@ -1,25 +1,17 @@
 """A verdict as tables: of rows, of faults, of their fixes and of episodes."""
 
 from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
-from usn.demonstrations.value import Demonstrations
-
-FAULT_COLUMNS = {
-    **{"id": "int64", "kind": "string"},
-    **dict.fromkeys(["episode", "start", "stop", "channel", "size"], "Int64"),
-    **{"score": "float64", "applied": "bool", "message": "string"},
-}
-
-
-def source_episodes(demonstrations: Demonstrations) -> np.ndarray:
-    """The user's own id for each episode, or else its number."""
-    ids = demonstrations.source_episodes
-    return np.arange(demonstrations.n_episodes) if ids is None else ids
+from usn.data.value import Demonstrations
+from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, N_IDS
+from usn.repair.episodes import EpisodeIds, source_episodes
 
 
 def row_table(
@@ -41,8 +33,46 @@ def row_table(
     )
 
 
+def fault_ids(demonstrations: Demonstrations, faults: Sequence[Fault]) -> list[int]:
+    """Digests of what each fault is and of the steps that have it, so that no other has its id."""
+    first_rows, last_rows = demonstrations.first_rows, demonstrations.last_rows
+    own_ids, ids = source_episodes(demonstrations), dict[int, None]()
+
+    @cache
+    def steps_of(episode: int | None) -> bytes:
+        rows = (
+            slice(None) if episode is None else slice(first_rows[episode], last_rows[episode] + 1)
+        )
+        digest = sha256(b"" if episode is None else str(own_ids[episode]).encode())
+        for column in (demonstrations.observations[rows], demonstrations.actions[rows]):
+            digest.update(np.ascontiguousarray(column, "<i8" if column.ndim == 1 else None).data)
+        return digest.digest()
+
+    for fault in faults:
+        episode = fault.span and int(demonstrations.episodes[fault.span[0]])
+        first = 0 if episode is None else int(first_rows[episode])
+        # A continuous estimate differs a little from seed to seed, and is still the same fault.
+        fix = (
+            []
+            if demonstrations.is_continuous
+            else [(fault.rows - first).tolist(), fault.actions.tolist()]
+        )
+        size = int(fault.size) if fault.kind in ("lag", "swapped") and fault.size else None
+        place = (
+            [int(row) - first for row in fault.span]
+            if fault.span
+            else fault.message * (not len(fault.rows))
+        )
+        channel = None if fault.channel is None else int(fault.channel)
+        digest = sha256(steps_of(episode) + repr([fault.kind, place, channel, size, fix]).encode())
+        while (number := FIRST_ID + int(digest.hexdigest(), 16) % N_IDS) in ids:
+            digest.update(b"again")
+        ids[number] = None
+    return list(ids)
+
+
 def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
-    episodes, ids = demonstrations.episodes, source_episodes(demonstrations)
+    episodes, names = demonstrations.episodes, EpisodeIds(demonstrations)
     first_rows, last_rows = demonstrations.first_rows, demonstrations.last_rows
 
     def locate(span: tuple[int, int] | None) -> tuple[tuple[int | None, ...], str]:
@@ -52,19 +82,39 @@ def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.D
         start, stop = (row - first_rows[episode] for row in span)
         steps = f", step {start}" if stop == start + 1 else f", steps {start}-{stop - 1}"
         is_whole = start == 0 and span[1] > last_rows[episode]
-        return (episode, start, stop), f"episode {ids[episode]}{'' if is_whole else steps}"
+        return (episode, start, stop), f"episode {names.name(episode)}{'' if is_whole else steps}"
 
     def record(number: int, fault: Fault) -> tuple[object, ...]:
         place, words = locate(fault.span)
         evidence = fault.channel, fault.size, round(fault.score, 4)
-        return number, fault.kind, *place, *evidence, fault.is_applied, f"{words}: {fault.message}"
+        return (
+            number,
+            fault.kind,
+            None,
+            *place,
+            *evidence,
+            fault.is_applied,
+            f"{words}: {fault.message}",
+        )
 
-    records = [record(number, fault) for number, fault in enumerate(faults)]
-    types = FAULT_COLUMNS | ({"size": "Float64"} if demonstrations.is_continuous else {})
-    return pd.DataFrame(records, columns=list(types)).astype(types)
+    records = list(map(record, fault_ids(demonstrations, faults), faults))
+    return typed_faults(pd.DataFrame(records, columns=list(FAULT_COLUMNS)), demonstrations)
 
 
-def fix_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
+def typed_faults(faults: pd.DataFrame, demonstrations: Demonstrations) -> pd.DataFrame:
+    """With the user's own id for each fault's episode."""
+    faults = faults.astype(
+        FAULT_COLUMNS | ({} if demonstrations.is_continuous else {"size": "Int64"})
+    )
+    ids = pd.array(source_episodes(demonstrations))
+    return faults.assign(
+        source_episode=ids.take(faults["episode"].fillna(-1).to_numpy(int), allow_fill=True)
+    )
+
+
+def fix_table(
+    demonstrations: Demonstrations, faults: Sequence[Fault], ids: pd.Series
+) -> pd.DataFrame:
     """A row for each new label, or for each new value of a channel."""
 
     def joined(part: str, kind: DTypeLike = np.int64) -> np.ndarray:
@@ -73,7 +123,7 @@ def fix_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.Dat
 
     rows = joined("rows")
     columns = {
-        "id": np.repeat(np.arange(len(faults)), [len(fault.rows) for fault in faults]),
+        "id": np.repeat(ids.to_numpy(np.int64), [len(fault.rows) for fault in faults]),
         "episode": demonstrations.episodes[rows].astype(np.int64),
         "step": demonstrations.steps[rows],
     }

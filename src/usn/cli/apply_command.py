@@ -1,9 +1,11 @@
 """`usn apply`: the audited source, in its own layout, repaired."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from usn.cli.import_options import format_option
 from usn.cli.options import force_option, json_option, print_result
 
 
@@ -19,9 +21,10 @@ from usn.cli.options import force_option, json_option, print_result
 @click.option(
     "--decisions",
     metavar="FILE",
+    multiple=True,
     type=click.Path(path_type=Path, dir_okay=False),
-    help="A table of id and decision (accept or reject) for faults, or of episode, step and "
-    "action for single rows, or of both.",
+    help="A table of faults to accept or reject, actions to set and episodes to drop. Repeatable. "
+    "By default, those that lie in DIR.",
 )
 @click.option(
     "--drop-episodes",
@@ -42,36 +45,35 @@ from usn.cli.options import force_option, json_option, print_result
     type=click.Path(path_type=Path),
     help="Where the source is now, if it has moved. Repeatable.",
 )
+@format_option
+@click.option(
+    "--keep-stale",
+    metavar="NAME",
+    multiple=True,
+    help="A file or field that usn cannot keep right, to be left as it is. It may have wildcards. "
+    "Repeatable.",
+)
+@click.option(
+    "--link-videos",
+    is_flag=True,
+    help="Share unchanged videos with the source, as hard links. A program that then changes one "
+    "in place changes both.",
+)
 @force_option
 @json_option
 def apply_command(
-    folder: Path,
-    out: Path,
-    decisions: Path | None,
-    drop_episodes: tuple[str, ...],
-    trim_idle: bool,
-    source: tuple[Path, ...],
-    force: bool,
-    as_json: bool,
+    folder: Path, out: Path, drop_episodes: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Write a repaired copy of an audited source, in its own layout.
 
-    DIR is the folder that `usn audit` wrote. The actions change, with any statistics of them,
-    and PATH.changes.csv lists each change. The source is never touched.
+    DIR is the folder that `usn audit` wrote. The actions change, with whatever repeats or sums
+    them up, and PATH.changes.csv lists each change. The source is never touched.
     """
-    from usn.api.applying import apply_audit
     from usn.formats.source import count
+    from usn.repair.applying import apply_audit
 
     ids = [name.strip() for names in drop_episodes for name in names.split(",") if name.strip()]
-    applied = apply_audit(
-        folder,
-        out,
-        decisions=decisions,
-        drop_episodes=ids,
-        trim_idle=trim_idle,
-        source=source,
-        force=force,
-    )
+    applied = apply_audit(folder, out, drop_episodes=ids, **options)
     summary = applied.summary()
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in summary["changed_by_kind"].items())
     done = f"Changed {summary['changed']:,} of {count(applied.steps, 'action')}"

@@ -25,8 +25,10 @@ from usn.errors import UsnError
 @click.option(
     "--trusted",
     metavar="FILE",
+    multiple=True,
     type=click.Path(path_type=Path, dir_okay=False),
-    help="A table of episode, step and true action, such as a filled-in to_check.csv.",
+    help="A table of source_episode, step and true action, such as a filled-in to_check.csv or the "
+    "page's export. Repeatable.",
 )
 @click.option("--probe", metavar="ENV", help="A Gymnasium task in which to try the actions.")
 @click.option(
@@ -60,7 +62,7 @@ from usn.errors import UsnError
 def audit_command(
     sources: tuple[Path, ...],
     out: Path,
-    trusted: Path | None,
+    trusted: tuple[Path, ...],
     probe: str | None,
     probe_steps: int | None,
     assume_uniform_rate: bool,
@@ -83,21 +85,14 @@ def audit_command(
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
 
-    from usn.api.audited_source import check_source_record, read_for_audit
     from usn.api.environments import choose_environment
     from usn.audit import audit_labels, read_trusted
-    from usn.audit.folder import (
-        CHECKLIST,
-        FAULTS,
-        RELABELLED,
-        REPORT,
-        check_audit_folder,
-        write_audit,
-    )
+    from usn.audit.folder import check_folder
+    from usn.demonstrations.importing import read_or_import
+    from usn.repair.audit_folder import CHECKLIST, FAULTS, RELABELLED, REPORT
 
-    check_audit_folder(out, force, inputs=[*sources, trusted])
-    check_source_record(out, force, sources)
-    imported, source_record = read_for_audit(sources, import_options, out)
+    check_folder(out, force, [*sources, *trusted])
+    imported = read_or_import(sources, **import_options)
     demonstrations = imported.demonstrations
     if not as_json:
         for note in imported.notes:
@@ -105,7 +100,7 @@ def audit_command(
     environment = choose_environment(probe, demonstrations.environment) if probe else None
     audit = audit_labels(
         demonstrations,
-        trusted=None if trusted is None else read_trusted(trusted),
+        trusted=read_trusted(*trusted) if trusted else None,
         probe=environment,
         probe_steps=probe_steps or 10_000,
         assume_uniform_rate=assume_uniform_rate,
@@ -113,18 +108,12 @@ def audit_command(
         latency=latency,
         seed=seed,
     )
-    try:
-        keeps_checklist = write_audit(audit, out, sources[0] if len(sources) == 1 else None)
-        source_record.write(out)
-    except OSError as error:
-        raise UsnError(
-            f"cannot write to {out}: {error.strerror}. Choose another folder."
-        ) from error
+    about_folder = audit.save(out, force=force)
 
     if as_json:
-        click.echo(json.dumps(audit.summary() | {"notes": imported.notes, "output": str(out)}))
+        notes = [*imported.notes, *about_folder]
+        click.echo(json.dumps(audit.summary() | {"notes": notes, "output": str(out)}))
         return
-    click.echo("\n".join(audit.describe()))
-    checklist = f"Kept your {CHECKLIST}." if keeps_checklist else f"Rows to check: {CHECKLIST}."
     wrote = f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}."
-    click.echo(f"{wrote} {checklist}" if len(audit.proposed_rows) else wrote)
+    wrote += f" Rows to check: {CHECKLIST}." * bool(len(audit.proposed_rows))
+    click.echo("\n".join([*audit.describe(), *about_folder, wrote]))

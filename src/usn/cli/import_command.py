@@ -25,10 +25,10 @@ def import_command(
     A SOURCE is a table (CSV or other delimited text, .xlsx, Parquet, JSON), a .npz, .npy or HDF5
     file, a Zarr store, or a folder: of such files, or saved by LeRobot, Minari, imitation or RLlib.
     """
+    from usn.data.origin import ORIGIN_KEY
+    from usn.data.parquet import is_demonstration_file
     from usn.demonstrations import import_demonstrations, write_demonstrations
-    from usn.demonstrations.parquet import is_demonstration_file
-    from usn.formats.origin import ORIGIN_KEY, Origin
-    from usn.formats.overwriting import check_output
+    from usn.demonstrations.overwriting import check_output
     from usn.formats.source import count
 
     if not sources:
@@ -37,7 +37,7 @@ def import_command(
     imported = import_demonstrations(sources, **import_options)
     demonstrations = imported.demonstrations
     if not any(map(is_demonstration_file, sources)):
-        origin = Origin.of(sources, import_options, demonstrations, out.parent)
+        origin = demonstrations.origins[-1].kept_in(out.parent, may_be_shared=True)
         record = {ORIGIN_KEY: origin.model_dump(mode="json", exclude_defaults=True)}
         demonstrations = replace(demonstrations, provenance={**demonstrations.provenance, **record})
     try:

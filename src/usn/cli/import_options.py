@@ -8,6 +8,21 @@ import click
 
 from usn.errors import UsnError
 
+
+def _find_own_code(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if path:
+        from usn.project.folder import use_project_code
+
+        use_project_code()
+    return path
+
+
+format_option = click.option(
+    "--format",
+    metavar="PATH",
+    callback=_find_own_code,
+    help="The import path of a format of your own, such as my_module.MyFormat.",
+)
 _OPTIONS = [
     click.option("--env", "env_id", metavar="ID", help="The Gymnasium task that was recorded."),
     click.option(
@@ -44,6 +59,7 @@ _OPTIONS = [
         is_flag=True,
         help="Leave out each row that lacks a value, and end the episode there.",
     ),
+    format_option,
     click.option("--unordered", is_flag=True, help="The rows are samples, not consecutive steps."),
 ]
 
@@ -53,7 +69,7 @@ def import_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_options(**given: Any) -> None:
-        same = ("env_id", "n_actions", "actions", "encoding", "split_at_missing")
+        same = ("env_id", "n_actions", "actions", "encoding", "split_at_missing", "format")
         names = given.pop("action_names")
         options = {key: given.pop(key) for key in same} | {
             "mapping": _parse_mapping(given.pop("mapping")),

@@ -49,7 +49,7 @@ def train_command(
 ) -> None:
     """Train a policy on a demonstration file, or on a table that `usn import` reads as it is."""
     from usn.api.training import train
-    from usn.formats.any_source import as_demonstrations
+    from usn.demonstrations.importing import as_demonstrations
     from usn.policies.saving import check_policy_folder
 
     check_policy_folder(out, force, inputs=[demos])

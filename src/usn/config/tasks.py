@@ -150,11 +150,12 @@ class ImportSettings(Settings):
     encoding: str = "utf-8"
     split_at_missing: bool = False
     unordered: bool = False
+    format: str | None = None
 
     def keywords(self) -> dict[str, Any]:
         """For `import_demonstrations`."""
-        same = self.model_dump(include={"n_actions", "actions", "encoding", "split_at_missing"})
-        return same | {
+        same = {"n_actions", "actions", "encoding", "split_at_missing", "format"}
+        return self.model_dump(include=same) | {
             "mapping": {role: _split(names) for role, names in self.map.items()},
             "action_names": self.action_names and _split(self.action_names),
             "sequential": not self.unordered,

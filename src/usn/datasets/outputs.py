@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import PolicyStack
 
 PREVIEW_ROWS = 30
@@ -65,14 +65,14 @@ class TableDataset(AtomicDataset["pd.DataFrame"]):
 
 class DemonstrationsDataset(AtomicDataset["Demonstrations"]):
     def encode(self, data: "Demonstrations") -> dict[str, bytes]:
-        from usn.demonstrations.parquet import write_demonstrations
+        from usn.data.parquet import write_demonstrations
 
         buffer = io.BytesIO()
         write_demonstrations(data, buffer)
         return {self.file_name: buffer.getvalue()}
 
     def decode(self, files: dict[str, bytes]) -> "Demonstrations":
-        from usn.demonstrations.parquet import read_demonstrations
+        from usn.data.parquet import read_demonstrations
 
         return read_demonstrations(io.BytesIO(files[self.file_name]))
 

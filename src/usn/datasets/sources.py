@@ -9,7 +9,7 @@ from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview
 
 if TYPE_CHECKING:
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import PolicyStack
 
 Data = TypeVar("Data")
@@ -54,10 +54,10 @@ class SourceDataset(AbstractDataset[None, Data]):
 class RecordingsFileDataset(SourceDataset["Demonstrations"]):
     """Anything that `usn import` reads. `load_args` are `import_demonstrations`' keywords."""
 
-    reader = "usn.formats"
+    reader = "usn.demonstrations"
 
     def load(self) -> "Demonstrations":
-        from usn.formats import import_demonstrations
+        from usn.demonstrations import import_demonstrations
 
         return import_demonstrations(self.path, **self.load_args).demonstrations
 

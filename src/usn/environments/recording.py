@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.factory import Task
 from usn.environments.rollouts import Actor, Episode, Simulator
 from usn.runtime.progress import progress_bar

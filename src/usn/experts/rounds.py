@@ -46,7 +46,7 @@ class Rounds:
     @property
     def are_over(self) -> bool:
         since_best = np.argmax([own["mean_return"] for own in self.history[::-1]] or [0])
-        has_stalled = since_best >= (self.settings.patience or np.inf)
+        has_stalled = int(since_best) >= (self.settings.patience or np.inf)
         return self.reached_target or has_stalled or self.steps >= self.settings.max_steps
 
     def add(self, weights: dict[str, Tensor], steps: int) -> None:

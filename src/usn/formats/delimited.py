@@ -2,11 +2,10 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial, reduce
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +14,23 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from usn.errors import UsnError
+from usn.formats.base import Format
+from usn.formats.copy import Copy
+from usn.formats.edit import Edit, Value
 from usn.formats.limits import check_rows
 from usn.formats.names import is_column_title
 from usn.formats.number_marks import decimal_marks, with_decimal_points
-from usn.formats.source import NoRows, Reading, Source, count, quote, read_text
-from usn.formats.storage import Text
+from usn.formats.source import NoRows, Source, count, quote, read_text
+from usn.formats.spelling import respell_text
+from usn.formats.text import Document
 
 # In order of preference: a comma may also be a decimal mark, and a space may be padding.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1_000_000
 
+_LINE_END = re.compile(r"\r\n?|\n|\Z")
+_CELL_PARTS = re.compile(r'(\s*)("?)(\s*)(.*?)(\s*)\2(\s*)', re.DOTALL)
 _COMMAS = "Read commas inside numbers as decimal marks."
 _NUMERIC = re.compile(r"(?:array|tensor)?[\[(\s]*[-+\N{MINUS SIGN}]?\.?\d.*", re.DOTALL)
 
@@ -47,17 +52,59 @@ class Row(NamedTuple):
         return sum(map(is_column_title, self.cells))
 
 
-def read_delimited(path: Path, reading: Reading) -> Source:
-    text = read_text(path, reading)
-    if "\0" in text:
-        raise UsnError(
-            f"it is neither {reading.encoding.upper()} text nor a binary format that usn reads. "
-            "If it is text, give its --encoding, such as utf-16."
-        )
-    separator = _choose_separator(text[:SAMPLE_CHARACTERS])
-    source, lines = read_table(text, separator)
-    source.storage = Text(path, separator, lines, "," if _COMMAS in source.notes else ".")
-    return source
+class Delimited(Format):
+    def read(self) -> Source:
+        text = read_text(self.path, self.reading)
+        if "\0" in text:
+            raise UsnError(
+                f"it is neither {self.reading.encoding.upper()} text nor a binary format that usn "
+                "reads. If it is text, give its --encoding, such as utf-16."
+            )
+        self.separator = _choose_separator(text[:SAMPLE_CHARACTERS])
+        source, self.lines = read_table(text, self.separator)
+        return source
+
+    def write(self, edit: Edit, copy: Copy) -> None:
+        document = Document(self.path, self.reading.encoding)
+        text, separator = document.text, self.separator
+        line_starts = np.array([document.start, *(end.end() for end in _LINE_END.finditer(text))])
+        starts = line_starts[self.lines - 1].tolist()
+        by_row, splices = defaultdict[int, dict[int, Value]](dict), []
+        for title, cells in edit.changes.items():
+            column = list(self.source.fields).index(title)
+            for row, value in cells.items():
+                by_row[row][column] = value
+        for row, values in by_row.items():
+            for column, (start, end) in enumerate(_cells(text, starts[row], separator)):
+                if column in values:
+                    splices.append((start, end, self._rewritten(text[start:end], values[column])))
+        for row in np.flatnonzero(~edit.kept_of(len(starts))).tolist():
+            *_, (_, last) = _cells(text, starts[row], separator)
+            line_end = _LINE_END.search(text, last)
+            assert line_end is not None
+            splices.append((starts[row], line_end.end(), ""))
+        document.save(copy.target(self.path), splices)
+
+    def _rewritten(self, cell: str, value: Value) -> str:
+        """With the same padding and quotation marks."""
+        parts = _CELL_PARTS.fullmatch(cell)
+        assert parts is not None
+        before, mark, left, old, right, after = parts.groups()
+        new = respell_text(old, value, "," if _COMMAS in self.source.notes else ".")
+        if mark or re.search(f'[{self.separator}"\r\n]', new):
+            mark, new = '"', new.replace('"', '""')
+        return f"{before}{mark}{left}{new}{right}{mark}{after}"
+
+
+def _cells(text: str, position: int, separator: str) -> Iterator[tuple[int, int]]:
+    """The span of each cell of the row that starts here. A quoted cell may have several lines."""
+    gap = " *" * (separator == " ")
+    cell = re.compile(rf'{gap}((?: *"(?:[^"]|"")*")?[^{separator}\r\n]*)([{separator}]?)')
+    while found := cell.match(text, position):
+        yield found.span(1)
+        if not found[2]:
+            return
+        position = found.end()
 
 
 def read_table(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,34 @@ import pyarrow as pa
 from pandas.api.types import is_object_dtype
 
 from usn.errors import UsnError
-from usn.formats.arrow_tables import table_source, to_numpy
+from usn.formats.arrow_columns import table_source, to_numpy
+from usn.formats.arrow_files import edited_table
+from usn.formats.base import Format
+from usn.formats.edit import Edit
 from usn.formats.names import find_roles
 from usn.formats.source import Loader, Reading, Source, count_from_zero, quote
 
 
+class InMemory(Format):
+    def __init__(self, given: Any, reading: Reading) -> None:
+        super().__init__(Path(), reading)
+        self.given = given
+
+    def read(self) -> Source:
+        if isinstance(self.given, pd.DataFrame):
+            return read_frame(self.given, self.reading)
+        return (read_records if isinstance(self.given, list) else read_arrays)(
+            self.given, self.reading
+        )
+
+
+def edited_frame(frame: pd.DataFrame, edit: Edit) -> pd.DataFrame:
+    """A new DataFrame with the edit, given the one that `read_frame` read."""
+    return edited_table(pa.Table.from_pandas(frame), edit).to_pandas()
+
+
 def read_frame(frame: pd.DataFrame, reading: Reading) -> Source:
-    """The index counts as columns if it has names."""
+    """A DataFrame's columns as fields. The index counts as columns if it has names."""
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     named = [(name, frame.index.get_level_values(name)) for name in levels]
     columns = dict(_leaves([*frame.items(), *named]))

@@ -1,18 +1,24 @@
 """usn's own demonstration files, which pass through whole, or are joined end to end."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from usn.demonstrations.parquet import read_demonstrations
-from usn.demonstrations.value import Demonstrations
+from usn.data.parquet import METADATA_KEY, as_lists, read_demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.formats.actions import NAMES_OPTION, Declared
-from usn.formats.arrow_tables import unpacked_size
+from usn.formats.arrow_columns import unpacked_size
+from usn.formats.arrow_files import rewrite_table
+from usn.formats.copy import Copy
+from usn.formats.edit import Unwritable
+from usn.formats.interpret.actions import NAMES_OPTION, Declared
 from usn.formats.limits import SizeBudget, check_rows
 from usn.spaces.actions import NO_LABEL
 
@@ -132,3 +138,49 @@ def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations
         source_rows=np.arange(sum(map(len, parts))),
         source_episodes=np.repeat(np.array(names, object), [part.n_episodes for part in parts]),
     )
+
+
+def write_native(
+    paths: Sequence[Path], read: Demonstrations, labels: np.ndarray, is_kept: np.ndarray, copy: Copy
+) -> None:
+    """Give the files that were `read` these labels, and only the kept steps."""
+    start = 0
+    for path in paths:
+        own = read_demonstrations(path)
+        steps, start = slice(start, start + len(own)), start + len(own)
+        new = labels[steps]
+        if not own.is_continuous:
+            if (own.actions != read.actions[steps]).any():  # The options numbered them another way.
+                new = own.action_space.labels(read.action_space.values[new])
+            if (new == NO_LABEL).any() or new.max() >= own.n_actions:
+                raise Unwritable(f"{path.name} has no label for one of the new actions.")
+        copy.keep(path)
+        if not is_kept[steps].any():
+            copy.leave_out(path)
+        elif (new != own.actions).any() or not is_kept[steps].all():
+            change = partial(_own_table, own=own, labels=new, is_kept=is_kept[steps])
+            rewrite_table(path, copy.target(path), change)
+
+
+def _own_table(
+    table: pa.Table, own: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
+) -> pa.Table:
+    """Through Arrow, so that columns which a person has added stay."""
+    n_changed = int((own.actions != labels)[is_kept].reshape(is_kept.sum(), -1).any(axis=1).sum())
+    new, table = replace(own, actions=labels).trimmed(is_kept), table.filter(is_kept)
+    columns = {
+        "action": as_lists(new.actions) if new.is_continuous else new.actions,
+        "episode": new.episodes,
+        "step": new.steps,
+        "terminated": new.terminated,
+        "truncated": new.truncated,
+    }
+    for name, values in columns.items():
+        field = table.field(name)
+        table = table.set_column(
+            table.column_names.index(name), field, pa.array(values).cast(field.type)
+        )
+    described = json.loads(table.schema.metadata[METADATA_KEY])
+    described["provenance"]["applied"] = {"changed": n_changed, "dropped": int((~is_kept).sum())}
+    metadata = table.schema.metadata | {METADATA_KEY: json.dumps(described)}
+    return table.replace_schema_metadata(metadata)

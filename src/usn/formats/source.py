@@ -16,7 +16,7 @@ from gymnasium import Space
 
 from usn.errors import UsnError
 from usn.formats import limits
-from usn.formats.storage import Storage
+from usn.formats.files import start_of
 
 # A text table's column stays in Arrow until a role says whether it holds numbers.
 Column: TypeAlias = np.ndarray | pa.Array
@@ -43,6 +43,7 @@ class Reading:
         parts: the dotted names of the parts of the environment's observation, if that is a Dict.
         action_shape: of one action, if the environment's has several parts.
         splits_at_missing: a row that lacks a value is left out, and not refused.
+        format: the user's own, which is tried before the others.
     """
 
     mapping: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -50,6 +51,7 @@ class Reading:
     parts: tuple[str, ...] = ()
     action_shape: tuple[int, ...] = ()
     splits_at_missing: bool = False
+    format: Any = None
     budget: limits.SizeBudget = field(default_factory=limits.SizeBudget)
 
     def names(self, name: str) -> bool:
@@ -81,7 +83,6 @@ class Source:
         fps: the rows a second that the source claims.
         contradictions: what its metadata says that its data does not, as clauses.
         provenance: what the demonstrations should remember of the layout.
-        storage: where the rows are kept, unless that is in memory.
     """
 
     layout: str
@@ -100,7 +101,6 @@ class Source:
     fps: float | None = None
     contradictions: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
-    storage: Storage | None = None
 
 
 class BadCell(Exception):
@@ -131,9 +131,13 @@ def reporting(name: object) -> Iterator[None]:
 
 
 def open_bytes(path: Path) -> pa.NativeFile:
-    with path.open("rb") as file:
-        start = file.read(4)
-    return pa.input_stream(path, next((c for m, c in CODECS.items() if start.startswith(m)), None))
+    return pa.input_stream(path, codec_of(path))
+
+
+def codec_of(path: Path) -> str | None:
+    return next(
+        (codec for magic, codec in CODECS.items() if start_of(path).startswith(magic)), None
+    )
 
 
 def read_text(path: Path, reading: Reading) -> str:

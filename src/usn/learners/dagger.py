@@ -7,7 +7,7 @@ import numpy as np
 
 from usn.config.methods import DAggerSettings, MethodSettings
 from usn.config.tasks import RecordingSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.factory import Task
 from usn.environments.recording import record
 from usn.learners.data import Member, Transitions

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.spaces import ActionSpace, ObservationSpace
 from usn.spaces.frames import StateArray
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from usn.config.base import parse_settings
 from usn.config.noise import ChosenKind
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.faulty import FaultyRecording, add_noise
 from usn.noise.registry import build_noise

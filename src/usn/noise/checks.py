@@ -1,6 +1,6 @@
 """What a kind needs of a recording."""
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 
 
 def row_period(demonstrations: Demonstrations) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.noise import ConfusionSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.runtime.seeds import random_stream
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from usn.config.noise import FaultSettings, changes_recording
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.kinds import LabelNoise, Noise
 from usn.spaces.comparing import rows_that_differ

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.noise import DroppedRowsSettings, ResetSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.checks import check_sequential
 from usn.noise.choosing import choose_share

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from usn.config.noise import NoiseSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.state_dependent import Destinations, flip_rate_distribution
 from usn.runtime.seeds import random_stream
 

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from usn.config.noise import LeakSettings, NoiseSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.checks import check_sequential, check_vectors
 from usn.noise.kinds import Symmetric
 from usn.spaces import ObservationSpace

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from usn.config.noise import MixtureSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.faulty import FaultyRecording, TrackedNoise, add_noise
 from usn.runtime.seeds import MAX_SEED, random_stream
 

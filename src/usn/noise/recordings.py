@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from usn.config.noise import BUILT_IN, KindSettings, NoiseSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.faulty import apply_noise
 from usn.noise.kinds import NOISES, LiveNoise, Noise

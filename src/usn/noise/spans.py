@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.noise import LostInputSettings, StuckSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.checks import check_action, check_sequential
 from usn.noise.choosing import choose_spans
 from usn.runtime.seeds import random_stream

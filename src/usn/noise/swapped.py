@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.noise import SwappedSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.checks import check_action
 from usn.noise.choosing import choose_share
 from usn.runtime.seeds import random_stream

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from usn.config.noise import DemonstratorsSettings, Mistakes, NoiseSettings, RegionSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError, describe_unknown
 from usn.noise.checks import check_vectors
 from usn.noise.kinds import NOISES

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
 
 ARRAY_COLUMNS = ["labels", "kept", "rows", "is_added"]
 

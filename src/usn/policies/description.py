@@ -56,10 +56,6 @@ class PolicyDescription(BaseModel, frozen=True):
         return self.action_space.n
 
     @property
-    def frame_shape(self) -> tuple[int, ...] | None:
-        return self.observation_space.image_shape
-
-    @property
     def state_shape(self) -> tuple[int, ...]:
         return self.observation_space.state_space.shape
 

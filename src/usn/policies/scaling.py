@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from usn.demonstrations.outliers import outlier_bounds
+from usn.data.outliers import outlier_bounds
 
 
 class Scaling(NamedTuple):

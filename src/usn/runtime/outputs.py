@@ -1,7 +1,13 @@
 """A command replaces its own earlier output, and nothing else."""
 
-from collections.abc import Callable, Iterable
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import mkdtemp
+
+from filelock import FileLock
 
 from usn.errors import UsnError
 from usn.runtime.files import PathLike
@@ -32,3 +38,45 @@ def check_replaceable(
             f"{path} exists, and this command did not write it. Choose another name, or replace "
             "it with --force (in Python, force=True)."
         )
+
+
+def real_places(paths: Iterable[Path]) -> set[Path]:
+    """Where some files and folders are, and every place that a link among them leads to."""
+    pending, places = list(paths), set[Path]()
+    while pending:
+        path = pending.pop()
+        place = path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
+        if place in places:
+            continue
+        places.add(place)
+        if place.is_symlink():
+            pending.append(place.parent / place.readlink())
+            continue
+        for folder, *names in os.walk(place):
+            pending += filter(
+                Path.is_symlink, (Path(folder, name) for own in names for name in own)
+            )
+    return places
+
+
+def check_outside(out: Path, sources: Iterable[Path]) -> None:
+    if any(
+        place.is_dir() and out.resolve().is_relative_to(place) for place in real_places(sources)
+    ):
+        raise UsnError(f"{out} is inside the source folder. Write it somewhere else.")
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden folder within `folder` for unfinished work. Those of killed runs are removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for left in folder.glob(".usn.*.partial"):
+        # A run that is alive holds its lock.
+        with suppress(OSError), FileLock(left / ".lock", blocking=False):
+            shutil.rmtree(left, ignore_errors=True)
+    stage = Path(mkdtemp(prefix=".usn.", suffix=".partial", dir=folder)).absolute()
+    try:
+        with FileLock(stage / ".lock"):
+            yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)

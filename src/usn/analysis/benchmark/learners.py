@@ -11,7 +11,7 @@ import numpy as np
 from usn.config.methods import MethodSettings
 from usn.config.study import StudySettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
 from usn.learners.data import Member, Transitions

@@ -60,7 +60,7 @@ def time_ppo(steps: int, repeats: int) -> PPOTiming:
         Simulator(task, EPISODES) as simulator,
         progress_bar("Timing PPO", repeats) as advance,
     ):
-        ours = PPOTrainer(environments, SETTINGS, description, seeds, torch.device("cpu"))
+        ours = PPOTrainer(environments, SETTINGS, description, seeds, torch.device("cpu"), {})
         shared: dict[str, Any] = SETTINGS.model_dump(include=SHARED) | {"device": "cpu"}
         # Given an id, make_vec_env turns rendering on, and the exhaust then slows the physics.
         theirs = [

@@ -14,7 +14,7 @@ from usn.analysis.correlation.clean_models import train_with_dropout
 from usn.config.methods import MethodSettings
 from usn.config.objectives import USNSettings
 from usn.config.study import CorrelationSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions

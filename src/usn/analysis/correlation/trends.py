@@ -12,7 +12,7 @@ from usn.analysis.correlation.clean_models import clean_models
 from usn.config.methods import MethodSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.errors import UsnError

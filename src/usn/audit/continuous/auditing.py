@@ -10,11 +10,11 @@ from usn.audit.continuous import wording
 from usn.audit.continuous.judging import Verdict, judge
 from usn.audit.continuous.trusted import as_faults, without_the_refuted
 from usn.audit.faults import Fault, apply_fixes, count_of
-from usn.audit.result import Audit
+from usn.audit.folder import Audit
 from usn.audit.timeline import Timeline
 from usn.audit.trust import Reliability
-from usn.demonstrations.value import Demonstrations
-from usn.formats.trusted_rows import locate_trusted
+from usn.data.value import Demonstrations
+from usn.repair.trusted_rows import locate_trusted
 
 FEWEST_EPISODES = 8
 GOOD_FROM = 0.75  # The share of the moving channels that the model is sure of.
@@ -40,16 +40,16 @@ def audit_channels(
             replace(fault, is_applied=fault.is_applied and not fault.span) for fault in faults
         ]
     if answers is not None:
-        rows, actions = answers
+        rows, actions, is_sample = answers
         errors = np.abs(apply_fixes(recorded.actions, faults)[rows] - actions)
         missed = (errors > TRUSTED_WITHIN * verdict.recording.scale).any(axis=1)
         findings.append(
             f"The repair missed {missed.sum():,} of {count_of(len(rows), 'trusted row')}."
         )
-        if reliability == "good" and missed.sum() > MOST_MISSED * len(rows):
+        if reliability == "good" and missed[is_sample].sum() > MOST_MISSED * is_sample.sum():
             reliability = "limited"
         faults = without_the_refuted(faults, recorded, rows, actions, verdict.recording.scale)
-        faults += as_faults(apply_fixes(recorded.actions, faults), rows, actions)
+        faults += as_faults(recorded, apply_fixes(recorded.actions, faults), rows, actions)
 
     suggested, suspicion = apply_fixes(recorded.actions, faults), np.zeros(len(recorded))
     for fault in faults:
@@ -72,13 +72,15 @@ def audit_channels(
         relabelled=replace(recorded, actions=suggested, provenance=provenance),
         proposed_rows=np.empty(0, np.int64),
         faults=listed,
-        fixes=tables.fix_table(recorded, faults),
+        fixes=tables.fix_table(recorded, faults, listed["id"]),
         episodes=tables.episode_table(recorded, verdict.scores, listed),
         reliability=reliability,
         predictability=float(explained.median())
         if verdict.expectation and len(explained)
         else None,
+        noise_interval=None,
         channels=channels,
+        origins=recorded.current_origins(),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from usn.audit.timeline import Timeline
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 
 OFFSETS = (0, 1)
 SCREENED_ROWS_PER_EPISODE, FEWEST_SCREENED = 4, 2000

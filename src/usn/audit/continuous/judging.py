@@ -13,7 +13,7 @@ from usn.audit.continuous.trace import Trace
 from usn.audit.continuous.weighing import Finding, weigh
 from usn.audit.faults import Fault, apply_fixes
 from usn.audit.limits import check_channels
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream

@@ -9,7 +9,7 @@ import numpy as np
 
 from usn.audit.continuous.angles import find_periods, unwrap
 from usn.audit.timeline import Timeline
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 
 # A step this many times the usual fast one is a reset, and no window reaches across it.
 RESET_FROM = 8.0

@@ -11,7 +11,7 @@ from usn.audit.continuous.copies import Copy, find_copies
 from usn.audit.continuous.couplings import Coupling, find_couplings, find_twins
 from usn.audit.continuous.motion import Motion
 from usn.audit.timeline import Timeline
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 
 MOST_STATE_COLUMNS = 64
 STILL_WITHIN = 0.02  # Of a fast step.

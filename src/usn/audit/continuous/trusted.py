@@ -1,13 +1,15 @@
 """What rows with known actions do to the faults of continuous actions."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from usn.audit.continuous import wording
-from usn.audit.faults import Fault
-from usn.demonstrations.value import Demonstrations
+from usn.audit.faults import Fault, count_of
+from usn.audit.timeline import Timeline
+from usn.data.value import Demonstrations
 
 
 def without_the_refuted(
@@ -45,15 +47,18 @@ def without_the_refuted(
     ]
 
 
-def as_faults(repaired: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> list[Fault]:
-    faults = []
-    for row, action in zip(rows.tolist(), actions.astype(repaired.dtype), strict=True):
-        if len(channels := np.flatnonzero(repaired[row] != action)):
-            fault = Fault("scattered", "a trusted row says otherwise", 1, (row, row + 1), size=1)
-            cells = np.full(len(channels), row)
-            faults.append(
-                replace(
-                    fault, rows=cells, actions=action[channels], channels=channels, is_applied=True
-                )
-            )
-    return faults
+def as_faults(
+    recorded: Demonstrations, repaired: np.ndarray, rows: np.ndarray, actions: np.ndarray
+) -> Iterator[Fault]:
+    """One for each stretch of rows in which the repair is not what they say."""
+    answers = np.full_like(repaired, np.nan)
+    answers[rows] = actions
+    # The review page holds its values in float32.
+    differs = (answers.astype(np.float32) != repaired.astype(np.float32)) & ~np.isnan(answers)
+    for start, stop in Timeline(recorded.steps == 0).spans(differs.any(axis=1)):
+        steps, channels = np.nonzero(differs[start:stop])
+        message = f"trusted rows say otherwise of {count_of(stop - start, 'step')}"
+        fix = start + steps, answers[start + steps, channels]
+        yield Fault(
+            "scattered", message, 1, (start, stop), None, stop - start, *fix, True, channels
+        )

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from usn.audit.faults import Fault, count_of
-from usn.audit.tables import source_episodes
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
+from usn.repair.episodes import source_episodes
 
 EPISODE_LONG = ("offset", "gain", "sign", "swapped", "lag", "copy")
 FEWEST_IN_A_GROUP = 3

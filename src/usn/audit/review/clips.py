@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.result import Audit
+from usn.audit.result import Results
 from usn.audit.review.packing import packed, quantised
 
 # A place in a clip must fit into two bytes.
@@ -18,7 +18,7 @@ LONGEST_CLIP, MOST_VALUES = 1000, 40_000
 class Clips:
     """Each episode is one clip, or a few if it is long."""
 
-    def __init__(self, audit: Audit, columns: np.ndarray) -> None:
+    def __init__(self, audit: Results, columns: np.ndarray) -> None:
         self._audit, self._columns, self._recorded = audit, columns, audit.relabelled
         width = len(columns) + self._recorded.actions[0].size
         longest = min(LONGEST_CLIP, MOST_VALUES // width)
@@ -59,11 +59,11 @@ class Clips:
         rows, fixes = self._fixes
         if len(own := fixes.iloc[slice(*np.searchsorted(rows, [start, stop]))]):
             # The page makes them in this order, and a later one overrules an earlier.
-            own = own.sort_values("id", kind="stable")
+            own = own.sort_index()
             cells = own["channel"].fillna(0) * (stop - start) + own["row"] - start
-            ids, counts = np.unique(own["id"], return_counts=True)
+            counts = own.groupby("id", sort=False).size()
             clip["fixes"] = {
-                "ids": ids.tolist(),
+                "ids": counts.index.tolist(),
                 "counts": counts.tolist(),
                 "cells": packed(cells.to_numpy(), "u2"),
                 "values": packed(own["action"].to_numpy(), kind),

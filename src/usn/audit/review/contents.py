@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.result import Audit
+from usn.audit.result import Results
 from usn.audit.review.clips import Clips
 from usn.audit.review.overview import fault_map, listed_faults
 from usn.audit.review.pictures import frames_within
 from usn.audit.review.tells import choose_states
-from usn.audit.tables import source_episodes
+from usn.repair.episodes import source_episodes
 from usn.runtime.csv_tables import as_text
 
 # Bokeh takes 1.4 MB more.
-DATA_BYTES = 8_500_000
+DATA_BYTES = 8_400_000
 FRAMES_SHARE = 0.75
 FRAMED_ROWS_OF_A_FAULT = 12
 
 
-def choose_contents(audit: Audit) -> tuple[dict[str, Any], list[str]]:
+def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
     """What the page's scripts read, and clauses on what did not fit."""
     recorded, faults = audit.relabelled, listed_faults(audit)
     kinds = audit.faults["kind"].value_counts().index.tolist()
@@ -48,9 +48,6 @@ def choose_contents(audit: Audit) -> tuple[dict[str, Any], list[str]]:
     # In turns, so that neither list crowds the other out.
     turns = np.append(np.arange(len(faults)), 2 * np.arange(len(proposed)))
     wanted = np.append(faults["row"], proposed).astype(np.int64)[np.argsort(turns, kind="stable")]
-    mentioned = np.unique(recorded.episodes[np.append(wanted, clips.starts[:5000])])
-    ids = source_episodes(recorded)
-    data["episodeIds"] = {int(e): str(ids[e]) for e in mentioned if str(ids[e]) != str(e)}
 
     budget = DATA_BYTES - len(json.dumps(data))
     if recorded.observation_space.is_image:
@@ -59,10 +56,17 @@ def choose_contents(audit: Audit) -> tuple[dict[str, Any], list[str]]:
         budget -= len(json.dumps(data["frames"]))
     last_rows = faults["row"] + (faults["stop"] - faults["start"] - 1).fillna(0)
     data["clips"] = clips.within(budget, clips.holding([*wanted, *last_rows]))
+    mentioned = recorded.episodes[
+        [*wanted, *clips.starts[:5000], *(c["row"] for c in data["clips"])]
+    ]
+    ids = pd.Series(source_episodes(recorded)).astype(str)[np.unique(mentioned)]
+    ids = ids[ids != ids.index.astype(str)]
+    data["episodeIds"] = ids.to_dict()
+    data["episodeCells"] = {e: cell for e, cell in _csv_cells(ids).items() if cell != f'"{ids[e]}"'}
     return data, list(_left_out(audit, data, clips.starts[clips.holding(faults["row"])]))
 
 
-def _left_out(audit: Audit, data: dict[str, Any], clips_of_faults: np.ndarray) -> Iterator[str]:
+def _left_out(audit: Results, data: dict[str, Any], clips_of_faults: np.ndarray) -> Iterator[str]:
     """`clips_of_faults` has the first row of each listed fault's clip."""
     recorded = audit.relabelled
     if unlisted := len(audit.faults) - len(clips_of_faults):
@@ -81,10 +85,14 @@ def _action_cells(names: tuple[str, ...]) -> list[str]:
     """How an exported table gives each label: by its number, unless a name could be read as one."""
     if pd.to_numeric(pd.Series(names), errors="coerce").isna().all():
         return [str(label) for label in range(len(names))]
-    return ['"{}"'.format(cell.replace('"', '""')) for cell in as_text(pd.Series(names))]
+    return _csv_cells(pd.Series(names)).tolist()
 
 
-def _changed_rows(audit: Audit, faults: pd.DataFrame) -> np.ndarray:
+def _csv_cells(texts: pd.Series) -> pd.Series:
+    return as_text(texts).map(lambda cell: '"{}"'.format(cell.replace('"', '""')))
+
+
+def _changed_rows(audit: Results, faults: pd.DataFrame) -> np.ndarray:
     if not len(audit.fixes):
         return np.empty(0, np.int64)
     firsts = audit.fixes.groupby("id").head(FRAMED_ROWS_OF_A_FAULT)
@@ -92,7 +100,7 @@ def _changed_rows(audit: Audit, faults: pd.DataFrame) -> np.ndarray:
     return audit.relabelled.first_rows[fixes["episode"]] + fixes["step"].to_numpy()
 
 
-def _digest(audit: Audit) -> str:
+def _digest(audit: Results) -> str:
     """The browser keeps decisions under it, so those of another audit never mix in."""
     digest = sha256(audit.relabelled.observations_digest().encode())
     for table in (audit.faults, audit.fixes):

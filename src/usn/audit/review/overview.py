@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.result import Audit
+from usn.audit.result import Results
 from usn.audit.review.packing import packed
 
 MOST_FAULTS = 15_000
@@ -14,7 +14,7 @@ MAP_EPISODES, MAP_STEPS = 600, 120
 BACKGROUND_KINDS = ("idle", "timing", "scattered")
 
 
-def listed_faults(audit: Audit) -> pd.DataFrame:
+def listed_faults(audit: Results) -> pd.DataFrame:
     """Those of the whole file, then the strongest of each kind in turn, with their first `row`."""
     faults = audit.faults.assign(changes=audit.faults["id"].map(_rows_changed(audit.fixes)))
     faults = faults.fillna({"changes": 0}).sort_values(["score", "changes"], ascending=False)
@@ -38,7 +38,7 @@ def _rows_changed(fixes: pd.DataFrame) -> pd.Series:
     ].value_counts()
 
 
-def fault_map(audit: Audit, kinds: list[str]) -> dict[str, Any]:
+def fault_map(audit: Results, kinds: list[str]) -> dict[str, Any]:
     """A grid of episodes by steps: 0 past an episode's end, 1 where it is sound, 2 + a kind."""
     lengths = np.bincount(audit.relabelled.episodes)
     across, up = -(-len(lengths) // MAP_EPISODES), -(-int(lengths.max()) // MAP_STEPS)

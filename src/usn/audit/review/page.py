@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from usn.audit.result import Audit
+from usn.audit.result import Results
 from usn.audit.review.contents import choose_contents
 from usn.audit.review.pictures import videos_of
 from usn.runtime.files import PathLike
@@ -22,7 +22,7 @@ SCRIPTS = (
 
 
 def render_report(
-    audit: Audit, source: PathLike | None = None, folder: PathLike | None = None
+    audit: Results, source: PathLike | None = None, folder: PathLike | None = None
 ) -> str:
     """The review page, as self-contained HTML.
 
@@ -56,7 +56,7 @@ def render_report(
     )
 
 
-def _confusion(audit: Audit) -> dict[str, Any] | None:
+def _confusion(audit: Results) -> dict[str, Any] | None:
     if audit.channels is not None or np.isnan(audit.estimated_noise_rate):
         return None
     totals = audit.confusion.sum(axis=1)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.formats.lerobot.metadata import Metadata, is_lerobot
 
 # A frame shows the state in which the action was taken, and the next one its effect.

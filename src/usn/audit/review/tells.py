@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from usn.audit.result import Audit
+from usn.audit.result import Results
 
 MOST_COLUMNS = 12
 MOST_ACTIONS = 50
 SAMPLE_VALUES = 4_000_000
 
 
-def choose_states(audit: Audit) -> tuple[np.ndarray, dict[str, Any]]:
+def choose_states(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
     """The columns to show, and what the page needs to know of them."""
     recorded = audit.relabelled
     names = list(recorded.observation_space.feature_names)
@@ -26,7 +26,7 @@ def choose_states(audit: Audit) -> tuple[np.ndarray, dict[str, Any]]:
     return columns, {"names": [names[column] for column in columns], **more}
 
 
-def _by_effect(audit: Audit) -> tuple[np.ndarray, dict[str, Any]]:
+def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
     """Those whose change depends most on the action, with its median and spread under each."""
     recorded = audit.relabelled
     states = np.asarray(recorded.states)

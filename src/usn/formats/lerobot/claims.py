@@ -5,11 +5,25 @@ from math import prod
 
 import numpy as np
 
-from usn.formats.lerobot.metadata import EPISODE, FRAME, INDEX, Metadata
-from usn.formats.lerobot.statistics import are_stale, rows_by_episode
+from usn.formats.lerobot.data_files import rows_by_episode
+from usn.formats.lerobot.metadata import (
+    ACTION,
+    EPISODE,
+    EPISODE_STATS,
+    EPISODES,
+    FRAME,
+    INDEX,
+    STATE,
+    STATS,
+    Metadata,
+)
+from usn.formats.lerobot.relative import Relative
+from usn.formats.lerobot.statistics import are_stale
 from usn.formats.source import count, quote
 
 Rows = Mapping[int, np.ndarray]
+# What a copy would have to write afresh: a total, the episodes, or one feature's statistics.
+Topic = str | tuple[str, str]
 
 
 def find_contradictions(
@@ -17,24 +31,24 @@ def find_contradictions(
     columns: Mapping[str, np.ndarray],
     used: Sequence[str],
     stored: Sequence[str],
-) -> list[str]:
-    """`used` are the actions' and the states' keys, and `stored` all the data's columns."""
+) -> dict[str, Topic]:
+    """By clause. `used` are the actions' and the states' keys, and `stored` all the columns."""
     rows = rows_by_episode(columns[EPISODE].ravel())
     numbers = {key: columns[key] for key in used if columns[key].dtype.kind in "biuf"}
-    return [
-        *_totals(metadata, rows),
-        *_episodes(metadata, rows, columns),
-        *_features(metadata, numbers, stored),
-        *_statistics(metadata, numbers, rows),
-    ]
+    return {
+        **dict(_totals(metadata, rows)),
+        **dict.fromkeys(_episodes(metadata, rows, columns), EPISODES),
+        **dict.fromkeys(_features(metadata, numbers, stored), "features"),
+        **dict(_statistics(metadata, numbers, rows)),
+    }
 
 
-def _totals(metadata: Metadata, rows: Rows) -> Iterator[str]:
+def _totals(metadata: Metadata, rows: Rows) -> Iterator[tuple[str, Topic]]:
     n_frames = sum(map(len, rows.values()))
     for noun, found in [("episodes", len(rows)), ("frames", n_frames), ("tasks", metadata.n_tasks)]:
         if found is not None and (claim := metadata.info.get(f"total_{noun}", found)) != found:
             verb = "is" if found == 1 else "are"
-            yield f"info.json gives {claim} {noun}, and there {verb} {found}"
+            yield f"info.json gives {claim} {noun}, and there {verb} {found}", f"total_{noun}"
 
 
 def _episodes(metadata: Metadata, rows: Rows, columns: Mapping[str, np.ndarray]) -> Iterator[str]:
@@ -88,20 +102,23 @@ def _features(
             yield f"info.json gives {quote([key])} {n_names} names for {count(width, 'value')}"
 
 
-def _statistics(metadata: Metadata, numbers: Mapping[str, np.ndarray], rows: Rows) -> Iterator[str]:
+def _statistics(
+    metadata: Metadata, numbers: Mapping[str, np.ndarray], rows: Rows
+) -> Iterator[tuple[str, Topic]]:
     title = "the episodes table" if metadata.shares_files else "episodes_stats.jsonl"
     for key, values in numbers.items():
-        if key in metadata.statistics and are_stale(metadata.statistics[key], values):
-            yield f"stats.json has statistics of {quote([key])} that are not those of the data"
+        wrong = f"has statistics of {quote([key])} that are not those of the data"
+        whole = metadata.statistics.get(key, {})
+        if are_stale(whole, values) and not (
+            key == ACTION and Relative.behind(whole, values, numbers.get(STATE), rows)
+        ):
+            yield f"stats.json {wrong}", (STATS, key)
         if stale := [
             number
             for number, claimed in metadata.episode_statistics.items()
             if number in rows and key in claimed and are_stale(claimed[key], values[rows[number]])
         ]:
-            yield (
-                f"{title} has statistics of {quote([key])} that are not those of the data, "
-                f"in {_some(stale)}"
-            )
+            yield f"{title} {wrong}, in {_some(stale)}", (EPISODE_STATS, key)
 
 
 def _some(episodes: Sequence[int], most: int = 5) -> str:

@@ -7,12 +7,15 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from usn.errors import UsnError
-from usn.formats.clock import as_rate
+from usn.formats.interpret.clock import as_rate
+from usn.formats.interpret.robot_states import Header
 from usn.formats.source import Reading, natural_key, read_text, reporting
 
+ACTION, STATE = "action", "observation.state"
 INFO, STATS = "meta/info.json", "meta/stats.json"
 EPISODES, EPISODE_STATS = "meta/episodes.jsonl", "meta/episodes_stats.jsonl"
 EPISODE_TABLES = "meta/episodes"
@@ -81,6 +84,11 @@ class Metadata:
         shape = self.features.get(key, {}).get("shape")
         return shape if isinstance(shape, list) and all(type(n) is int for n in shape) else []
 
+    def is_picture(self, key: str) -> bool:
+        """Also a depth map or a point cloud that is stored as numbers."""
+        is_bytes = self.features.get(key, {}).get("dtype") == "uint8"
+        return Header((1, *self.shape(key)), np.dtype("u1" if is_bytes else "f4")).is_picture
+
     def names(self, key: str) -> tuple[str, ...]:
         """Of a feature's values. They may be listed, nested, grouped or numbered."""
         return tuple(_flattened(self.features.get(key, {}).get("names")))
@@ -102,20 +110,14 @@ class Metadata:
         """By episode, feature and statistic."""
         if not self.shares_files:
             lines = read_lines(self.folder, EPISODE_STATS)
-            return {number: _by_feature(line.get("stats")) for number, line in lines.items()}
-        found: dict[int, dict[str, Record]] = {number: {} for number in self.episodes}
-        for number, row in self.episodes.items():
-            for column, value in row.items():
-                if column.startswith("stats/"):
-                    key, _, statistic = column.removeprefix("stats/").rpartition("/")
-                    found[number].setdefault(key, {})[statistic] = value
-        return found
+            return {number: by_feature(line.get("stats")) for number, line in lines.items()}
+        return {number: statistics_in_row(row) for number, row in self.episodes.items()}
 
     @cached_property
     def statistics(self) -> dict[str, Record]:
         """Of all the episodes together."""
         is_there = (self.folder / STATS).is_file()
-        return _by_feature(read_record(self.folder, STATS)) if is_there else {}
+        return by_feature(read_record(self.folder, STATS)) if is_there else {}
 
     @cached_property
     def n_tasks(self) -> int | None:
@@ -169,7 +171,17 @@ def read_lines(folder: Path, name: str) -> dict[int, Record]:
     return {record[EPISODE]: record for record in records}
 
 
-def _by_feature(statistics: Any) -> dict[str, Record]:
+def statistics_in_row(row: Record) -> dict[str, Record]:
+    """Of the episodes table, whose columns are like 'stats/action/mean'."""
+    found: dict[str, Record] = {}
+    for column, value in row.items():
+        if column.startswith("stats/"):
+            key, _, statistic = column.removeprefix("stats/").rpartition("/")
+            found.setdefault(key, {})[statistic] = value
+    return found
+
+
+def by_feature(statistics: Any) -> dict[str, Record]:
     listed = statistics.items() if isinstance(statistics, dict) else ()
     return {key: own for key, own in listed if isinstance(own, dict)}
 

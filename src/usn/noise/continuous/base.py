@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from usn.config.noise import EVERY_CHANNEL, ChannelSettings, DrawnSettings, EpisodeSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.noise.checks import check_sequential
 from usn.noise.choosing import choose_block, choose_share

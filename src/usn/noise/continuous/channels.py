@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.errors import UsnError, describe_unknown
 
 # A channel moves in an episode if its standard deviation there reaches both of these shares: of

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from usn.config.noise import IdleSettings
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 from usn.noise.checks import check_sequential
 from usn.noise.clock import row_period
 from usn.noise.continuous.base import EpisodeFault

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 from usn.runtime.progress import console
 
 if TYPE_CHECKING:
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
 
 
 def import_recordings(recordings: "Demonstrations") -> "Demonstrations":

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 
 if TYPE_CHECKING:
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import PolicyStack
 
 

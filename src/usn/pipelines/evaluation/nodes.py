@@ -9,7 +9,7 @@ from usn.runtime.progress import progress_bar
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import PolicyStack
 
 

@@ -8,7 +8,7 @@ from usn.runtime.progress import console
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
 
 
 def audit(

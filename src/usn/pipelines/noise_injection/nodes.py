@@ -8,7 +8,7 @@ from usn.pipelines.labels import recordings_digest
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.noise.faulty import FaultyRecording
 
 # A cell's columns in the table of labels, and its rows in the table of what went wrong.

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import PolicyStack
 
 

@@ -12,7 +12,7 @@ from usn.pipelines.usn_training.repair_nodes import repair_each
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
 
 
 def repair(

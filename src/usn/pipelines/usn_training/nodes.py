@@ -10,7 +10,7 @@ from usn.runtime.versions import current_commit
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.learners.data import Member
     from usn.policies.policy import PolicyStack
 

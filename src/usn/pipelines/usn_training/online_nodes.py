@@ -12,7 +12,7 @@ from usn.runtime.checkpoints import current_checkpoint
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usn.demonstrations.value import Demonstrations
+    from usn.data.value import Demonstrations
     from usn.policies.policy import Policy, PolicyStack
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from usn.audit.continuous.motion import GAP_FROM, usual_step
 from usn.audit.continuous.recording import Recording
 from usn.audit.faults import Fault
-from usn.demonstrations.value import Demonstrations
+from usn.data.value import Demonstrations
 
 RATE_TOLERANCE = 0.05
 # A slow loop makes many gaps close together, and they are one fault.

@@ -1,4 +1,5 @@
 // What the person has decided: "f12" holds a fault's decision, and "3:40" a step's action.
+// A continuous action has null in each channel that they have not set.
 
 const STORAGE_KEY = `usn-review-${DATA.key}`;
 const decided = new Map();
@@ -7,6 +8,7 @@ let isSaved = true;
 
 const faultKey = (id) => `f${id}`;
 const stepKey = (episode, step) => `${episode}:${step}`;
+const noValues = () => Array(WIDTH).fill(null);
 const decisionOn = (id) => decided.get(faultKey(id));
 
 /** Whether `usn apply` would make the fault's fix. */

@@ -84,7 +84,8 @@ function drawCursor() {
   const parts = [`step ${clip.step + at}`, clip.sourceRows && `source row ${clip.sourceRows[at]}`];
   // A label on show would sway the person who is asked for it.
   if (!isBlind) parts.push(`recorded ${before}`, after !== before && `suggested ${after}`);
-  byId("cursor").textContent = [...parts, own !== undefined && `yours ${words(own)}`].filter(Boolean).join(" · ");
+  const isSet = (DATA.isContinuous ? own?.[channels[0]] : own) != null;
+  byId("cursor").textContent = [...parts, isSet && `yours ${words(own)}`].filter(Boolean).join(" · ");
   if (DATA.isContinuous) byId("channel").value = channels[0];
   byId("scope").disabled = !chosenFault();
   byId("choices").querySelectorAll("button[data-action]").forEach((button) => {
@@ -107,15 +108,10 @@ function stepsInScope() {
 
 /** A label, or a value of the first channel on show. `undefined` clears what was set. */
 function setAction(value) {
-  const repaired = new Map();
-  const withChannel = (clip, at, key) => {
-    if (!repaired.has(clip)) repaired.set(clip, clip.withFixes(isUsed));
-    return (decided.get(key) ?? clip.actionAt(repaired.get(clip), at)).with(view.channels[0], value);
-  };
   decide(
     stepsInScope().map(([clip, at]) => {
       const key = stepKey(clip.episode, clip.step + at);
-      return [key, DATA.isContinuous && value !== undefined ? withChannel(clip, at, key) : value];
+      return [key, DATA.isContinuous && value !== undefined ? (decided.get(key) ?? noValues()).with(view.channels[0], value) : value];
     }),
   );
 }

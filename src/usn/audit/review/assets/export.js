@@ -1,8 +1,12 @@
 // The decisions as the table that `usn apply --decisions` and `usn audit --trusted` read.
 
-function actionCell(action) {
-  if (DATA.isContinuous) return `"[${action.map(shortest).join(", ")}]"`;
-  return DATA.cells[action];
+/** The rows for one step's action: one, or one for each continuous channel that has a value. */
+function stepRows(id, decision, key, action) {
+  const [episode, step] = key.split(":");
+  const own = DATA.episodeCells[episode] ?? `"${episodeId(episode)}"`;
+  const start = `${id},${decision},${own},${episode},${step}`;
+  if (!DATA.isContinuous) return [`${start},,${DATA.cells[action]}`];
+  return action.flatMap((value, channel) => (value === null ? [] : [`${start},${channel},${shortest(value)}`]));
 }
 
 /** The fewest digits that give the same 32-bit number. */
@@ -16,28 +20,32 @@ function shortest(value) {
 
 /**
  * A decided fault's steps follow it with its id and no decision. `usn apply` has the fix and skips
- * them; a second audit, whose ids differ, takes them as trusted rows.
+ * them; a second audit takes them as trusted rows.
  */
 function decisionsTable() {
-  const [faults, own, implied] = [[], [], new Map()];
-  const repaired = new Map();
+  const [faults, own, implied] = [[], [], []];
+  const [repaired, listed] = [new Map(), new Set()];
+  const asked = new Set(PROPOSED.map(keyOf));
   for (const [key, value] of decided) {
     if (!key.startsWith("f")) {
-      own.push(`,,${key.replace(":", ",")},${actionCell(value)}`);
+      own.push(...stepRows("", asked.has(key) ? "label" : "", key, value));
       continue;
     }
     const id = Number(key.slice(1));
-    faults.push(`${id},${value},,,`);
+    faults.push(`${id},${value},,,,,`);
     for (const clip of clipsFixedBy(id)) {
       if (!repaired.has(clip)) repaired.set(clip, clip.withFixes(isUsed));
-      for (const at of clip.changedBy(id)) {
-        const step = stepKey(clip.episode, clip.step + at);
-        const action = actionCell(clip.actionAt(repaired.get(clip), at));
-        if (!decided.has(step)) implied.set(step, `${id},,${step.replace(":", ",")},${action}`);
+      for (const cell of clip.fixes.get(id).cells) {
+        const [channel, step] = [Math.floor(cell / clip.length), stepKey(clip.episode, clip.step + (cell % clip.length))];
+        const set = DATA.isContinuous ? decided.get(step)?.[channel] : decided.get(step);
+        if (set != null || listed.has(`${step}:${channel}`)) continue;
+        listed.add(`${step}:${channel}`);
+        const action = repaired.get(clip)[cell];
+        implied.push(...stepRows(id, "", step, DATA.isContinuous ? noValues().with(channel, action) : action));
       }
     }
   }
-  return ["id,decision,episode,step,action", ...faults, ...own, ...implied.values(), ""].join("\n");
+  return ["id,decision,source_episode,episode,step,channel,action", ...faults, ...own, ...implied, ""].join("\n");
 }
 
 function exportDecisions() {

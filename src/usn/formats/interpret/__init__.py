@@ -1,0 +1,1 @@
+"""From the fields of a source to demonstrations: actions, episodes, observations and clocks."""

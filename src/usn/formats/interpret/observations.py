@@ -1,0 +1,200 @@
+"""Each step's observation, and the state after each episode, wherever the file keeps it."""
+
+import math
+
+import numpy as np
+
+from usn.errors import UsnError
+from usn.formats.interpret.columns import StateColumns
+from usn.formats.interpret.episodes import Episodes
+from usn.formats.interpret.fields import Fields
+from usn.formats.source import count, quote
+
+# Two copies of one state may have been rounded differently on their way to the file.
+RELATIVE_TOLERANCE = 1e-4
+ABSOLUTE_TOLERANCE = 1e-5
+COMPARED_AT_ONCE = 2**22
+
+SPLIT_CURE = "--split-at-missing leaves such rows out, and ends an episode at each."
+BLANK_ACTION = (
+    "is empty or NaN. Fill it in or remove the row. A row may lack its action only if every "
+    f"episode ends with such a row, to hold the final observation. {SPLIT_CURE}"
+)
+
+
+def read_observations(
+    columns: StateColumns, episodes: Episodes, has_action: np.ndarray
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """The observations and final observations. Splits episodes whose rows do not follow on."""
+    fields, n_rows = columns.fields, len(has_action)
+    states = columns.read("observation")
+    positions, final_positions = _positions(fields, episodes, n_rows, len(states))
+    if not fields.reading.splits_at_missing:
+        _check_finite(columns, states, positions, episodes)
+    observations = states[positions]
+    # Keyed by row, since episodes may yet be split.
+    last_rows = episodes.rows[list(final_positions)]
+    after_row = _known(last_rows, states[list(final_positions.values())])
+
+    if "next_observation" in fields:
+        following = _read_like(columns, "next_observation", observations)
+        fields.check_length("next_observation", following, n_rows)
+        after_row |= _from_next_observations(
+            fields, episodes, observations, following[episodes.rows]
+        )
+    last_rows = episodes.rows[episodes.ends]
+    if "final_observation" in fields and not np.isnan(columns.read("final_observation")).all():
+        finals = _read_like(columns, "final_observation", observations)
+        if len(finals) != len(last_rows) or len(finals) == n_rows:
+            fields.check_length("final_observation", finals, n_rows)
+            finals = finals[last_rows]
+        after_row |= _known(last_rows, finals)
+    if fields.reading.splits_at_missing:
+        before_gaps, is_kept = _split_at_missing(fields, episodes, observations, has_action)
+        observations, after_row = observations[is_kept], before_gaps | after_row
+
+    last_rows = episodes.rows[episodes.ends]
+    by_episode = {
+        episode: after_row[row].astype(observations.dtype)
+        for episode, row in enumerate(last_rows.tolist())
+        if row in after_row
+    }
+    fields.notes.append(
+        f"The final observation is known for {len(by_episode):,} of "
+        f"{count(len(last_rows), 'episode')}."
+    )
+    return observations, by_episode
+
+
+def stray_blank_row(episodes: Episodes, has_action: np.ndarray) -> int | None:
+    """The first row that lacks its action, unless each episode closes with one such row."""
+    if not (blank := np.flatnonzero(~has_action)).size:
+        return None
+    closing, ids = episodes.rows[episodes.ends] + 1, episodes.order.ids
+    stray = np.setdiff1d(blank, closing)
+    if not stray.size and ids is not None:
+        stray = blank[ids[blank] != ids[blank - 1]]
+    return int(np.append(stray, blank)[0]) if stray.size or len(blank) != len(closing) else None
+
+
+def _split_at_missing(
+    fields: Fields, episodes: Episodes, observations: np.ndarray, has_action: np.ndarray
+) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """By row, the observations that followed the steps before gaps; and the steps that stay."""
+    rows = episodes.rows
+    is_placed = ~episodes.order.is_guessed[rows]
+    is_kept = _is_finite(observations) & has_action[rows] & is_placed
+    if not is_kept.any():
+        raise UsnError("every row lacks a value. Leave the empty column out with --map.")
+    if not is_kept.all():
+        fields.notes.append(
+            f"Left out {count((~is_kept).sum(), 'row')} with missing values, and split the "
+            f"episodes there; the first is {fields.source.place(int(rows[is_kept.argmin()]))}."
+        )
+    before = np.flatnonzero(~episodes.ends[:-1] & ~is_kept[1:] & is_placed[1:])
+    episodes.keep(is_kept)
+    return _known(rows[before], observations[before + 1]), is_kept
+
+
+def _read_like(columns: StateColumns, role: str, observations: np.ndarray) -> np.ndarray:
+    states, fields = columns.read(role), columns.fields
+    if states[0].size != observations[0].size:
+        raise UsnError(
+            f"{fields.title(role)} has {count(states[0].size, 'value')} in a row, and the "
+            f"observation has {observations[0].size}. {fields.other_field_cure(role)}"
+        )
+    return states.reshape(len(states), *observations.shape[1:])
+
+
+def _positions(
+    fields: Fields, episodes: Episodes, n_rows: int, n_states: int
+) -> tuple[np.ndarray, dict[int, int]]:
+    """Where each step's observation is stored, and by step, where a final observation is."""
+    rows = episodes.rows
+    last_steps = np.flatnonzero(episodes.ends)
+    if n_states == n_rows == len(rows):
+        return rows, {}
+    is_in_order = np.array_equal(rows, np.arange(n_rows))
+    if n_states == n_rows:
+        fields.notes.append("Each episode's last row has no action, and is its final observation.")
+    elif is_in_order and n_states == n_rows + len(last_steps):
+        fields.notes.append("Each episode has one more observation than actions: its final one.")
+        rows = rows + episodes.numbers
+    elif is_in_order and n_states == n_rows + 1:
+        fields.notes.append("There is one more observation than actions: the last episode's final.")
+        last_steps = last_steps[-1:]
+    else:
+        raise UsnError(
+            f"{fields.title('observation')} has {count(n_states, 'row')} for "
+            f"{count(n_rows, 'action')} in {count(len(last_steps), 'episode')}. There must be one "
+            "observation per action, or in episode order, one more per episode."
+        )
+    return rows, dict(zip(last_steps.tolist(), (rows[last_steps] + 1).tolist(), strict=True))
+
+
+def _is_finite(states: np.ndarray) -> np.ndarray:
+    if states.dtype == np.uint8:
+        return np.ones(len(states), dtype=bool)
+    return np.isfinite(states).all(axis=tuple(range(1, states.ndim)))
+
+
+def _check_finite(
+    columns: StateColumns, states: np.ndarray, positions: np.ndarray, episodes: Episodes
+) -> None:
+    fields = columns.fields
+    if (finite := _is_finite(states)).all():
+        return
+    position = int(finite.argmin())
+    name = next(
+        name
+        for name, part in columns.parts("observation").items()
+        if not (np.abs(part[position].astype(float)) <= np.finfo(np.float32).max).all()
+    )
+    if (step := np.flatnonzero(positions == position)).size:
+        place = fields.source.place(int(episodes.rows[step[0]]))
+    else:
+        before = int(episodes.rows[np.argmax(positions == position - 1)])
+        place = f"the final observation after {fields.source.place(before)}"
+    raise UsnError(
+        f"{quote([name])} at {place} is missing, NaN, infinite or too large for float32 "
+        f"({count((~finite).sum(), 'row')} in all). Fill in the observation or remove the row. "
+        + SPLIT_CURE
+    )
+
+
+def _known(rows: np.ndarray, states: np.ndarray) -> dict[int, np.ndarray]:
+    finite = _is_finite(states)
+    return dict(zip(rows[finite].tolist(), states[finite], strict=True))
+
+
+def _from_next_observations(
+    fields: Fields, episodes: Episodes, observations: np.ndarray, following: np.ndarray
+) -> dict[int, np.ndarray]:
+    title = fields.title("next_observation")
+    continues = np.append(_same_rows(following[:-1], observations[1:]), False)
+    known = _is_finite(following)
+    if n_unknown := (~known).sum():
+        fields.notes.append(f"{title} is missing or not finite in {count(n_unknown, 'row')}.")
+    is_comparable = known & np.append(_is_finite(observations[1:]), True)
+    episodes.cut(fields, is_comparable & ~continues, f"{title} is not the next row's observation")
+    last_steps = np.flatnonzero(episodes.ends)
+    ended = np.flatnonzero((episodes.terminated | episodes.truncated)[:-1])
+    if ended.size and continues[ended].all():
+        fields.notes.append(
+            f"Where an episode ends, {title} is the next episode's first state, as after an "
+            "automatic reset, so it is not kept as a final observation."
+        )
+        last_steps = last_steps[~(episodes.terminated | episodes.truncated)[last_steps]]
+    last_steps = np.union1d(last_steps, np.flatnonzero(~is_comparable & ~episodes.ends))
+    return _known(episodes.rows[last_steps], following[last_steps])
+
+
+def _same_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    same = np.empty(len(first), dtype=bool)
+    # In blocks, because comparing images makes floats eight times their size.
+    block = max(1, COMPARED_AT_ONCE // math.prod(first.shape[1:]))
+    for start in range(0, len(first), block):
+        rows = slice(start, start + block)
+        close = np.isclose(first[rows], second[rows], RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE)
+        same[rows] = close.reshape(len(close), -1).all(axis=1)
+    return same

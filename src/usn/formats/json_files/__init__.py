@@ -1,0 +1,1 @@
+"""JSON. `layout` finds the records in a file, and `splicing` changes them in its text."""

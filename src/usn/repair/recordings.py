@@ -1,0 +1,228 @@
+"""A source that has been read again, and what new labels mean in its own terms."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from usn.data.origin import Options
+from usn.data.parquet import is_demonstration_file, read_demonstrations
+from usn.data.value import Demonstrations
+from usn.demonstrations.importing import native_paths, open_recordings
+from usn.errors import UsnError
+from usn.formats import cells
+from usn.formats.base import Format
+from usn.formats.copy import Copy
+from usn.formats.edit import Cells, Edit, Unwritable, Value
+from usn.formats.interpret.actions import as_numbers
+from usn.formats.interpret.fields import Fields
+from usn.formats.interpret.marks import marked_ends
+from usn.formats.names import normalise
+from usn.formats.native import write_native
+from usn.repair.echoes import Echoes, find_echoes
+from usn.repair.trimming import moved_marks
+
+_REWARD = re.compile(r"(next_)?(rewards?|(is_)?success)")
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Demonstrations, with the absolute paths and the options that they were read from.
+
+    `fields` and `format` are None for demonstration files.
+    """
+
+    paths: Sequence[Path]
+    options: Options
+    demonstrations: Demonstrations
+    fields: Fields | None = None
+    format: Format | None = None
+
+    @classmethod
+    def read(
+        cls, paths: Sequence[Path], options: Options, like: Demonstrations | None = None
+    ) -> Self:
+        if options == Options() and len(paths) == 1 and is_demonstration_file(paths[0]):
+            return cls(paths, options, read_demonstrations(paths[0]))
+        opened = open_recordings(paths[0] if len(paths) == 1 else list(paths), options, like)
+        return cls(paths, options, opened.demonstrations, opened.fields, opened.format)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Each step's row in these files."""
+        own = self.demonstrations.source_rows
+        return np.arange(len(self.demonstrations)) if self.fields is None or own is None else own
+
+    @cached_property
+    def files(self) -> np.ndarray:
+        """The file that holds each step's action."""
+        if self.fields is None or self.format is None:
+            paths = native_paths(list(self.paths))
+            return np.repeat(np.array(paths, object), [pq.read_metadata(p).num_rows for p in paths])
+        return self.format.files_by_row(self.fields.roles["action"][0], self._n_rows)[self.rows]
+
+    @cached_property
+    def is_rewarded(self) -> np.ndarray:
+        """(N,) whether a step has a reward or marks a success, in any field."""
+        rewards = self.demonstrations.rewards
+        found = np.zeros(len(self.rows), bool) if rewards is None else np.abs(rewards) > 0
+        for title in self.fields.source.fields if self.fields else ():
+            if self.fields and _REWARD.fullmatch(normalise(title)):
+                with suppress(UsnError):
+                    if len(values := self.fields.parsed(title)) == self._n_rows:
+                        found |= (
+                            np.nan_to_num(values).reshape(len(values), -1).any(axis=1)[self.rows]
+                        )
+        return found
+
+    def place(self, step: int) -> str:
+        row = int(self.rows[step])
+        return f"row {row}" if self.fields is None else self.fields.source.place(row)
+
+    @cached_property
+    def action_names(self) -> list[str]:
+        """Each label or channel as the user knows it."""
+        recorded = self.demonstrations
+        if self.fields is None or recorded.is_continuous or recorded.action_space.shape:
+            return list(self.demonstrations.label_names)
+        (title, values), *others = self._written.items()
+        if others:
+            return list(self._written)
+        if not isinstance(values[0], str) and len(values[0]) > 1:
+            return list(self.demonstrations.label_names)
+        return [v if isinstance(v, str) else f"{v[0]:.15g}" for v in self._written[title]]
+
+    def storable(self, labels: np.ndarray) -> np.ndarray:
+        """Continuous actions as the source's types hold them: rounded, where those are whole."""
+        if self.fields is None or not self.demonstrations.is_continuous:
+            return labels
+        labels = labels.copy()
+        for title, (channels, kind) in self._channels.items():
+            values = labels[:, channels] if kind.kind == "f" else labels[:, channels].round()
+            with np.errstate(over="ignore", invalid="ignore"):
+                labels[:, channels] = (values.clip(0, 1) if kind.kind == "b" else values).astype(
+                    kind
+                )
+            is_lost = (labels[:, channels] != values) if kind.kind in "iu" else np.isinf(labels)
+            if is_lost.any():
+                raise Unwritable(f"'{title}' is of type {kind}, which cannot hold a new action.")
+        return labels
+
+    def echoes(self, labels: np.ndarray, is_kept: np.ndarray) -> Echoes:
+        """What these labels mean for the other fields that repeat the action."""
+        if self.fields is None or self.format is None:
+            return Echoes()
+        return find_echoes(self.fields, self.format.derived, self.demonstrations, labels, is_kept)
+
+    def write(
+        self,
+        labels: np.ndarray,
+        is_kept: np.ndarray,
+        echoes: Echoes,
+        rejected: Sequence[str],
+        copy: Copy,
+    ) -> list[str]:
+        """Give the copy these labels, and only the kept steps. Returns notes."""
+        if self.fields is None or self.format is None:
+            write_native(native_paths(list(self.paths)), self.demonstrations, labels, is_kept, copy)
+            return []
+        recorded, divisions = self.demonstrations, self._divisions(self.fields)
+        episodes = self._episode_of_each_row(divisions)
+        kept = (episodes < 0) | np.isin(episodes, recorded.episodes[is_kept])
+        kept[self.rows[~is_kept]] = False
+        changes = self._changes(labels, is_kept) | echoes.changes
+        changes |= moved_marks(self.fields, recorded, is_kept, episodes)
+        edit = Edit(
+            changes={title: cells for title, cells in changes.items() if len(cells.rows)},
+            kept=kept,
+            groupings=(*divisions, episodes),
+            roles={title: role for role, titles in self.fields.roles.items() for title in titles},
+            lengths=None,
+            notes=[],
+            rejected=rejected,
+        )
+        self.format.save(edit, copy)
+        return edit.notes
+
+    def _changes(self, labels: np.ndarray, is_kept: np.ndarray) -> dict[str, Cells]:
+        def in_row_order(is_changed: np.ndarray) -> np.ndarray:
+            steps = np.flatnonzero(is_changed & is_kept)
+            return steps[np.argsort(self.rows[steps])]
+
+        is_changed = labels != self.demonstrations.actions
+        if not self.demonstrations.is_continuous:
+            steps = in_row_order(is_changed)
+            return {
+                title: Cells(self.rows[steps], [own[label] for label in labels[steps]])
+                for title, own in self._written.items()
+            }
+        changes = {}
+        for title, (channels, _) in self._channels.items():
+            steps = in_row_order(is_changed[:, channels].any(axis=1))
+            changes[title] = Cells(self.rows[steps], labels[steps, channels])
+        return changes
+
+    @cached_property
+    def _channels(self) -> dict[str, tuple[slice, np.dtype]]:
+        """By field, the continuous channels that it holds, and their type."""
+        assert self.fields is not None
+        found, start = {}, 0
+        for title in self.fields.roles["action"]:
+            values = self.fields.parsed(title)
+            found[title] = slice(start, start + values[0].size), values.dtype
+            start += values[0].size
+        return found
+
+    @cached_property
+    def _n_rows(self) -> int:
+        assert self.fields is not None
+        return len(self.fields.load(self.fields.roles["action"][0]))
+
+    @cached_property
+    def _written(self) -> dict[str, list[Value]]:
+        """By field, what it holds for each label: the inverse of `read_actions`."""
+        fields, recorded = self.fields, self.demonstrations
+        assert fields is not None
+        titles, space = fields.roles["action"], recorded.action_space
+        if len(titles) == 1 and not space.shape and cells.holds_words(fields.load(titles[0])):
+            words = pd.Series(cells.trimmed(fields.load(titles[0])).take(self.rows).to_pandas())
+            usual = words.groupby(recorded.actions).agg(lambda own: own.value_counts().index[0])
+            return {titles[0]: [usual.get(n, name) for n, name in enumerate(recorded.label_names)]}
+        widths = [fields.parsed(title)[0].size for title in titles]
+        values = space.values.reshape(space.n, -1)
+        if not space.shape and sum(widths) > 1:
+            values = np.eye(space.n, dtype=int)
+        elif not space.shape and (numbers := as_numbers(self.options.action_names or ())):
+            values = np.array(numbers)[:, None]
+        by_field = np.split(values, np.cumsum(widths)[:-1], axis=1)
+        return {title: part.tolist() for title, part in zip(titles, by_field, strict=True)}
+
+    def _divisions(self, fields: Fields) -> list[np.ndarray]:
+        """Each way in which the source itself numbers the episodes of its rows."""
+        n_rows, source, found = self._n_rows, fields.source, []
+        lengths = [length for _, length in source.files] or [n_rows]
+        files = np.repeat(np.arange(len(lengths)), lengths)
+        if "episode" in fields:
+            ids = pd.Series(cells.written_ids(fields.load(fields.roles["episode"][0])))
+            if len(ids) == n_rows:
+                found.append(pd.factorize(ids.ffill().bfill())[0] + files * n_rows)
+        if (ends := marked_ends(fields, n_rows)) is not None:
+            found.append(np.cumsum(ends) - ends)
+        if (stored := source.episode_lengths) is not None:
+            found.append(np.repeat(np.arange(len(stored)), stored))
+        return [*found, files] if source.files else found
+
+    def _episode_of_each_row(self, divisions: list[np.ndarray]) -> np.ndarray:
+        """A row that is no step, such as a final observation, goes with the step before it."""
+        episodes = pd.Series(np.nan, range(self._n_rows))
+        episodes.iloc[self.rows] = self.demonstrations.episodes
+        own = divisions[0] if divisions else np.zeros(self._n_rows, int)
+        # Where the import left out all of an episode, its rows belong to none, and always stay.
+        return episodes.groupby(own).ffill().groupby(own).bfill().fillna(-1).to_numpy(np.int64)
