@@ -133,5 +133,5 @@ def test_a_robots_log_that_usn_does_not_read_is_named_with_its_cure(files, messa
 
 def test_a_umi_store_is_named():
     zarr.open_group("cup.zarr").create_array("data/robot0_eef_pos", data=np.eye(3))
-    with pytest.raises(UsnError, match="UMI.*the next pose is the action"):
+    with pytest.raises(UsnError, match=r"UMI.*the next pose is the action"):
         import_demonstrations("cup.zarr")
