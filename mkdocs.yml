@@ -48,6 +48,7 @@ nav:
       - reviewing.md
       - applying.md
       - python.md
+      - own-format.md
   - Your studies:
       - studies.md
       - projects.md

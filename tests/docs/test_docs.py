@@ -2,7 +2,10 @@
 
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -142,3 +145,23 @@ def test_the_repair_tutorial_finds_the_faults_that_it_adds():
     assert CliRunner().invoke(main, shlex.split(command)).exit_code == 0
     found = set(pd.read_csv("audit/faults.csv")[["kind", "episode"]].itertuples(index=False))
     assert found >= {("swapped", 11), ("swapped", 13), ("lag", 20), ("stuck", 30)}
+
+
+def test_a_format_is_added_in_under_forty_lines():
+    page = (ROOT / "docs/own-format.md").read_text(encoding="utf-8")
+    (module,) = code_blocks(page, 'python title="sqlite_log.py"')
+    assert len(module.splitlines()) < 40
+    Path("sqlite_log.py").write_text(module)
+    exec(code_blocks(page, "python")[0], made := {})
+    with closing(sqlite3.connect("walk.sqlite")) as database:
+        made["log"].to_sql("steps", database, index=False)
+        pd.DataFrame({"pilot": ["Ada"]}).to_sql("about", database)
+    before = Path("walk.sqlite").read_bytes()
+
+    for command in re.findall(r"^\$ usn (.*)", page, re.MULTILINE):
+        done = CliRunner().invoke(main, shlex.split(command))
+        assert done.exit_code == 0, done.output
+    with closing(sqlite3.connect("fixed.sqlite")) as database:
+        steps, about = (pd.read_sql(f"SELECT * FROM {t}", database) for t in ("steps", "about"))
+    assert steps["key"].tolist() == made["true_keys"][made["log"]["episode"] != 3].tolist()
+    assert about["pilot"].tolist() == ["Ada"] and Path("walk.sqlite").read_bytes() == before

@@ -10,7 +10,9 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import yaml
+from playwright.sync_api import sync_playwright
 
 import usn
 from usn.demonstrations import Demonstrations, read_demonstrations, write_demonstrations
@@ -56,6 +58,42 @@ def lamps() -> Demonstrations:
     )
 
 
+def faulty_logs() -> dict[str, pd.DataFrame]:
+    """A walk with swapped keys and a slide with an offset. Their episodes count from 1."""
+    rng, episodes = np.random.default_rng(0), 1 + np.arange(1200) // 60
+    keys, speeds = rng.integers(2, size=1200), rng.normal(size=(1200, 2)).round(3)
+
+    def log(moves: np.ndarray) -> pd.DataFrame:
+        moves = pd.DataFrame(moves).add_prefix("obs_")
+        return (moves.groupby(episodes).cumsum() - moves).round(3).assign(episode=episodes)
+
+    is_faulty = np.isin(episodes, [5, 9])
+    logged = speeds + np.outer(is_faulty, [3, 0])
+    return {
+        "walk": log(2.0 * keys - 1).assign(action=np.array(["left", "right"])[keys ^ is_faulty]),
+        "slide": log(speeds).assign(action_x=logged[:, 0], action_y=logged[:, 1]),
+    }
+
+
+def review(report: Path, export: Path) -> None:
+    """Reject the first fault, accept the next, and set one step's action."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        page.click("#reject")
+        page.click("#accept")
+        page.click("#list li >> nth=0")
+        if page.is_visible("#value"):
+            page.fill("#value", "7")
+            page.keyboard.press("Enter")
+        else:
+            page.click("#choices button:has-text('left')")
+        with page.expect_download() as download:
+            page.click("#export")
+        download.value.save_as(export)
+
+
 def main(project: Path, archive: Path) -> None:
     def run(command: str) -> None:
         program, *arguments = command.split()
@@ -74,6 +112,13 @@ def main(project: Path, archive: Path) -> None:
     np.savez(files / "hands.npz", obs=hands, actions=hands[:, 0] < 17, episode=np.arange(200))
     run("usn import files/hands.npz files/hands.parquet --env Blackjack-v1")
     run("usn audit files/vectors.parquet --out files/audit")
+
+    for name, log in faulty_logs().items():
+        log.to_csv(files / f"{name}.csv", index=False)
+        run(f"usn audit files/{name}.csv --out files/{name}_audit")
+        review(files / f"{name}_audit/report.html", files / f"{name}_export.csv")
+        decided = f"--decisions files/{name}_export.csv"
+        run(f"usn apply files/{name}_audit {decided} --out files/{name}_fixed.csv")
 
     answers = {}
     for policy, (method, data) in {

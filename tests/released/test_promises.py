@@ -9,16 +9,20 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import usn
 from tests.project import Project
-from usn.demonstrations import read_demonstrations
+from usn.audit import Audit, audit_labels, read_trusted
+from usn.demonstrations import import_demonstrations, read_demonstrations
 
 HERE = Path(__file__).parent
+ARCHIVES = sorted(HERE.glob("*.tar.xz"))
+WITH_REVIEWS = [path for path in ARCHIVES if path.name != "6c9d0c8.tar.xz"]
 
 
-@pytest.fixture(params=sorted(HERE.glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
 def released(request, tmp_path):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
@@ -55,5 +59,29 @@ def test_its_project_is_scored_again_and_run_again_and_loses_nothing(released):
     assert (released.mlflow_runs()["parent"] == "default").sum() == len(before)
 
 
-def test_a_program_over_its_public_surface_still_runs(released):
+def test_its_audit_folder_opens_and_is_applied(released):
+    table, audit = pd.read_parquet("files/audit/audit.parquet"), Audit.load("files/audit")
+    pd.testing.assert_frame_equal(audit.table[list(table)], table)
+    usn.apply_audit("files/audit", "fixed.parquet", source="files/vectors.parquet")
+    assert (read_demonstrations("fixed.parquet").actions == table["suggested_action"]).all()
+
+
+@pytest.mark.parametrize("released", WITH_REVIEWS, indirect=True, ids=lambda path: path.name)
+@pytest.mark.parametrize("name", ["walk", "slide"])
+def test_its_pages_export_keeps_its_meaning(released, name):
+    folder, export = f"files/{name}_audit", f"files/{name}_export.csv"
+    faults = pd.read_csv(f"{folder}/faults.csv")
+    assert Audit.load(folder).faults["id"].tolist() == faults["id"].tolist()
+    usn.apply_audit(folder, "fixed.csv", decisions=export)
+    assert Path("fixed.csv").read_bytes() == Path(f"files/{name}_fixed.csv").read_bytes()
+
+    # Its episodes count from 0, and the log's from 1.
+    rows = pd.read_csv(export).dropna(subset="step")
+    rows = (60 * rows["episode"] + rows["step"]).astype(int)
+    again = audit_labels(f"files/{name}.csv", trusted=read_trusted(export))
+    fixed = import_demonstrations("fixed.csv").demonstrations
+    np.testing.assert_allclose(again.relabelled.actions[rows], fixed.actions[rows], atol=1e-5)
+
+
+def test_a_program_that_follows_its_docs_still_runs(released):
     assert "ran to its end" in released.run(sys.executable, HERE / "program.py")

@@ -16,7 +16,7 @@ from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, render_report
 from usn.audit.review import contents, overview
 from usn.cli import main
-from usn.demonstrations import import_demonstrations
+from usn.demonstrations import import_demonstrations, write_demonstrations
 from usn.noise import add_fault
 
 CLEAN = walk(24, 60, hold=0.5)
@@ -120,7 +120,7 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
 
     page.select_option("#tab", "proposed")
     assert "recorded" not in page.inner_text("#cursor")
-    episode, step, _ = pd.read_csv("audit/to_check.csv").iloc[0]
+    episode, step = pd.read_csv("audit/to_check.csv").iloc[0][["episode", "step"]]
     page.click(f"#choices button:has-text('{HOSTILE[CLEAN.actions[int(60 * episode + step)]]}')")
     export(page)
     again = usn("audit", "log.csv", "--out", "again", "--trusted", "decisions.csv", "--json")
@@ -237,3 +237,23 @@ def test_another_audit_does_not_inherit_decisions(open_page):
     save_page(audit_labels(replace(faulty, actions=2 * faulty.actions)))
     reload(page)
     assert page.inner_text("#progress").startswith("0 of")
+
+
+def test_a_value_for_one_channel_leaves_the_others_to_their_faults(open_page):
+    faulty = add_fault(arm.record(12), "offset", 0.1).demonstrations
+    write_demonstrations(faulty, "arm.parquet")
+    usn("audit", "arm.parquet", "--out", "audit")
+    fault = pd.read_csv("audit/faults.csv").query("applied").iloc[0]
+    other = int(fault["channel"] == 0)
+    page = open_page()
+    page.click(f"#list li[data-id='{fault['id']}']")
+    page.select_option("#channel", str(other))
+    page.fill("#value", "-1.5")
+    page.keyboard.press("Enter")
+    page.click("#reject")
+    export(page)
+
+    usn("apply", "audit", "--out", "fixed.parquet", "--decisions", "decisions.csv")
+    own = faulty.episodes == fault["episode"]
+    fixed = import_demonstrations("fixed.parquet").demonstrations.actions[own]
+    assert fixed[fixed != faulty.actions[own]].tolist() == [-1.5]
