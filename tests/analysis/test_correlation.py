@@ -7,8 +7,8 @@ from tests.toy import small_method, toy_demonstrations
 from usn.analysis.correlation.coefficients import correlate
 from usn.analysis.correlation.detection import detect_wrong_labels
 from usn.analysis.correlation.trends import Trends
-from usn.config.noise import NoiseSettings
 from usn.config.study import CorrelationSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.noise.recordings import build_noises
 
 DATA = toy_demonstrations()

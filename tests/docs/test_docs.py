@@ -19,11 +19,11 @@ from scripts.render_docs import PAGES, ROOT, render
 from tests.audit import arm
 from tests.formats.robots import save_lerobot
 from usn.cli import main
-from usn.config.study import Parameters
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
 from usn.project.parameters import read_parameters
+from usn.project.schema import Parameters
 
 SETTINGS_PAGE = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
 

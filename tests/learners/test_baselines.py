@@ -9,10 +9,10 @@ from tests.toy import best_actions, small_method, toy_demonstrations, toy_observ
 from usn import UsnError, train
 from usn.baselines import NormalisedCEWithReverseCE, SymmetricCE
 from usn.baselines.forward import matrix_from_anchors
-from usn.config.noise import NoiseSettings
 from usn.learners.data import Member, Transitions
 from usn.learners.training import train_stack
 from usn.noise import corrupt_actions
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training import nodes
 from usn.runtime.checkpoints import Checkpoint

@@ -10,10 +10,10 @@ from tests.learners.adversarial.quiz import QUIZ, accuracy
 from tests.stopping import StoppedError, StopsAfterSaving
 from tests.toy import best_actions, small_method, toy_demonstrations
 from usn import UsnError, train
-from usn.config.noise import NoiseSettings
 from usn.learners import dagger
 from usn.learners.data import Transitions
 from usn.learners.training import train_stack
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training import dagger_nodes
 from usn.pipelines.usn_training.nodes import members_of

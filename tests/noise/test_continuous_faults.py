@@ -7,9 +7,9 @@ import pytest
 
 import usn
 from tests.toy import toy_demonstrations
-from usn.config.noise import BUILT_IN
 from usn.demonstrations import Demonstrations
 from usn.noise import add_fault
+from usn.noise.registry import BUILT_IN
 from usn.spaces import ObservationSpace
 
 LENGTH = 120

@@ -7,8 +7,8 @@ import pytest
 
 import usn
 from tests.toy import toy_demonstrations
-from usn.config.noise import BUILT_IN
 from usn.noise import add_fault, confusion_matrix, corrupt_actions
+from usn.noise.registry import BUILT_IN
 from usn.spaces import ObservationSpace
 
 DATA = toy_demonstrations(6000, episode_length=100)

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from usn.config.noise import NoiseSettings
 from usn.noise import corrupt_actions
-from usn.noise.kinds import NOISES, Recording
+from usn.noise.registry import BUILT_IN
+from usn.noise.row_by_row import LabelledRows
 
 STREAM = np.random.default_rng(0)
 STATES, ACTIONS = STREAM.normal(1, 3, (40_000, 2)), STREAM.integers(4, size=40_000)
 
 
 def live_noise(kind, rate, seed, **variant):
-    return NOISES[kind](NoiseSettings(**variant)).live(Recording(STATES, ACTIONS, 4), rate, seed)
+    return BUILT_IN[kind](**variant).live(LabelledRows(STATES, ACTIONS, 4), rate, seed)
 
 
 def frequencies(labels):

@@ -11,10 +11,11 @@ from tests.project import Project
 from tests.toy import small_method, toy_demonstrations
 from usn.config.base import parse_settings
 from usn.config.methods import RepairSettings
-from usn.config.noise import ChosenKind, NoiseSettings
 from usn.config.study import EvaluationSettings
 from usn.datasets import TableDataset
 from usn.noise import add_fault
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import ChosenKind
 from usn.pipelines.evaluation.nodes import evaluate
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training import faulty_repair_nodes

@@ -11,9 +11,9 @@ import usn
 from scripts import doc_tables
 from tests.toy import small_method, toy_demonstrations
 from usn.config.methods import RepairSettings
-from usn.config.noise import NoiseSettings
 from usn.data.splitting import hold_out
 from usn.noise import add_fault
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.noise.recordings import build_noises, live_noise
 from usn.pipelines.correlation_study import pipeline as correlation
 from usn.pipelines.noise_injection.nodes import inject_noise
@@ -103,7 +103,10 @@ def test_a_repair_is_versioned_by_the_noise_only_where_it_makes_it_again():
     one_hot = MESSY | {"faults": [{"kind": "leak", "encoding": "one_hot"}, *MESSY["faults"][1:]]}
     before, after = provenance("messy", messy=MESSY), provenance("messy", messy=one_hot)
     assert after.changed_parameters(before) == ["noise.faults"]
-    assert "usn.noise.leak" in before.code and "usn.noise.leak" not in provenance("lag").code
+    assert (
+        "usn.noise.kinds.leak" in before.code
+        and "usn.noise.kinds.leak" not in provenance("lag").code
+    )
 
 
 def test_a_study_with_no_wrong_labels_has_no_correlation_stage():

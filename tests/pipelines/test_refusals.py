@@ -10,7 +10,7 @@ from kedro.framework.startup import bootstrap_project
 import usn
 from tests.project import Project
 from tests.toy import small_method, toy_demonstrations
-from usn.config.noise import NoiseSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.nodes import train
 from usn.project.parameters import read_parameters

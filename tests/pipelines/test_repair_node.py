@@ -7,7 +7,7 @@ from kedro.runner import SequentialRunner
 
 from tests.toy import toy_demonstrations
 from usn.config.methods import RepairSettings
-from usn.config.noise import NoiseSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.pipelines.noise_injection.nodes import inject_noise
 from usn.pipelines.usn_training.pipeline import create_nodes
 from usn.pipelines.usn_training.repair_nodes import repair

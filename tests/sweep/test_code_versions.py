@@ -123,6 +123,10 @@ def other_work(settings): ...
         ("analysis/templates/report.html", "evaluation.report_nodes", True),
         ("analysis/templates/report.html", "evaluation.nodes", False),
         ("formats/importer.py", "usn_training.repair_nodes", False),
+        ("noise/kinds/lags.py", "noise_injection.nodes", True),
+        ("noise/kinds/lags.py", "expert_training.nodes", False),
+        ("noise/kinds/lags.py", "usn_training.nodes", False),
+        ("noise/kinds/lags.py", "evaluation.nodes", False),
     ],
 )
 def test_a_stages_code_is_what_it_imports(lab, monkeypatch, edited, stage, changes):

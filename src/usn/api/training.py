@@ -10,7 +10,6 @@ from usn.api.environments import EnvironmentLike, choose_environment, use_nearby
 from usn.api.offline import holding_out, train_on_recordings
 from usn.config.base import merge, parse_settings
 from usn.config.methods import MethodSettings, RepairSettings
-from usn.config.study import Parameters
 from usn.config.tasks import EnvironmentSettings
 from usn.data.value import Demonstrations
 from usn.demonstrations.importing import as_demonstrations
@@ -19,6 +18,7 @@ from usn.errors import UsnError, describe_unknown
 from usn.learners.data import Member
 from usn.policies.policy import Policy
 from usn.project.own_code import current_parameters
+from usn.project.schema import Parameters
 from usn.runtime.progress import console
 from usn.runtime.seeds import MAX_SEED
 from usn.spaces.comparing import rows_that_differ

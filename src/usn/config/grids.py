@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations, product
 from math import prod
 from string import ascii_lowercase
@@ -60,6 +60,19 @@ def _dotted(section: Any) -> Any:
         inner = _dotted(value) if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{rest}".rstrip("."): own for rest, own in inner.items()}
     return flat
+
+
+def nested(changes: dict[str, Any]) -> dict[str, Any]:
+    """`{a.b: 1}` as `{a: {b: 1}}`."""
+    whole: dict[str, Any] = {}
+    for key, value in changes.items():
+        *sections, last = key.split(".")
+        reduce(lambda section, name: section.setdefault(name, {}), sections, whole)[last] = value
+    return whole
+
+
+def in_words(changes: dict[str, Any]) -> str:
+    return "; ".join(f"{key}={value}" for key, value in changes.items())
 
 
 Axis = Annotated[tuple[Item, ...], BeforeValidator(as_list), AfterValidator(_distinct)]

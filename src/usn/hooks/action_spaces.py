@@ -3,9 +3,9 @@
 from collections.abc import Set
 
 from usn.config.names import named
-from usn.config.noise import check_kind_takes
-from usn.config.study import Parameters
 from usn.errors import UsnError
+from usn.noise.registry import check_kind_takes
+from usn.project.schema import Parameters
 
 
 def check_tasks(parameters: Parameters, outputs: Set[str]) -> None:

@@ -18,9 +18,9 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from sqlalchemy.exc import SQLAlchemyError
 
 from usn import __version__
-from usn.config.study import Parameters
 from usn.errors import UsnError
 from usn.hooks.mlflow_store import Store
+from usn.project.schema import Parameters
 
 CURVE_POINTS = 20
 PAGE_SIZE = 1000

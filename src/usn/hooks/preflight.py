@@ -8,15 +8,15 @@ from kedro.framework.project import pipelines
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
 
-from usn.config.noise import own_kinds
 from usn.config.registry import PluginSettings
-from usn.config.study import Parameters
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.errors import UsnError, describe_unknown
 from usn.hooks.action_spaces import check_tasks
 from usn.hooks.reuse import check_earlier_stages, check_kept_outputs, how_to_run
+from usn.noise.registry import own_kinds
 from usn.project.config_loader import active_loader
+from usn.project.schema import Parameters
 from usn.runtime.progress import console
 from usn.sweep.provenance import NOTE, is_parameter
 

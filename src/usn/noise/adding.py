@@ -1,18 +1,20 @@
 """Any noise kind by name, for benchmarks and notebooks."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from usn.config.base import parse_settings
-from usn.config.noise import ChosenKind
-from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.noise.faulty import FaultyRecording, add_noise
-from usn.noise.registry import build_noise
+from usn.noise.applying import add_noise
+from usn.noise.faulty import FaultyRecording
+from usn.noise.registry import ChosenKind, build_noise
+
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
 
 
 def add_fault(
-    recording: Demonstrations | FaultyRecording,
+    recording: "Demonstrations | FaultyRecording",
     kind: str | type,
     rate: float,
     seed: int = 0,
@@ -25,8 +27,10 @@ def add_fault(
         kind: a built-in name such as `stuck`, or your own class or its import path.
         rate: the share of the rows, episodes or boundaries that the kind touches. With continuous
             actions it is the share of the episodes.
-        settings: the kind's own, as in `usn.config.noise`.
+        settings: the kind's own, as under `noise_kinds` in the settings.
     """
+    from usn.data.value import Demonstrations
+
     if not isinstance(recording, Demonstrations | FaultyRecording):
         raise UsnError(f"add_fault takes Demonstrations; got {type(recording).__name__}.")
     if not (isinstance(rate, Real) and 0 <= float(rate) <= 1):

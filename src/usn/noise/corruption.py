@@ -5,9 +5,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from usn.config.noise import NoiseKind, NoiseSettings
 from usn.errors import UsnError, describe_unknown
-from usn.noise.kinds import NOISES, Recording
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import ROW_BY_ROW, built_in_kind
+from usn.noise.row_by_row import LabelledRows, LabelNoise
 
 
 def corrupt_actions(
@@ -15,7 +16,7 @@ def corrupt_actions(
     actions: ArrayLike,
     *,
     n_actions: int,
-    kind: NoiseKind,
+    kind: str,
     rate: float,
     seed: int = 0,
     matrices: Literal["one", "per_action"] = "one",
@@ -37,15 +38,16 @@ def corrupt_actions(
     """
     states, true = np.asarray(observations), np.asarray(actions)
     _check(states, true, n_actions, rate)
-    if kind not in NOISES:
-        raise UsnError(describe_unknown("noise kind", kind, NOISES))
+    if kind not in ROW_BY_ROW:
+        raise UsnError(describe_unknown("noise kind", kind, ROW_BY_ROW))
     if matrices not in ("one", "per_action"):
         raise UsnError(describe_unknown("matrices setting", matrices, ["one", "per_action"]))
     ids = None if episodes is None else np.asarray(episodes)
     if kind == "delay" and ids is not None and ids.shape != true.shape:
         raise UsnError(f"there are {len(ids)} episode ids for {len(true)} actions.")
-    noise = NOISES[kind](NoiseSettings(matrices=matrices, standardise=standardise))
-    return noise.labels(Recording(states, true, n_actions, ids), rate, seed)
+    noise = built_in_kind(kind, NoiseSettings(matrices=matrices, standardise=standardise))
+    assert isinstance(noise, LabelNoise)
+    return noise.labels(LabelledRows(states, true, n_actions, ids), rate, seed)
 
 
 def _check(observations: np.ndarray, actions: np.ndarray, n_actions: int, rate: float) -> None:

@@ -1,16 +1,13 @@
 """A recording with faults, and the truth beside it."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from usn.config.noise import FaultSettings, changes_recording
-from usn.data.value import Demonstrations
-from usn.errors import UsnError
-from usn.noise.kinds import LabelNoise, Noise
-from usn.spaces.comparing import rows_that_differ
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +22,7 @@ class FaultyRecording:
         is_added: (M,) the rows that the clean recording lacks, such as idle ones.
     """
 
-    demonstrations: Demonstrations
+    demonstrations: "Demonstrations"
     true_actions: np.ndarray
     rows: np.ndarray
     kinds: tuple[tuple[str, ...], ...] = ()
@@ -38,22 +35,35 @@ class FaultyRecording:
             vars(self)["is_added"] = np.zeros(len(self.rows), bool)
 
     @classmethod
-    def of_clean(cls, clean: Demonstrations) -> Self:
+    def of_clean(cls, clean: "Demonstrations") -> Self:
         return cls(clean, clean.actions, np.arange(len(clean)))
 
     @property
     def is_wrong(self) -> np.ndarray:
         """(M,) where the label is not the true action, in any channel."""
+        from usn.spaces.comparing import rows_that_differ
+
         return rows_that_differ(self.demonstrations.actions, self.true_actions)
+
+    def through(self, kind: str, corrupt: Callable[["Demonstrations"], "Demonstrations"]) -> Self:
+        """With one more fault, which `corrupt` makes. It may drop rows, but not add any."""
+        before = self.demonstrations
+        # A copy, so that a noise which writes into its labels cannot change the truth; and
+        # numbered, to learn which rows it keeps.
+        given = replace(before, actions=before.actions.copy(), source_rows=np.arange(len(before)))
+        noisy = corrupt(given)
+        return self.after(kind, noisy, None if len(noisy) == len(given) else noisy.source_rows)
 
     def after(
         self,
         kind: str,
-        noisy: Demonstrations,
+        noisy: "Demonstrations",
         rows: np.ndarray | None = None,
         is_added: np.ndarray | None = None,
     ) -> Self:
         """With one more fault, which made `noisy` from these `rows`. An added row is right."""
+        from usn.spaces.comparing import rows_that_differ
+
         before = self.demonstrations
         # Gaps in the numbering would give the dropped rows away.
         noisy = replace(noisy, source_rows=before.source_rows if rows is None else None)
@@ -78,48 +88,3 @@ class FaultyRecording:
         return type(self)(
             noisy, true_actions, self.rows[rows], tuple(kinds), self.is_added[rows] | is_added
         )
-
-
-class TrackedNoise(ABC):
-    """A built-in noise that keeps account of the truth itself."""
-
-    @abstractmethod
-    def add_to(self, recording: FaultyRecording, rate: float, seed: int) -> FaultyRecording: ...
-
-    def __call__(self, demonstrations: Demonstrations, rate: float, seed: int) -> Demonstrations:
-        return apply_noise(demonstrations, self, rate, seed).demonstrations
-
-
-def apply_noise(clean: Demonstrations, noise: Noise, rate: float, seed: int) -> FaultyRecording:
-    return add_noise(FaultyRecording.of_clean(clean), noise, rate, seed)
-
-
-def add_noise(recording: FaultyRecording, noise: Noise, rate: float, seed: int) -> FaultyRecording:
-    """Rate 0 is clean under every kind."""
-    if rate and isinstance(noise, TrackedNoise):
-        return noise.add_to(recording, rate, seed)
-    before = recording.demonstrations
-    # A copy, so that a noise which writes into its labels cannot change the truth; and numbered,
-    # to learn which rows it keeps.
-    given = replace(before, actions=before.actions.copy(), source_rows=np.arange(len(before)))
-    noisy = _checked(noise(given, rate, seed), given, noise) if rate else given
-    is_built_in = isinstance(noise, FaultSettings | LabelNoise)
-    kind = getattr(noise, "kind") if is_built_in else type(noise).__name__  # noqa: B009
-    return recording.after(kind, noisy, None if len(noisy) == len(given) else noisy.source_rows)
-
-
-def _checked(noisy: object, given: Demonstrations, noise: Noise) -> Demonstrations:
-    name = type(noise).__name__
-    if not isinstance(noisy, Demonstrations):
-        raise UsnError(
-            f"{name} must return Demonstrations; got {type(noisy).__name__}. "
-            "Use dataclasses.replace(demonstrations, actions=labels)."
-        )
-    if changes_recording(noise):
-        return noisy
-    is_same = noisy.observations is given.observations
-    if not (is_same or np.array_equal(noisy.observations, given.observations)):
-        raise UsnError(f"{name} changed the observations, and may change only the labels.")
-    if noisy.is_continuous != given.is_continuous:
-        raise UsnError(f"{name} must keep the actions' shape, {given.actions.shape}, and type.")
-    return replace(given, actions=noisy.actions)

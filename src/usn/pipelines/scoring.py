@@ -7,9 +7,9 @@ from kedro.pipeline import Node
 
 from usn.config.grids import Part
 from usn.config.names import named, of_expert
-from usn.config.study import Parameters
 from usn.pipelines.evaluation.nodes import evaluate, measure_references
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 
 def reference_nodes(parameters: Parameters) -> list[Node]:

@@ -14,8 +14,8 @@ from fsspec.implementations.local import LocalFileSystem
 from kedro.config import MissingConfigException, OmegaConfigLoader
 from omegaconf.errors import OmegaConfBaseException
 
-from usn.config.study import Parameters
 from usn.errors import UsnError
+from usn.project.schema import Parameters
 
 SUFFIXES = (".yml", ".yaml", ".json")
 BACKUPS = ("~", ".bak", ".orig", ".old")

@@ -8,11 +8,11 @@ from kedro.utils import find_kedro_project
 from omegaconf import DictConfig, OmegaConf
 
 from usn.config.names import named
-from usn.config.study import Parameters
 from usn.config.tasks import SuppliedExpertSettings
 from usn.project.conf_folder import ConfLoader
 from usn.project.folder import shipped_conf
 from usn.project.parameters import DEFAULT_STUDY_ENVS, read_all_parameters
+from usn.project.schema import Parameters
 
 # A project that release 0.1.0 made has no entries for these, and takes the shipped ones.
 LATER_DATASETS = (

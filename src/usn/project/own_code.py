@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 
-from usn.config.study import Parameters
 from usn.errors import UsnError
 from usn.project.folder import find_project, shipped_conf, use_project_code, use_project_logging
+from usn.project.schema import Parameters
 
 
 def current_parameters() -> Parameters:

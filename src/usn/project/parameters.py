@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from typing import Any
 
 from usn.config.base import merge, parse_settings
-from usn.config.study import Parameters
-from usn.config.variants import with_variants
 from usn.errors import UsnError, describe_unknown
 from usn.project.conf_folder import ConfFolder
+from usn.project.schema import Parameters
+from usn.project.variants import with_variants
 from usn.runtime.progress import warn_once
 
 DEFAULT_STUDY_ENVS = (None, "local", "base")

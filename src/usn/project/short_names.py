@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 from kedro.pipeline import Node, Pipeline
 
+from usn.config.grids import StudySettings
 from usn.config.names import SEPARATOR, of_expert
-from usn.config.study import StudySettings
 
 VISIBLE = 26
 

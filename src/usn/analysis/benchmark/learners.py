@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from usn.config.grids import StudySettings
 from usn.config.methods import MethodSettings
-from usn.config.study import StudySettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.data.value import Demonstrations
 from usn.environments.recording import record

@@ -18,7 +18,7 @@ from usn.data.value import Demonstrations
 from usn.learners.batches import BatchSource
 from usn.learners.cloning import Cloning
 from usn.learners.data import Member, Transitions
-from usn.noise.kinds import Noise
+from usn.noise.base import Noise
 from usn.noise.recordings import corrupt_recording
 from usn.objectives.usn import largest_share
 from usn.runtime.checkpoints import Checkpoint

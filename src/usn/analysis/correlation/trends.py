@@ -17,7 +17,7 @@ from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.errors import UsnError
 from usn.learners.data import Member, Transitions
-from usn.noise.kinds import Noise
+from usn.noise.base import Noise
 from usn.noise.recordings import corrupt_recording
 from usn.policies.policy import PolicyStack
 from usn.runtime.checkpoints import Checkpoint

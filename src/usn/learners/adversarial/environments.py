@@ -7,7 +7,7 @@ import numpy as np
 from usn.config.adversarial import AdversarialSettings
 from usn.environments.factory import Task
 from usn.environments.lockstep import Lockstep, Step
-from usn.noise.kinds import LiveNoise
+from usn.noise.base import LiveNoise
 
 
 class RewardlessEnvironments(Lockstep):

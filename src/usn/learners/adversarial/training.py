@@ -17,7 +17,7 @@ from usn.learners.adversarial.pairs import PairSource
 from usn.learners.data import Member, Transitions
 from usn.learners.ppo.actor_critic import ActorCritic
 from usn.learners.training import TrainedStack, describe_policies, measure_scaling
-from usn.noise.kinds import LiveNoise
+from usn.noise.base import LiveNoise
 from usn.policies.encoders import encoder_for
 from usn.policies.policy import Policy, PolicyStack
 from usn.policies.scaling import Scaling

@@ -2,9 +2,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.config.noise import KindSettings, NoiseSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import KindSettings
 from usn.runtime.checkpoints import current_checkpoint
 
 if TYPE_CHECKING:

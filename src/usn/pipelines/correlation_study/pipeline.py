@@ -4,11 +4,11 @@ from typing import Any
 from kedro.pipeline import Node
 
 from usn.config.names import named
-from usn.config.noise import breaks_transitions
-from usn.config.study import Parameters
+from usn.noise.registry import breaks_transitions
 from usn.pipelines.correlation_study.nodes import detect_wrong_labels, measure_clean_models
 from usn.pipelines.correlation_study.report_nodes import collect_detection, correlate_measures
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 SETTINGS = ["params:correlation", "params:noise", "params:device"]
 

@@ -3,10 +3,10 @@ from typing import Any
 from kedro.pipeline import Node
 
 from usn.config.names import named, of_expert
-from usn.config.study import Parameters
 from usn.pipelines.demonstration_recording.import_nodes import import_recordings
 from usn.pipelines.demonstration_recording.nodes import record_expert
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:

@@ -4,7 +4,6 @@ import yaml
 from kedro.pipeline import Node
 from pydantic_core import to_jsonable_python
 
-from usn.config.study import Parameters
 from usn.pipelines.evaluation.report_nodes import (
     export_for_paper,
     plot_drift,
@@ -19,6 +18,7 @@ from usn.pipelines.evaluation.table_nodes import (
 )
 from usn.pipelines.scoring import reference_nodes, scoring_node
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 REPORTED = {
     **{name: name for name in ("results", "summary", "comparisons", "aggregates", "drift")},

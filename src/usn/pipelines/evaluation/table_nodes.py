@@ -1,8 +1,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from usn.config.grids import Variant
-from usn.config.variants import in_words
+from usn.config.grids import Variant, in_words
 
 if TYPE_CHECKING:
     import pandas as pd

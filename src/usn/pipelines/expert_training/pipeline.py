@@ -3,10 +3,10 @@ from itertools import groupby
 from kedro.pipeline import Node
 
 from usn.config.names import named, of_expert
-from usn.config.study import Parameters
 from usn.config.tasks import PPOSettings, SuppliedExpertSettings
 from usn.pipelines.expert_training.nodes import adopt_expert, train_expert, train_more_experts
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 # The first expert trains alone, so that studies with any number of experts can share it.
 MOST_TOGETHER = 4

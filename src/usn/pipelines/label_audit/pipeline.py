@@ -1,9 +1,9 @@
 from kedro.pipeline import Node
 
 from usn.config.names import named
-from usn.config.study import Parameters
 from usn.pipelines.label_audit.nodes import audit
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:

@@ -1,8 +1,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from usn.config.noise import KindSettings, NoiseSettings, breaks_transitions
 from usn.errors import UsnError
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import KindSettings, breaks_transitions
 from usn.pipelines.labels import recordings_digest
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def inject_noise(
     import numpy as np
     import pandas as pd
 
-    from usn.noise.faulty import apply_noise
+    from usn.noise.applying import apply_noise
     from usn.noise.recordings import build_noises
 
     noise = build_noises([kind], settings, own_noise, demonstrations.is_continuous)[kind]

@@ -4,8 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import MethodSettings
-from usn.config.noise import KindSettings, NoiseSettings
 from usn.config.tasks import EnvironmentSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import KindSettings
 from usn.pipelines.labels import check_labels_belong
 from usn.pipelines.usn_training.nodes import members_of, place_in_study
 from usn.runtime.checkpoints import current_checkpoint
@@ -38,7 +39,7 @@ def train_dagger(
     from usn.environments.fit import fit_task
     from usn.learners import dagger
     from usn.learners.data import Transitions
-    from usn.noise.faulty import apply_noise
+    from usn.noise.applying import apply_noise
     from usn.noise.recordings import build_noises
 
     check_labels_belong(labels, demonstrations)

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from usn.config.methods import RepairSettings
-from usn.config.noise import KindSettings
 from usn.config.tasks import EnvironmentSettings
 from usn.errors import UsnError
+from usn.noise.registry import KindSettings
 from usn.pipelines.labels import kept_rows, logged_labels
 from usn.pipelines.usn_training.repair_nodes import repair_each
 
@@ -28,7 +28,7 @@ def repair(
     """Only labels are stored, so each faulty recording is made again from its seed."""
     import numpy as np
 
-    from usn.noise.faulty import apply_noise
+    from usn.noise.applying import apply_noise
     from usn.noise.recordings import compact_labels
     from usn.noise.registry import build_noise
 

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Any
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.methods import MethodSettings
-from usn.config.noise import KindSettings, NoiseSettings
 from usn.config.tasks import EnvironmentSettings
+from usn.noise.kinds.state_dependent import NoiseSettings
+from usn.noise.registry import KindSettings
 from usn.pipelines.labels import check_labels_belong
 from usn.pipelines.usn_training.nodes import members_of, place_in_study
 from usn.runtime.checkpoints import current_checkpoint

@@ -3,10 +3,10 @@ from typing import Any
 
 from kedro.pipeline import Node
 
+from usn.config.grids import Part
 from usn.config.methods import RepairSettings
 from usn.config.names import named
-from usn.config.noise import changes_recording
-from usn.config.study import Parameters, Part
+from usn.noise.registry import changes_recording
 from usn.pipelines.scoring import scoring_node
 from usn.pipelines.usn_training import faulty_repair_nodes, repair_nodes
 from usn.pipelines.usn_training.dagger_nodes import train_dagger
@@ -18,6 +18,7 @@ from usn.pipelines.usn_training.tuning_nodes import (
     score_candidates,
 )
 from usn.pipelines.wiring import stage_node
+from usn.project.schema import Parameters
 
 # Repairs are not stacked, so a stack's are shared among nodes, which workers run side by side.
 REPAIRS_IN_A_NODE = 7

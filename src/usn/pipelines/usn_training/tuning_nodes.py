@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING, Any
 
+from usn.config.grids import in_words, nested
 from usn.config.methods import MethodSettings
-from usn.config.variants import in_words, nested
 from usn.pipelines.evaluation.nodes import evaluate
 
 if TYPE_CHECKING:

@@ -1,25 +1,38 @@
-"""What the continuous faults share: which episodes they touch, and which channels."""
+"""What the faults of continuous actions share: which episodes they touch, and which channels."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from usn.config.noise import EVERY_CHANNEL, ChannelSettings, DrawnSettings, EpisodeSettings
-from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.noise.checks import check_sequential
+from usn.noise.base import Kind
+from usn.noise.channels import Channels
 from usn.noise.choosing import choose_block, choose_share
-from usn.noise.continuous.channels import Channels
-from usn.noise.faulty import FaultyRecording, TrackedNoise
+from usn.noise.faulty import FaultyRecording
+from usn.noise.fields import EVERY_CHANNEL, Channel, Continuous
 from usn.runtime.seeds import random_stream
 
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
 
-class EpisodeFault(EpisodeSettings, TrackedNoise):
-    kind: str
+
+class EpisodeKind(Kind):
+    """With continuous actions, it touches a share `rate` of the episodes.
+
+    If it also `takes` discrete actions, they go to its `corrupt`.
+
+    Attributes:
+        consecutive: they are one block, as after a recalibration.
+    """
+
+    takes: ClassVar[tuple[str, ...]] = ("continuous",)
+    consecutive: Continuous[bool] = False
 
     def add_to(self, recording: FaultyRecording, rate: float, seed: int) -> FaultyRecording:
+        if not recording.demonstrations.is_continuous:
+            return super().add_to(recording, rate, seed)
         choose = choose_block if self.consecutive else choose_share
         stream = random_stream(seed, "noise", self.kind)
         is_touched = choose(recording.demonstrations.n_episodes, rate, stream)
@@ -48,7 +61,7 @@ class Target:
     actions: np.ndarray
     chosen: list[int]
     channels: Channels
-    demonstrations: Demonstrations
+    demonstrations: "Demonstrations"
     rows: slice
     draws: np.random.Generator
     places: np.random.Generator
@@ -58,10 +71,13 @@ class Target:
         return self.channels.spread[self.chosen]
 
 
-class ActionFault(DrawnSettings, EpisodeFault):
-    """A fault that changes only actions."""
+class ActionKind(EpisodeKind):
+    """A fault that changes only actions.
 
-    needs_order: ClassVar[bool] = False
+    Each touched episode draws its own channel, direction and size, unless they are `shared`.
+    """
+
+    shared: Continuous[bool] = False
 
     @abstractmethod
     def choose(
@@ -77,8 +93,6 @@ class ActionFault(DrawnSettings, EpisodeFault):
         self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
     ) -> FaultyRecording:
         data = recording.demonstrations
-        if self.needs_order:
-            check_sequential(data, self.kind)
         # Settings that the recording cannot meet are refused even if no episode is touched.
         self.choose(channels, channels.moves.sum(axis=0), random_stream(seed))
         actions, firsts, lasts = data.actions.copy(), data.first_rows, data.last_rows
@@ -109,8 +123,10 @@ class ActionFault(DrawnSettings, EpisodeFault):
         return shuffled[np.argsort(is_still, kind="stable")[:count]].tolist()
 
 
-class ChannelFault(ChannelSettings, ActionFault):
-    """A fault in one channel, or in all."""
+class ChannelKind(ActionKind):
+    """`channel` is a position, a name or `all`. By default, one that moves is drawn."""
+
+    channel: Continuous[Channel | None] = None
 
     def choose(
         self, channels: Channels, moves: np.ndarray, draws: np.random.Generator

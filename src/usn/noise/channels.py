@@ -1,12 +1,14 @@
 """What the action channels are like, which decides where a fault falls and how large it is."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from usn.data.value import Demonstrations
-from usn.errors import UsnError, describe_unknown
+from usn.noise.checks import position_of
+
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
 
 # A channel moves in an episode if its standard deviation there reaches both of these shares: of
 # its own in the whole recording, and of the upper quartile of all the channels'.
@@ -19,24 +21,14 @@ MATCHING_ROWS = 20_000
 class Channels:
     """Measured on the true actions, so that one fault does not change the size of the next."""
 
-    def __init__(self, demonstrations: Demonstrations, true_actions: np.ndarray) -> None:
+    def __init__(self, demonstrations: "Demonstrations", true_actions: np.ndarray) -> None:
         self._demonstrations, self._actions = demonstrations, true_actions
         self.mean = true_actions.mean(axis=0, dtype=np.float64)
         self.low, self.high = true_actions.min(axis=0), true_actions.max(axis=0)
         self.spread = np.where(self.low < self.high, true_actions.std(axis=0, dtype=np.float64), 0)
 
     def position(self, channel: int | str, kind: str) -> int:
-        names = self._demonstrations.label_names
-        if isinstance(channel, str):
-            if channel not in names:
-                raise UsnError(f"{kind} noise: {describe_unknown('channel', channel, names)}")
-            return names.index(channel)
-        if channel >= len(names):
-            raise UsnError(
-                f"{kind} noise names channel {channel}, but the recording's channels are "
-                f"0 to {len(names) - 1}."
-            )
-        return channel
+        return position_of(channel, self._demonstrations.label_names, "channel", "recording", kind)
 
     @cached_property
     def moves(self) -> np.ndarray:
@@ -54,6 +46,8 @@ class Channels:
     @cached_property
     def columns(self) -> dict[int, int]:
         """By channel, the state's column that holds the same quantity: by name, else by value."""
+        from scipy.optimize import linear_sum_assignment
+
         data = self._demonstrations
         if data.observation_space.is_image:
             return {}

@@ -7,9 +7,9 @@ from math import prod
 from typing import Any, Literal
 
 from usn.config.base import merge, parse_settings
-from usn.config.grids import Variant
-from usn.config.study import Parameters
+from usn.config.grids import Variant, nested
 from usn.errors import UsnError, describe_unknown
+from usn.project.schema import Parameters
 
 Axis = Literal["tasks", "noise", "methods"]
 Candidates = dict[str, tuple[Any, ...]]
@@ -46,19 +46,6 @@ def with_variants(parameters: Parameters) -> Parameters:
     expanded = parse_settings(Parameters, dict(parameters) | writer.sections | changes)
     _check_that_they_differ(expanded)
     return expanded
-
-
-def nested(changes: dict[str, Any]) -> dict[str, Any]:
-    """`{a.b: 1}` as `{a: {b: 1}}`."""
-    whole: dict[str, Any] = {}
-    for key, value in changes.items():
-        *sections, last = key.split(".")
-        reduce(lambda section, name: section.setdefault(name, {}), sections, whole)[last] = value
-    return whole
-
-
-def in_words(changes: dict[str, Any]) -> str:
-    return "; ".join(f"{key}={value}" for key, value in changes.items())
 
 
 class _Writer:

@@ -1,24 +1,32 @@
 """A label that shows in the next observation, where it vouches for itself."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from gymnasium import spaces
 
-from usn.config.noise import LeakSettings, NoiseSettings
-from usn.data.value import Demonstrations
-from usn.noise.checks import check_sequential, check_vectors
-from usn.noise.kinds import Symmetric
-from usn.spaces import ObservationSpace
+from usn.noise.base import Kind
+from usn.noise.checks import check_vectors
+from usn.noise.kinds.flips import Symmetric
+
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
+    from usn.spaces import ObservationSpace
 
 COLUMN = "previous_action"
 
 
-class Leak(LeakSettings):
-    def __call__(self, demonstrations: Demonstrations, rate: float, seed: int) -> Demonstrations:
-        check_sequential(demonstrations, self.kind)
+class Leak(Kind):
+    """Scattered errors at `rate`, and the previous row's label among the observation's columns."""
+
+    needs_order = True
+    adds_columns = True
+    kind: Literal["leak"] = "leak"
+    encoding: Literal["number", "one_hot"] = "number"
+
+    def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         check_vectors(demonstrations, self.kind)
-        labels = Symmetric(NoiseSettings()).labels(demonstrations, rate, seed)
+        labels = Symmetric().labels(demonstrations, rate, seed)
         shown = labels[:, None]
         if self.encoding == "one_hot":
             shown = shown == np.arange(demonstrations.n_actions)
@@ -38,8 +46,12 @@ class Leak(LeakSettings):
         )
 
 
-def _widened(space: ObservationSpace, width: int) -> ObservationSpace:
+def _widened(space: "ObservationSpace", width: int) -> "ObservationSpace":
     """The space with `width` more numbers, and with the names and choices that it had."""
+    from gymnasium import spaces
+
+    from usn.spaces import ObservationSpace
+
     name = COLUMN
     while name in space.titles:
         name += "_"

@@ -1,25 +1,36 @@
 """Standing still before an episode starts and after it ends."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from usn.config.noise import IdleSettings
-from usn.data.value import Demonstrations
-from usn.noise.checks import check_sequential
+from usn.noise.base import SpanKind
+from usn.noise.channels import Channels
 from usn.noise.clock import row_period
-from usn.noise.continuous.base import EpisodeFault
-from usn.noise.continuous.channels import Channels
+from usn.noise.episodes import EpisodeKind
 from usn.noise.faulty import FaultyRecording
 from usn.runtime.seeds import random_stream
 
+if TYPE_CHECKING:
+    from usn.data.value import Demonstrations
 
-class Idle(IdleSettings, EpisodeFault):
+
+class Idle(SpanKind, EpisodeKind):
+    """A span of standing still is added `at` each end."""
+
+    takes = ("continuous",)
+    needs_order = True
+    leaves_gaps = True
+    kind: Literal["idle"] = "idle"
+    longest: Annotated[int, Field(ge=1, le=100_000)] = 60
+    at: Literal["start", "end", "both"] = "both"
+
     def add_in(
         self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
     ) -> FaultyRecording:
         data = recording.demonstrations
-        check_sequential(data, self.kind)
         stream = random_stream(seed, "noise", self.kind, "waits")
         waits = np.zeros((2, data.n_episodes), np.int64)
         waits[:, episodes] = stream.integers(self.shortest, self.longest + 1, (2, len(episodes)))
@@ -40,7 +51,7 @@ class Idle(IdleSettings, EpisodeFault):
         return recording.after(self.kind, noisy, rows, is_idle)
 
 
-def _repeated(data: Demonstrations, rows: np.ndarray, after: np.ndarray) -> Demonstrations:
+def _repeated(data: "Demonstrations", rows: np.ndarray, after: np.ndarray) -> "Demonstrations":
     """These rows, with each end flag on its episode's new last row and the clock running on."""
     episodes = data.episodes[rows]
     is_last = np.append(np.diff(episodes) > 0, True)

@@ -1,1 +1,0 @@
-"""The faults of continuous actions. Each touches a share of the episodes."""
