@@ -9,6 +9,13 @@
   versioned: true
   metadata: {kedro-viz: {layer: experts}}
 
+# A scripted expert is code, which the settings name. Only its score is stored.
+"{task}__trial":
+  type: usn.datasets.TableDataset
+  filepath: ${storage_root:}/01_experts/{task}/trial.csv
+  versioned: true
+  metadata: {kedro-viz: {layer: experts}}
+
 "{task}__demonstrations":
   type: usn.datasets.DemonstrationsDataset
   filepath: ${storage_root:}/02_demonstrations/{task}/demonstrations.parquet

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from usn.analysis.tables import aggregate_table, describe_panel, difference_table, score_table
+from usn.analysis.tables import aggregate_table, difference_table, headline_tables
 
 # Brackets are wrapped, since after a line break LaTeX would read one as an option.
 ESCAPES = str.maketrans(
@@ -22,7 +22,8 @@ def render_tables(
     differences = dict(iter(comparisons.groupby(["task", "noise"], sort=False)))
     tables = []
     for key, panel in summary.groupby(["task", "noise"], sort=False):
-        tables.append(_table(score_table(panel), f"{describe_panel(panel)}. {INTERVALS}"))
+        for heading, cells in headline_tables(panel).items():
+            tables.append(_table(cells, f"{heading}. {INTERVALS}"))
         if key in differences:
             caption = (
                 f"{key[0]}, {key[1]} noise: method minus baseline. {INTERVALS} "

@@ -14,6 +14,7 @@ from usn.analysis.tables import (
     aggregate_table,
     describe_intervals,
     describe_panel,
+    describe_success,
     difference_table,
     recall_table,
     score_table,
@@ -39,6 +40,8 @@ def render_report(
         {
             "heading": describe_panel(panel),
             "scores": score_table(panel),
+            "success": _table_if_scored(panel, "success_rate"),
+            "success_heading": describe_success(panel),
             "normalised": _table_if_scored(panel, "normalised_return"),
             "cloned": _table_if_scored(panel, "cloned_return"),
             "rmse": _table_if_scored(panel, "rmse"),

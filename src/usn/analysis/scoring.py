@@ -7,8 +7,9 @@ from usn.analysis.accuracy import disagreement_for, score_on_recordings
 from usn.analysis.compounding.drift import measure_drift
 from usn.data.splitting import hold_out
 from usn.data.value import Demonstrations
-from usn.environments.evaluation import evaluation_returns
+from usn.environments.evaluation import evaluation_scores
 from usn.environments.rollouts import Simulator
+from usn.experts.acting import Expert
 from usn.policies.policy import Policy, PolicyStack
 from usn.runtime.progress import progress_bar
 from usn.spaces.comparing import rmse
@@ -24,16 +25,16 @@ def score_stack(
     demonstrations: Demonstrations,
     simulator: Simulator | None,
     episodes: int,
-    expert: PolicyStack | None = None,
+    expert: Expert | None = None,
     clones: PolicyStack | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row of scores for each policy, and a row of drift for each policy and horizon."""
 
-    def mean_return(stack: PolicyStack, index: int) -> float:
+    def play(stack: PolicyStack, index: int) -> dict[str, float]:
         if simulator is None or stack.has_diverged(index):
-            return np.nan
+            return {"mean_return": np.nan}
         actor, seed = stack.member(index).labels, stack.description.members[index]["seed"]
-        return evaluation_returns(simulator, actor, seed, episodes).mean()
+        return evaluation_scores(simulator, actor, seed, episodes).means()
 
     most_rows = np.clip(AGREEMENT_VALUES // demonstrations.observation_size, FEWEST_ROWS, MOST_ROWS)
     sample = slice(None, None, max(1, len(demonstrations) // most_rows))
@@ -48,13 +49,13 @@ def score_stack(
                 drift = None
                 if simulator and expert:
                     drift = measure_drift(
-                        simulator, policy, expert.member(), member["seed"], episodes, differ
+                        simulator, policy, expert, member["seed"], episodes, differ
                     )
                 taken = policy.labels(states)
                 row = {
                     "status": "ok",
                     "episodes": episodes if simulator else 0,
-                    "mean_return": drift.mean_return if drift else mean_return(policies, index),
+                    **(drift.scores.means() if drift else play(policies, index)),
                     "agreement": (~differ(taken, actions)).mean(),
                 }
                 if demonstrations.is_continuous:
@@ -72,7 +73,7 @@ def score_stack(
                         key: drifts[-1][key] for key in ("expert_state_error", "own_state_error")
                     }
             if clones:
-                row["cloned_return"] = mean_return(clones, index)
+                row["cloned_return"] = play(clones, index)["mean_return"]
             rows.append(member | row)
             advance()
     return pd.DataFrame(rows), pd.DataFrame(drifts, columns=[*IDENTITY, *DRIFT])

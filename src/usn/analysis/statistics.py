@@ -17,7 +17,7 @@ CONDITION = [*PANEL, "rate"]
 # With fewer observations, two that happen to be equal would make any difference look certain.
 ENOUGH_SEEDS = 3
 SIGNIFICANCE = 0.05
-SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return", "rmse")
+SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return", "rmse", "success_rate")
 
 
 class Estimate(NamedTuple):
@@ -36,6 +36,13 @@ def estimate(values: ArrayLike) -> Estimate:
     quantile = stats.t.isf(SIGNIFICANCE / 2, len(sample) - 1)
     margin = quantile * sample.std(ddof=1) / len(sample) ** 0.5
     return Estimate(sample.mean(), sample.mean() - margin, sample.mean() + margin)
+
+
+def estimate_share(outcomes: np.ndarray) -> Estimate:
+    """The share of independent trials that succeeded, and Wilson's 95% interval."""
+    trials = stats.binomtest(int(outcomes.sum()), len(outcomes))
+    low, high = trials.proportion_ci(1 - SIGNIFICANCE, "wilson")
+    return Estimate(float(outcomes.mean()), float(low), float(high))
 
 
 def p_value(differences: ArrayLike) -> float:
@@ -83,8 +90,13 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         }
         for score in results.columns.intersection(SCORES):
             row |= estimate_columns(score, by_unit(policies, score))
+        if "expert_success_rate" in policies:
+            row["expert_success_rate"] = policies["expert_success_rate"].mean()
         rows.append(row)
-    return pd.DataFrame(rows)
+    summary = pd.DataFrame(rows)
+    # A t interval can reach past the ends of a share.
+    bounds = summary.columns.intersection(["success_rate_low", "success_rate_high"])
+    return summary.assign(**summary[bounds].clip(0, 1))
 
 
 def headline_score(table: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ from usn.analysis.statistics import SIGNIFICANCE, headline_score
 from usn.runtime.digits import return_decimals
 
 # Returns have as many as their scale needs.
-DECIMALS = {"normalised_return": 2, "agreement": 3}
+DECIMALS = {"normalised_return": 2, "agreement": 3, "success_rate": 2}
 
 
 def format_estimate(mean: float, low: float, high: float, decimals: int = 0) -> str:
@@ -92,6 +92,25 @@ def describe_panel(summary: pd.DataFrame) -> str:
     is_shown = score == "mean_return" and not np.isnan(expert)
     reference = f" (expert {expert:z.{_decimals(summary, score)}f})" if is_shown else ""
     return f"{first['task']}, {first['noise'].replace('_', '-')} noise: {what} by rate{reference}"
+
+
+def has_success(summary: pd.DataFrame) -> bool:
+    return "success_rate" in summary and summary["success_rate"].notna().any()
+
+
+def describe_success(summary: pd.DataFrame) -> str:
+    """The heading for the success rates of one task and noise kind."""
+    first, expert = summary.iloc[0], np.mean(summary.get("expert_success_rate", np.nan))
+    reference = "" if np.isnan(expert) else f" (expert {expert:.2f})"
+    return f"{first['task']}, {first['noise'].replace('_', '-')} noise: success rate{reference}"
+
+
+def headline_tables(summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """By heading, for one task and noise kind: its score, and any success rates."""
+    tables = {describe_panel(summary): score_table(summary)}
+    if has_success(summary):
+        tables[describe_success(summary)] = score_table(summary, "success_rate")
+    return tables
 
 
 def describe_intervals(summary: pd.DataFrame) -> str:

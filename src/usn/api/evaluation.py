@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from usn.analysis.accuracy import score_on_recordings
-from usn.analysis.statistics import estimate
+from usn.analysis.statistics import estimate, estimate_share
 from usn.api.environments import EnvironmentLike, choose_environment
 from usn.api.loading import load_policy
 from usn.demonstrations.importing import as_demonstrations
-from usn.environments.evaluation import evaluation_returns
+from usn.environments.evaluation import evaluation_scores
 from usn.environments.fit import fit_task
 from usn.environments.rollouts import Simulator
 from usn.errors import UsnError
@@ -32,6 +32,7 @@ def evaluate(
 
     Args:
         env: play greedy episodes there, for `mean_return`, its 95% `interval` and the `returns`.
+            A task that reports `info["is_success"]` adds `success_rate` and `success_interval`.
             With neither this nor demonstrations, it is the one saved with the policy.
         demonstrations: compare with their actions, for `accuracy`, and `recall` and `support` by
             action; or if they are continuous, for `rmse` and `channel_rmse`. `in_sample` says that
@@ -82,12 +83,16 @@ def _play(
 
         write_video(policy.labels, task, episode_seeds("evaluation", seed)[0], Path(video), force)
     with Simulator(task, episodes) as simulator, progress_bar("Playing", episodes) as advance:
-        returns = evaluation_returns(simulator, policy.labels, seed, episodes, advance).tolist()
-    mean, low, high = map(float, estimate(returns))
-    return {
+        scores = evaluation_scores(simulator, policy.labels, seed, episodes, advance)
+    mean, low, high = map(float, estimate(scores.returns))
+    result = {
         "mean_return": mean,
         "interval": [low, high] if episodes > 1 else None,
         "episodes": episodes,
-        "returns": returns,
+        "returns": scores.returns.tolist(),
         "environment": task.id,
     }
+    if scores.successes is not None:
+        rate, *interval = estimate_share(scores.successes)
+        result |= {"success_rate": rate, "success_interval": interval}
+    return result

@@ -49,7 +49,7 @@ def evaluate_command(
     as_json: bool,
 ) -> None:
     """Play greedy episodes with a saved policy, or score it on held-out recordings."""
-    from usn.analysis.tables import format_return
+    from usn.analysis.tables import format_estimate, format_return
     from usn.api.evaluation import evaluate
     from usn.api.loading import load_policy
 
@@ -68,6 +68,9 @@ def evaluate_command(
         low, high = result["interval"] or [float("nan")] * 2
         score = format_return(result["mean_return"], low, high)
         text = f"Mean return on {result['environment']} over {episodes} episodes: {score}"
+        if "success_rate" in result:
+            low, high = result["success_interval"]
+            text += f"\nSuccess rate: {format_estimate(result['success_rate'], low, high, 2)}"
     print_result(as_json, result, text)
 
 

@@ -166,7 +166,7 @@ class StudySettings(Grid):
     stack_size: PositiveInt = 64
     tune: TuningSettings | None = None
     variants: tuple[Variant, ...] = ()
-    # A supplied expert, or a file of recordings, is all that such a task has.
+    # A supplied or scripted expert, or a file of recordings, is all that such a task has.
     _with_one_expert: frozenset[str] = PrivateAttr(frozenset())
 
     @property

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
@@ -87,7 +87,7 @@ def build(settings: Any, built_in: Mapping[str, type]) -> Any:
 
 def by_kind(family: str, *built_in: type[BaseModel]) -> BeforeValidator:
     """Read a section with the model that its `kind` names, or else as a plug-in."""
-    models = {model.model_fields["kind"].default: model for model in built_in}
+    models = {kind: model for model in built_in for kind in _kinds_of(model)}
 
     def validate(values: Any) -> Any:
         if isinstance(values, (*built_in, PluginSettings)):
@@ -104,6 +104,11 @@ def by_kind(family: str, *built_in: type[BaseModel]) -> BeforeValidator:
         return models[kind].model_validate(values)
 
     return BeforeValidator(validate)
+
+
+def _kinds_of(model: type[BaseModel]) -> tuple[str, ...]:
+    field = model.model_fields["kind"]
+    return get_args(field.annotation) or (field.default,)
 
 
 def describe_unknown_kind(family: str, kind: object, known: Any) -> str:

@@ -10,13 +10,14 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SerializeAsAny,
     model_validator,
 )
 
 from usn.config.adversarial import AdversarialSettings
 from usn.config.base import Channels, Location, Seed, Settings, Share, Widths
 from usn.config.methods import MethodSettings, TrainingSettings
-from usn.config.registry import path_of
+from usn.config.registry import PluginSettings, by_kind, path_of
 
 
 class EnvironmentSettings(Settings):
@@ -118,7 +119,8 @@ class SuppliedExpertSettings(Settings):
 
 
 ExpertSettings = Annotated[
-    PPOSettings | DQNSettings | SuppliedExpertSettings, Field(discriminator="kind")
+    SerializeAsAny[PPOSettings | DQNSettings | SuppliedExpertSettings | PluginSettings],
+    by_kind("expert", PPOSettings, DQNSettings, SuppliedExpertSettings),
 ]
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.data.value import Demonstrations
 from usn.environments.factory import Task
-from usn.environments.rollouts import Actor, Episode, Simulator
+from usn.environments.rollouts import Actor, Episode, EpisodicActor, Simulator
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import episode_seeds
 
 
 def record(
-    actor: Actor,
+    actor: Actor | EpisodicActor,
     environment: EnvironmentSettings | Task,
     recording: RecordingSettings,
     seeds: Sequence[int] | None = None,

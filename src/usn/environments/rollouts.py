@@ -1,5 +1,6 @@
 """Episodes stepped side by side, so that a policy answers a whole batch at once."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -15,20 +16,40 @@ from usn.runtime.devices import torch_threads
 from usn.spaces import ActionSpace
 
 Actor = Callable[[np.ndarray], np.ndarray]  # (N, ...) states to (N,) or (N, channels) labels
+# The same, given also each state's episode, as a position among the seeds.
+Turn = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 BATCH_EPISODES = 32
 BATCH_GAMES = 16  # Each holds an emulator, and up to 190 MB of frames when it is recorded.
 
 
+class EpisodicActor(ABC):
+    """An actor that may remember or draw, and so must know which episode a state belongs to."""
+
+    @abstractmethod
+    def begin(self, seeds: Sequence[int]) -> Turn:
+        """Start an episode for each seed. The result is shown each one's states in order."""
+
+
+def begin_episodes(actor: Actor | EpisodicActor, seeds: Sequence[int]) -> Turn:
+    if isinstance(actor, EpisodicActor):
+        return actor.begin(seeds)
+    return lambda states, _: actor(states)
+
+
 @dataclass
 class Episode:
-    """T steps, with T + 1 observations if they were kept."""
+    """T steps, with T + 1 observations if they were kept.
+
+    `is_success` is the last step's `info["is_success"]`, or None if it has none.
+    """
 
     observations: list[np.ndarray]
     actions: list[int | list[float]] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     truncated: bool = False
+    is_success: bool | None = None
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -67,13 +88,16 @@ class Simulator(ExitStack):
         return len(self._envs)
 
     def play(
-        self, actor: Actor, seeds: Sequence[int], keep_observations: bool = True
+        self, actor: Actor | EpisodicActor, seeds: Sequence[int], keep_observations: bool = True
     ) -> Iterator[Episode]:
         """One whole episode for each seed, in order. Batches are played as they are asked for."""
         for start in range(0, len(seeds), self.width):
             yield from self._play_batch(actor, seeds[start : start + self.width], keep_observations)
 
-    def _play_batch(self, actor: Actor, seeds: Sequence[int], keep: bool) -> list[Episode]:
+    def _play_batch(
+        self, actor: Actor | EpisodicActor, seeds: Sequence[int], keep: bool
+    ) -> list[Episode]:
+        act, places = begin_episodes(actor, seeds), np.arange(len(seeds))
         episodes = [Episode([]) for _ in seeds]
         running = list(zip(self._envs, episodes, strict=False))
         states = np.array([env.reset(seed=s)[0] for env, s in zip(self._envs, seeds, strict=False)])
@@ -86,22 +110,20 @@ class Simulator(ExitStack):
             if not any(goes_on):
                 return episodes
             running, states = list(compress(running, goes_on)), states[goes_on]
-            actions = actor(states).tolist()
+            places = places[goes_on]
+            actions = act(states, places).tolist()
             announce_actions([env for env, _ in running], actions)
             states = np.empty_like(states)
             for row, ((env, episode), action) in enumerate(zip(running, actions, strict=True)):
-                states[row], reward, episode.terminated, episode.truncated, _ = env.step(action)
+                states[row], reward, episode.terminated, episode.truncated, info = env.step(action)
                 episode.actions.append(action)
                 episode.rewards.append(float(reward))
+                if (episode.terminated or episode.truncated) and "is_success" in info:
+                    episode.is_success = bool(info["is_success"])
 
-    def returns(
-        self, actor: Actor, seeds: Sequence[int], on_episode: Callable[[], None] = lambda: None
-    ) -> np.ndarray:
-        returns = []
-        for episode in self.play(actor, seeds, keep_observations=False):
-            returns.append(sum(episode.rewards))
-            on_episode()
-        return np.array(returns)
+    def returns(self, actor: Actor, seeds: Sequence[int]) -> np.ndarray:
+        episodes = self.play(actor, seeds, keep_observations=False)
+        return np.array([sum(episode.rewards) for episode in episodes])
 
 
 def random_actor(actions: ActionSpace | int, stream: np.random.Generator) -> Actor:

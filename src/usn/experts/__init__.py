@@ -1,1 +1,1 @@
-"""Training experts by PPO or by d3rlpy's DQN, and loading those that users supply."""
+"""Training experts by PPO or by d3rlpy's DQN, and playing those that users supply or script."""

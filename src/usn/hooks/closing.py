@@ -42,15 +42,15 @@ def _location(dataset: Any) -> str:
 
 def _print_tables(console: Console, catalog: DataCatalog) -> None:
     from usn.analysis.report import list_cautions
-    from usn.analysis.tables import describe_intervals, describe_panel, score_table
+    from usn.analysis.tables import describe_intervals, headline_tables
 
     summary = catalog["summary"].load()
-    for _, panel in summary.groupby(["task", "noise"], sort=False):
-        frame = score_table(panel)
+    panels = (panel for _, panel in summary.groupby(["task", "noise"], sort=False))
+    for heading, frame in (item for panel in panels for item in headline_tables(panel).items()):
         table = Table(*frame.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for row in frame.itertuples(index=False):
             table.add_row(*row)
-        console.print(f"\n{describe_panel(panel)}", style="bold")
+        console.print(f"\n{heading}", style="bold")
         if not console.is_terminal:
             # A log has no width, and wrapped cells are hard to read.
             console.width = Measurement.get(

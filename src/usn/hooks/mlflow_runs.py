@@ -27,6 +27,7 @@ PAGE_SIZE = 1000
 SCORES = (
     *("mean_return", "normalised_return", "expert_return", "cloned_return"),
     *("agreement", "rmse", "expert_state_error", "own_state_error"),
+    *("success_rate", "expert_success_rate"),
 )
 
 

@@ -94,6 +94,11 @@ def _check_plugins_and_device(parameters: Parameters) -> None:
 
 def _check_plugins(parameters: Parameters) -> None:
     """Each must import, and take its keywords. The stand-ins are what it will be made with."""
+    for task in parameters.study.all_tasks:
+        if isinstance(expert := parameters.tasks[task].expert, PluginSettings):
+            from usn.experts.scripted import load_script
+
+            load_script(expert)
     for grid in parameters.study.grids:
         for noise in grid.noise:
             for own in own_kinds(parameters.noise_kind(noise)):

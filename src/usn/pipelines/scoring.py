@@ -54,5 +54,5 @@ def _task_inputs(parameters: Parameters, task: str, expert: int) -> dict[str, st
     if parameters.tasks[task].environment:
         inputs["environment"] = f"params:tasks.{task}.environment"
     if parameters.tasks[task].expert:
-        inputs["expert"] = parameters.expert_dataset(task, expert)
+        inputs["expert"] = parameters.expert_input(task, expert)
     return inputs

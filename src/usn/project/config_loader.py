@@ -16,7 +16,7 @@ from usn.project.schema import Parameters
 
 # A project that release 0.1.0 made has no entries for these, and takes the shipped ones.
 LATER_DATASETS = (
-    *("tuning", "{task}__{method}__settings"),
+    *("tuning", "{task}__{method}__settings", "{task}__trial"),
     *("aggregates", "latex_tables", "returns_pdf", "returns_svg"),
 )
 

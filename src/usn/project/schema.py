@@ -148,6 +148,12 @@ class Parameters(Settings):
     def expert_dataset(self, task: str, expert: int = 0) -> str:
         return named(of_expert(self.expert_owner(task), expert), "expert")
 
+    def expert_input(self, task: str, expert: int = 0) -> str:
+        """What a node reads for the expert: its dataset, or the settings that name its code."""
+        if isinstance(self.tasks[task].expert, PluginSettings):
+            return f"params:tasks.{task}.expert"
+        return self.expert_dataset(task, expert)
+
     def own_noise(self, names: Iterable[str]) -> dict[str, Any]:
         """A node's `own_noise` keyword, if any of these names is in `noise_kinds`."""
         own = {name: self.noise_kinds[name] for name in names if name in self.noise_kinds}

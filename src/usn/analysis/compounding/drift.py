@@ -1,5 +1,6 @@
 """How far a policy strays from the expert once it has to live with its own actions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from threading import Lock
@@ -9,7 +10,11 @@ import pandas as pd
 from cachetools import LRUCache, cached
 
 from usn.analysis.accuracy import Disagreement
-from usn.environments.rollouts import Simulator
+from usn.config.registry import import_object
+from usn.environments.evaluation import Scores
+from usn.environments.rollouts import EpisodicActor, Simulator, Turn, begin_episodes
+from usn.experts.acting import Expert, actor_of
+from usn.experts.scripted import ScriptedExpert
 from usn.policies.policy import Policy
 from usn.runtime.seeds import episode_seeds
 
@@ -21,43 +26,61 @@ REMEMBERED_PLAYS = 10  # One for each seed; on frames, about 4 MB an episode.
 
 @dataclass(frozen=True)
 class Drift:
-    """A policy's mean return, and its errors and lost return in the steps before each horizon.
+    """A policy's scores, and its errors and lost return in the steps before each horizon.
 
     The last horizon covers whole episodes.
     """
 
-    mean_return: float
+    scores: Scores
     by_horizon: pd.DataFrame
 
+    @property
+    def mean_return(self) -> float:
+        return self.scores.means()["mean_return"]
 
-class Play:
-    """A policy's rewards in some episodes, and a sample of its steps that thins as they go on."""
 
-    def __init__(self, simulator: Simulator, policy: Policy, seeds: range) -> None:
-        self._policy = policy
+class Play(EpisodicActor):
+    """A player's rewards in some episodes, and a sample of its steps that thins as they go on.
+
+    A network can be asked about that sample afterwards. A script may remember earlier steps, so
+    as the `onlooker` it is asked at every one.
+    """
+
+    def __init__(
+        self, simulator: Simulator, player: Expert, seeds: range, onlooker: Expert | None = None
+    ) -> None:
+        self._player, self._onlooker = player, onlooker
         self._kept = np.clip(KEPT_VALUES // simulator.task.observation_size, FEWEST_KEPT, MOST_KEPT)
         self._samples: list[tuple[np.ndarray, ...]] = []
-        self.rewards: list[list[float]] = []
-        for start in range(0, len(seeds), simulator.width):
-            self._step = self._next_sample = 0
-            batch = seeds[start : start + simulator.width]
-            episodes = simulator.play(self._act, batch, keep_observations=False)
-            self.rewards += [episode.rewards for episode in episodes]
+        self._advice: list[np.ndarray] = []
+        episodes = list(simulator.play(self, seeds, keep_observations=False))
+        self.rewards, self.scores = [episode.rewards for episode in episodes], Scores.of(episodes)
 
-    def _act(self, states: np.ndarray) -> np.ndarray:
-        actions = self._policy.labels(states)
-        if self._step == self._next_sample:
-            # Odd, so that it cannot fall in step with two actions that alternate.
-            stride = self._step // self._kept | 1
-            self._samples.append((states, actions, np.full((len(states), 2), [self._step, stride])))
-            self._next_sample += stride
-        self._step += 1
-        return actions
+    def begin(self, seeds: Sequence[int]) -> Turn:
+        play = begin_episodes(actor_of(self._player), seeds)
+        advise = self._onlooker.begin(seeds) if isinstance(self._onlooker, ScriptedExpert) else None
+        step = next_sample = 0
 
-    def disagreement(self, other: Policy, horizons: list[int], differ: Disagreement) -> list[float]:
+        def act(states: np.ndarray, episodes: np.ndarray) -> np.ndarray:
+            nonlocal step, next_sample
+            actions = play(states, episodes)
+            advice = [advise(states, episodes)] if advise else []
+            if step == next_sample:
+                # Odd, so that it cannot fall in step with two actions that alternate.
+                stride = step // self._kept | 1
+                self._samples.append((states, actions, np.full((len(states), 2), [step, stride])))
+                self._advice += advice
+                next_sample += stride
+            step += 1
+            return actions
+
+        return act
+
+    def disagreement(self, other: Expert, horizons: list[int], differ: Disagreement) -> list[float]:
         """The share of the steps before each horizon at which `other` would have done otherwise."""
         states, actions, places = map(np.concatenate, zip(*self._samples, strict=True))
-        differs, (steps, strides) = differ(other.labels(states), actions), places.T
+        theirs = other.labels(states) if isinstance(other, Policy) else np.concatenate(self._advice)
+        differs, (steps, strides) = differ(theirs, actions), places.T
         return [np.average(differs, weights=strides * (steps < horizon)) for horizon in horizons]
 
     def return_until(self, horizons: list[int]) -> np.ndarray:
@@ -67,14 +90,14 @@ class Play:
 def measure_drift(
     simulator: Simulator,
     policy: Policy,
-    expert: Policy,
+    expert: Expert,
     seed: int,
     episodes: int,
     differ: Disagreement = np.not_equal,
 ) -> Drift:
     """Play a policy and the expert on the same evaluation episodes."""
     seeds = episode_seeds("evaluation", seed, episodes)
-    own, experts = Play(simulator, policy, seeds), _expert_play(simulator, expert, seeds)
+    own, experts = Play(simulator, policy, seeds, expert), _expert_play(simulator, expert, seeds)
     horizons = [FIRST_HORIZON]
     while horizons[-1] < max(map(len, own.rewards + experts.rewards)):
         horizons.append(2 * horizons[-1])
@@ -84,15 +107,19 @@ def measure_drift(
         "own_state_error": own.disagreement(expert, horizons, differ),
         "lost_return": experts.return_until(horizons) - own.return_until(horizons),
     }
-    return Drift(float(np.mean([sum(rewards) for rewards in own.rewards])), pd.DataFrame(table))
+    return Drift(own.scores, pd.DataFrame(table))
 
 
-def _games_key(simulator: Simulator, expert: Policy, seeds: range) -> tuple:
+def _games_key(simulator: Simulator, expert: Expert, seeds: range) -> tuple:
+    if isinstance(expert, ScriptedExpert):
+        # With the code itself, which a notebook may have defined anew under the same name.
+        code = import_object(expert.settings.kind)
+        return repr(simulator.task), code, repr(expert.settings), seeds
     weights = sha256(b"".join(tensor.numpy().tobytes() for tensor in expert.tensors.values()))
     return repr(simulator.task), weights.digest(), repr(expert.description), seeds
 
 
 @cached(LRUCache(REMEMBERED_PLAYS), key=_games_key, lock=Lock())
-def _expert_play(simulator: Simulator, expert: Policy, seeds: range) -> Play:
+def _expert_play(simulator: Simulator, expert: Expert, seeds: range) -> Play:
     """Remembered across nodes: every method of a study meets the same games of the expert's."""
     return Play(simulator, expert, seeds)

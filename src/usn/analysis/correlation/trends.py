@@ -10,6 +10,7 @@ import pandas as pd
 from usn.analysis.correlation.classifiers import Rows, spread_over
 from usn.analysis.correlation.clean_models import clean_models
 from usn.config.methods import MethodSettings
+from usn.config.registry import PluginSettings
 from usn.config.study import CorrelationSettings
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.data.value import Demonstrations
@@ -37,7 +38,7 @@ class Trends:
     settings: CorrelationSettings
     noises: Mapping[str, Noise]
     environment: EnvironmentSettings | None = None
-    expert: PolicyStack | None = None
+    expert: PolicyStack | PluginSettings | None = None
 
     def measure(
         self, name: str, method: MethodSettings, device: str, checkpoint: Checkpoint | None = None
@@ -76,6 +77,12 @@ class Trends:
     def _by_optimality(self) -> Iterator[tuple[str, float, Rows]]:
         """Fresh recordings of each checkpoint. The level is how far its return falls short."""
         if self.expert is None or self.environment is None:
+            return
+        if isinstance(self.expert, PluginSettings):
+            console.print(
+                f"The expert {self.expert.kind} has no checkpoints, so optimality is not measured.",
+                style="yellow",
+            )
             return
         returns = [member.get("mean_return") for member in self.expert.description.members]
         if len(returns) < 3 or None in returns:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from usn.data.value import Demonstrations
-    from usn.policies.policy import PolicyStack
+    from usn.experts.acting import ExpertSource
 
 
 def measure_clean_models(
@@ -22,7 +22,7 @@ def measure_clean_models(
     device: str,
     method: MethodSettings,
     environment: EnvironmentSettings | None = None,
-    expert: "PolicyStack | None" = None,
+    expert: "ExpertSource | None" = None,
     *,
     task: str,
     name: str,

@@ -33,7 +33,7 @@ def _trend_node(parameters: Parameters, task: str, method: str) -> Node:
     if parameters.tasks[task].environment:
         inputs.append(f"params:tasks.{task}.environment")
     if parameters.correlation.optimality and parameters.tasks[task].expert:
-        inputs.append(parameters.expert_dataset(task))
+        inputs.append(parameters.expert_input(task))
     subject = named(task, method)
     output = named(subject, "measurements")
     return stage_node(measure_clean_models, subject, inputs, output, name=method, **fixed)

@@ -5,23 +5,20 @@ from usn.config.tasks import EnvironmentSettings, RecordingSettings
 
 if TYPE_CHECKING:
     from usn.data.value import Demonstrations
-    from usn.policies.policy import PolicyStack
+    from usn.experts.acting import ExpertSource
 
 
 def record_expert(
-    expert: "PolicyStack",
+    expert: "ExpertSource",
     environment: EnvironmentSettings,
     recording: RecordingSettings,
     *,
     number: int = 0,
 ) -> "Demonstrations":
-    from usn.environments.fit import fit_task
     from usn.environments.recording import record
+    from usn.experts.acting import actor_of, open_expert, origin_of, task_of_expert
 
-    task = fit_task(environment, expert.description, "the expert")
+    task = task_of_expert(expert, environment)
     recording = recording.model_copy(update={"seed": recording.seed + number})
-    demonstrations = record(expert.member().labels, task, recording)
-    origin = {
-        key: value for key, value in expert.description.provenance.items() if key != "history"
-    }
-    return replace(demonstrations, provenance={**demonstrations.provenance, **origin})
+    demonstrations = record(actor_of(open_expert(expert, task)), task, recording)
+    return replace(demonstrations, provenance={**demonstrations.provenance, **origin_of(expert)})

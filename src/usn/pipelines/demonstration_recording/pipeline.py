@@ -24,6 +24,6 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
 
 def _recording_node(parameters: Parameters, task: str, expert: int) -> Node:
     settings = [f"params:tasks.{task}.{key}" for key in ("environment", "recording")]
-    inputs, source = [parameters.expert_dataset(task, expert), *settings], of_expert(task, expert)
+    inputs, source = [parameters.expert_input(task, expert), *settings], of_expert(task, expert)
     fixed: dict[str, Any] = {"number": expert} if expert else {}
     return stage_node(record_expert, source, inputs, named(source, "demonstrations"), **fixed)

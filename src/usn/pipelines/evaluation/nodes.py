@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from usn.data.value import Demonstrations
+    from usn.experts.acting import ExpertSource
     from usn.policies.policy import PolicyStack
 
 
@@ -18,7 +19,7 @@ def evaluate(
     demonstrations: "Demonstrations",
     settings: EvaluationSettings,
     environment: EnvironmentSettings | None = None,
-    expert: "PolicyStack | None" = None,
+    expert: "ExpertSource | None" = None,
     clones: "PolicyStack | None" = None,
     *,
     encoder: dict[str, Any] | None = None,
@@ -31,11 +32,13 @@ def evaluate(
     from usn.analysis.scoring import score_stack
     from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator
+    from usn.experts.acting import open_expert
 
     task = environment and fit_task(environment, policies.description, "the policy")
+    teacher = open_expert(expert, task) if expert and task else None
     with Simulator(task, settings.episodes) if task else nullcontext() as simulator:
         scores, drift = score_stack(
-            policies, demonstrations, simulator, settings.episodes, expert, clones
+            policies, demonstrations, simulator, settings.episodes, teacher, clones
         )
     return [scores, drift] if expert else [scores]
 
@@ -44,7 +47,7 @@ def measure_references(
     demonstrations: "Demonstrations",
     settings: EvaluationSettings,
     environment: EnvironmentSettings | None = None,
-    expert: "PolicyStack | None" = None,
+    expert: "ExpertSource | None" = None,
     *,
     task: str,
     seeds: Sequence[int],
@@ -57,9 +60,10 @@ def measure_references(
     import numpy as np
     import pandas as pd
 
-    from usn.environments.evaluation import evaluation_returns
+    from usn.environments.evaluation import evaluation_scores
     from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator, random_actor
+    from usn.experts.acting import actor_of, open_expert
     from usn.runtime.seeds import random_stream
 
     recorded = demonstrations.finished_returns()
@@ -78,11 +82,12 @@ def measure_references(
     ):
         for row, seed in enumerate(seeds):
             stream = random_stream(seed, "random_policy")
-            actors = {"random_return": random_actor(simulator.task.action_space, stream)}
+            actors: dict[str, Any] = {"random": random_actor(simulator.task.action_space, stream)}
             if expert is not None:
-                actors["expert_return"] = expert.member().labels
-            for column, actor in actors.items():
-                returns = evaluation_returns(simulator, actor, seed, settings.episodes)
-                table.loc[row, column] = returns.mean()
+                actors["expert"] = actor_of(open_expert(expert, simulator.task))
+            for name, actor in actors.items():
+                means = evaluation_scores(simulator, actor, seed, settings.episodes).means()
+                for score, mean in means.items():
+                    table.loc[row, f"{name}_{score.removeprefix('mean_')}"] = mean
             advance()
     return table

@@ -20,6 +20,7 @@ def collect_results(
 
     references, scores = pd.concat(tables[:n_references]), pd.concat(tables[n_references:])
     results = scores.merge(references, on=["task", "seed"], how="left")
+    results = _with_silence_as_failure(results)
     span = results["expert_return"] - results["random_return"]
     # An expert no better than chance gives no scale.
     gain = results["mean_return"] - results["random_return"]
@@ -31,6 +32,17 @@ def collect_results(
     ordered = results.sort_values(["task", "noise", "method", "rate", "seed"], key=in_study_order)
     ordered = ordered[[*LEADING_COLUMNS, *results.columns.drop(LEADING_COLUMNS)]]
     return _with_varied_settings(ordered.reset_index(drop=True), variants)
+
+
+def _with_silence_as_failure(results: "pd.DataFrame") -> "pd.DataFrame":
+    """A task may report only its successes. Leaving out whoever had none would flatter a method."""
+    rates = results.filter(regex="success_rate$")
+    if rates.empty:
+        return results
+    reports = rates.notna().any(axis=1).groupby(results["task"]).transform("any")
+    own = results.reindex(columns=["success_rate"])["success_rate"]
+    is_silent = reports & own.isna() & results["mean_return"].notna()
+    return results.assign(success_rate=own.mask(is_silent, 0.0))
 
 
 def _with_varied_settings(results: "pd.DataFrame", variants: Sequence[Variant]) -> "pd.DataFrame":

@@ -1,1 +1,1 @@
-"""Train an expert for each task, or take the one that the user supplies."""
+"""Train an expert for each task, or take the network or script that the user supplies."""

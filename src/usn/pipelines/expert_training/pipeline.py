@@ -3,8 +3,10 @@ from itertools import groupby
 from kedro.pipeline import Node
 
 from usn.config.names import named, of_expert
+from usn.config.registry import PluginSettings
 from usn.config.tasks import PPOSettings, SuppliedExpertSettings
 from usn.pipelines.expert_training.nodes import adopt_expert, train_expert, train_more_experts
+from usn.pipelines.expert_training.script_nodes import try_expert
 from usn.pipelines.wiring import stage_node
 from usn.project.schema import Parameters
 
@@ -27,6 +29,9 @@ def _nodes(parameters: Parameters, task: str, numbers: list[int]) -> list[Node]:
     if isinstance(expert, SuppliedExpertSettings):
         inputs = [named(task, "supplied_expert"), environment]
         return [stage_node(adopt_expert, task, inputs, named(task, "expert"))]
+    if isinstance(expert, PluginSettings):
+        inputs = [parameters.expert_input(task), environment]
+        return [stage_node(try_expert, task, inputs, named(task, "trial"))]
     inputs = [environment, f"params:tasks.{task}.expert", "params:device"]
     nodes = [stage_node(train_expert, task, inputs, named(task, "expert"))]
     size = MOST_TOGETHER if isinstance(expert, PPOSettings) else 1

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from usn.data.value import Demonstrations
+    from usn.experts.acting import ExpertSource
     from usn.policies.policy import PolicyStack
 
 
@@ -27,7 +28,7 @@ def train_dagger(
     environment: EnvironmentSettings,
     noise: NoiseSettings,
     clones: "PolicyStack",
-    expert: "PolicyStack",
+    expert: "ExpertSource",
     *,
     task: str,
     method: str,
@@ -37,18 +38,20 @@ def train_dagger(
     """The expert and the noise stay here. The learner sees only what a noisy labeller answers."""
     from usn.api.offline import named_after
     from usn.environments.fit import fit_task
+    from usn.experts.acting import label_recording, open_expert
     from usn.learners import dagger
     from usn.learners.data import Transitions
     from usn.noise.applying import apply_noise
     from usn.noise.recordings import build_noises
 
     check_labels_belong(labels, demonstrations)
-    settings, teacher = settings.with_changes(task_changes), expert.member()
+    simulated = fit_task(environment, demonstrations, "the recording")
+    settings, teacher = settings.with_changes(task_changes), open_expert(expert, simulated)
     noises = build_noises(set(labels["noise"]), noise, own_noise, demonstrations.is_continuous)
 
     def label(cell: Any, played: "Demonstrations") -> tuple["np.ndarray", "np.ndarray"]:
         """With the recording's own seed, so that the same kinds of mistake are made."""
-        true = replace(played, actions=teacher.labels(played.states))
+        true = replace(played, actions=label_recording(teacher, played, int(cell.seed)))
         faulty = apply_noise(true, noises[cell.noise], cell.rate, int(cell.seed))
         return faulty.rows, faulty.demonstrations.actions
 
@@ -56,7 +59,7 @@ def train_dagger(
         Transitions.of(demonstrations, with_successors=False),
         members_of(labels),
         settings,
-        fit_task(environment, demonstrations, "the recording"),
+        simulated,
         clones,
         [partial(label, cell) for cell in labels.itertuples()],
         device=device,

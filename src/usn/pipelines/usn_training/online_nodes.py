@@ -33,7 +33,7 @@ def train_online(
 ) -> tuple["PolicyStack", "pd.DataFrame"]:
     """The adversarial phase. The noise and the true returns stay here, outside the learner."""
     from usn.api.online import train_in_simulator
-    from usn.environments.evaluation import evaluation_returns
+    from usn.environments.evaluation import evaluation_scores
     from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator
     from usn.noise.recordings import build_noises, live_noise
@@ -49,7 +49,7 @@ def train_online(
     with Simulator(fit_task(environment, demonstrations, "the recording"), episodes) as simulator:
 
         def monitor(policy: "Policy", seed: int) -> float:
-            return float(evaluation_returns(simulator, policy.labels, seed, episodes).mean())
+            return float(evaluation_scores(simulator, policy.labels, seed, episodes).returns.mean())
 
         trained = train_in_simulator(
             demonstrations,

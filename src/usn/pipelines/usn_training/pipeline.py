@@ -82,7 +82,7 @@ def _training_nodes(parameters: Parameters, part: Part, method: str, labels: str
     fixed |= parameters.own_noise([part.noise])
     starts = [node.outputs[0] for node in cloning]
     if settings.asks_expert:
-        starts.append(parameters.expert_dataset(part.task, part.expert))
+        starts.append(parameters.expert_input(part.task, part.expert))
     further = train_dagger if settings.asks_expert else train_online
     return [*cloning, stage_node(further, stack, [*inputs, *world, *starts], outputs, **fixed)]
 
