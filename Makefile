@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(COMPILE) --constraint constrai
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow notebook docs site browser
+.PHONY: install run test lint viz mlflow notebook docs site browser robot
 
 install: .venv/.installed
 
@@ -22,8 +22,11 @@ install: .venv/.installed
 	touch $@
 
 # It uses every core, and resumes. Another study: make run STUDY=quick
-run: install
+run: install $(if $(filter pick_and_place%,$(STUDY)),robot)
 	$(BIN)/usn sweep --workers auto $(if $(STUDY),--env $(STUDY))
+
+# MuJoCo and Gymnasium-Robotics, for `make run STUDY=pick_and_place`.
+robot: .venv/.installed-robot
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -79,6 +79,12 @@ tasks:
       gae_lambda: 0.98
       ent_coef: 0.01
 
+  # A simulated arm, with a scripted expert. It needs the `robot` extra.
+  pick_and_place:
+    environment: {id: usn/FetchPickAndPlace-v0}
+    expert: {kind: usn.experts.pick_and_place.pick_and_place, wobble: 0.1}
+    recording: {episodes: 100}
+
   # A small network and a modest target, for a CPU. conf/atari_paper has the full-size experts.
   seaquest:
     # A submarine that never dives never dies. The expert's games end well before this.

@@ -30,6 +30,7 @@ ACTION_NAMES = {
 }
 CHANNEL_NAMES = {
     "Pendulum": ("torque",),
+    "usn/FetchPickAndPlace": ("dx", "dy", "dz", "gripper"),
     **dict.fromkeys(["LunarLander", "LunarLanderContinuous"], ("main engine", "side engines")),
 }
 
@@ -147,7 +148,8 @@ def _make(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None
             warnings.simplefilter("ignore")  # Box2D and pygame warn on import.
             env = gym.make(spec, disable_env_checker=True, **options)
     except Exception as error:  # Environments refuse their arguments in every possible way.
-        raise UsnError(f"cannot make the environment '{env_id}': {error!r}") from error
+        cause = str(error) if isinstance(error, UsnError) else repr(error)
+        raise UsnError(f"cannot make the environment '{env_id}': {cause}") from error
     return env if _has_time_limit(env) else wrappers.TimeLimit(env, DEFAULT_STEP_LIMIT)
 
 
