@@ -61,3 +61,18 @@ def test_an_unfinished_episode_has_no_return(two_episodes):
 def test_an_inconsistent_value_cannot_be_built(two_episodes, change, message):
     with pytest.raises(UsnError, match=message):
         replace(two_episodes, **change)
+
+
+@pytest.mark.parametrize(
+    "rows", [slice(1, 4), slice(-4, -1), [1, 2, 3], np.array([-4, -3, -2]), np.arange(5) % 4 > 0]
+)
+def test_rows_are_taken_by_a_slice_a_list_or_a_mask(two_episodes, rows):
+    taken = two_episodes.take(rows)
+    assert (taken.actions.tolist(), taken.lengths.tolist()) == ([1, 2, 1], [2, 1])
+    assert list(taken.final_observations) == [0]
+    assert two_episodes.steps_at(rows).tolist() == [1, 2, 0]
+    assert not np.shares_memory(taken.observations, two_episodes.observations)
+
+
+def test_an_episode_that_is_taken_without_its_end_has_no_final_observation(two_episodes):
+    assert not two_episodes.take(slice(2)).final_observations

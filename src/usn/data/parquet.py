@@ -2,7 +2,8 @@
 
 import json
 import os
-from math import prod
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,13 +13,12 @@ import pyarrow.parquet as pq
 
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
+from usn.runtime.blocks import row_blocks, rows_at_once, with_progress
 from usn.runtime.files import PathLike, atomic_write
 from usn.spaces import ActionSpace, ObservationSpace
 
 FORMAT_VERSION = 2
 METADATA_KEY = b"usn"
-# Parquet spends several bytes on each pixel in flight, so frames pass through it in small groups.
-VALUES_AT_ONCE = 2**22
 
 
 def write_demonstrations(demonstrations: Demonstrations, target: PathLike | BinaryIO) -> None:
@@ -26,10 +26,14 @@ def write_demonstrations(demonstrations: Demonstrations, target: PathLike | Bina
     if isinstance(target, str | os.PathLike):
         with atomic_write(target) as file:
             write_demonstrations(demonstrations, file)
-    else:
-        rows = _rows_at_once(demonstrations.observation_shape)
-        table = _to_table(demonstrations)
-        pq.write_table(table, target, rows, compression="zstd", write_page_checksum=True)
+        return
+    # Parquet spends several bytes on each value in flight, so rows pass through it in small groups.
+    schema = next(_tables(demonstrations, [slice(0, 1)])).schema
+    schema = schema.with_metadata({METADATA_KEY: json.dumps(_metadata(demonstrations))})
+    tables = _tables(demonstrations, row_blocks(demonstrations.observations.shape))
+    with pq.ParquetWriter(target, schema, compression="zstd", write_page_checksum=True) as writer:
+        for table in with_progress("Writing steps", tables, len(demonstrations)):
+            writer.write_table(table, len(table))
 
 
 def read_demonstrations(source: PathLike | BinaryIO) -> Demonstrations:
@@ -81,37 +85,48 @@ def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _rows_at_once(shape: tuple[int, ...]) -> int:
-    return max(1, VALUES_AT_ONCE // prod(shape))
-
-
 def as_lists(rows: np.ndarray) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+    """A list for each axis after the first."""
+    column = pa.array(rows.ravel())
+    for size in reversed(rows.shape[1:]):
+        column = pa.FixedSizeListArray.from_arrays(column, size)
+    return column
 
 
-def _to_table(demonstrations: Demonstrations) -> pa.Table:
-    n_rows = len(demonstrations)
-    flat = demonstrations.observations.reshape(n_rows, -1)
-    actions, rewards = demonstrations.actions, demonstrations.rewards
-    columns = {
-        "episode": demonstrations.episodes.astype(np.int64),
-        "step": demonstrations.steps.astype(np.int64),
-        "observation": as_lists(flat),
-        "action": as_lists(actions) if demonstrations.is_continuous else actions.astype(np.int64),
-        "reward": pa.nulls(n_rows, pa.float64())
-        if rewards is None
-        else pa.array(rewards.astype(np.float64), from_pandas=True),
-        "terminated": demonstrations.terminated,
-        "truncated": demonstrations.truncated,
-        "final_observation": _final_observation_column(demonstrations, flat),
-    }
-    if demonstrations.source_rows is not None:
-        columns["source_row"] = demonstrations.source_rows.astype(np.int64)
-    if demonstrations.source_episodes is not None:
-        ids = pa.array(demonstrations.source_episodes)
-        columns["source_episode"] = ids.take(demonstrations.episodes)
-    if demonstrations.timestamps is not None:
-        columns["timestamp"] = demonstrations.timestamps.astype(np.float64)
+def _tables(demonstrations: Demonstrations, blocks: list[slice]) -> Iterator[pa.Table]:
+    own, has_final = demonstrations, np.zeros(len(demonstrations), bool)
+    has_final[own.last_rows[list(own.final_observations)]] = True
+    ids = None if own.source_episodes is None else pa.array(own.source_episodes)
+    for rows in blocks:
+        episodes, actions = own.episodes[rows].astype(np.int64), own.actions[rows]
+        flat = own.observations[rows].reshape(len(episodes), -1)
+        finals = [own.final_observations[episode] for episode in episodes[has_final[rows]]]
+        columns = {
+            "episode": episodes,
+            "step": own.steps_at(rows).astype(np.int64),
+            "observation": as_lists(flat),
+            "action": as_lists(actions) if own.is_continuous else actions.astype(np.int64),
+            "reward": pa.nulls(len(episodes), pa.float64())
+            if own.rewards is None
+            else pa.array(own.rewards[rows].astype(np.float64), from_pandas=True),
+            "terminated": own.terminated[rows],
+            "truncated": own.truncated[rows],
+            "final_observation": pa.LargeListArray.from_arrays(
+                np.append(0, np.cumsum(has_final[rows]) * flat.shape[1]),
+                np.array(finals, flat.dtype).ravel(),
+                mask=pa.array(~has_final[rows]),
+            ),
+        }
+        if own.source_rows is not None:
+            columns["source_row"] = own.source_rows[rows].astype(np.int64)
+        if ids is not None:
+            columns["source_episode"] = ids.take(episodes)
+        if own.timestamps is not None:
+            columns["timestamp"] = own.timestamps[rows].astype(np.float64)
+        yield pa.table(columns)
+
+
+def _metadata(demonstrations: Demonstrations) -> dict[str, Any]:
     metadata = {
         "format_version": FORMAT_VERSION,
         "observation_shape": demonstrations.observation_shape,
@@ -123,56 +138,53 @@ def _to_table(demonstrations: Demonstrations) -> pa.Table:
         "sequential": demonstrations.sequential,
     }
     claims = {"fps": demonstrations.fps, "contradictions": demonstrations.contradictions}
-    metadata |= {key: value for key, value in claims.items() if value}
-    return pa.table(columns, metadata={METADATA_KEY: json.dumps(metadata)})
+    return metadata | {key: value for key, value in claims.items() if value}
 
 
-def _final_observation_column(demonstrations: Demonstrations, flat: np.ndarray) -> pa.Array:
-    episodes = sorted(demonstrations.final_observations)
-    present = np.zeros(len(flat), dtype=bool)
-    present[demonstrations.last_rows[episodes]] = True
-    values = np.array([demonstrations.final_observations[e] for e in episodes], dtype=flat.dtype)
-    offsets = np.concatenate([[0], np.cumsum(present) * flat.shape[1]])
-    return pa.LargeListArray.from_arrays(offsets, values.ravel(), mask=pa.array(~present))
+def _batches(file: pq.ParquetFile, name: str, shape: tuple[int, ...]) -> Iterator[pa.Array]:
+    batches = (own[name] for own in file.iter_batches(rows_at_once(shape), columns=[name]))
+    return with_progress(f"Reading {name}", batches, file.metadata.num_rows)
 
 
-def _read_observations(file: pq.ParquetFile, shape: tuple[int, ...]) -> np.ndarray:
-    kind = file.schema_arrow.field("observation").type.value_type.to_pandas_dtype()
-    observations, filled = np.empty((file.metadata.num_rows, *shape), kind), 0
-    for batch in file.iter_batches(_rows_at_once(shape), columns=["observation"]):
-        values = batch["observation"].flatten().to_numpy()
-        observations[filled : filled + len(batch)] = values.reshape(len(batch), *shape)
+def _column(file: pq.ParquetFile, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
+    """`shape` is that of a row. Lists are read in blocks, straight into their place."""
+    kind = file.schema_arrow.field(name).type
+    if not pa.types.is_nested(kind):
+        return np.concatenate([own.to_numpy(False) for own in _batches(file, name, ())])
+    values, filled = (
+        np.empty((file.metadata.num_rows, *shape), kind.value_type.to_pandas_dtype()),
+        0,
+    )
+    for batch in _batches(file, name, shape):
+        values[filled : filled + len(batch)] = (
+            batch.flatten().to_numpy().reshape(len(batch), *shape)
+        )
         filled += len(batch)
-    if filled != len(observations):
-        raise ValueError(f"it holds {filled} of its {len(observations)} observations")
-    return observations
+    if filled != len(values):
+        raise ValueError(f"it holds {filled} of its {len(values)} {name}s")
+    return values
 
 
 def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations:
-    shape = tuple(metadata["observation_shape"])
-    table = file.read([name for name in file.schema_arrow.names if name != "observation"])
-
-    def column(name: str) -> np.ndarray:
-        if pa.types.is_fixed_size_list(table[name].type):
-            values = table[name].combine_chunks().flatten().to_numpy()
-            return np.array(values).reshape(len(table), -1)
-        return np.array(table[name].to_numpy())
-
-    episodes = column("episode")
-    with_final = episodes[table["final_observation"].is_valid().to_numpy()]
-    finals = np.array(table["final_observation"].combine_chunks().flatten().to_numpy())
+    shape, column = tuple(metadata["observation_shape"]), partial(_column, file)
+    episodes, has = column("episode"), file.schema_arrow.names.__contains__
+    first_rows = np.flatnonzero(np.diff(episodes, prepend=-1))
+    ids = column("source_episode")[first_rows] if has("source_episode") else None
+    rewards = file.read(["reward"])["reward"]
+    rewards = None if rewards.null_count == len(rewards) else np.array(rewards.to_numpy())
+    finals = pa.chunked_array(_batches(file, "final_observation", shape))
+    with_final = episodes[finals.is_valid().to_numpy()]
+    finals = np.array(finals.drop_null().combine_chunks().flatten().to_numpy())
     names, observed = metadata["action_names"], metadata["observation_space"]
     action_space = ActionSpace.from_json(metadata["action_space"])
-    first_rows = np.flatnonzero(np.diff(episodes, prepend=-1))
-    has = table.column_names.__contains__
     return Demonstrations(
-        observations=_read_observations(file, shape),
-        actions=column("action"),
+        observations=column("observation", shape),
+        actions=column("action", (action_space.n,)),
         episodes=episodes,
         terminated=column("terminated"),
         truncated=column("truncated"),
         n_actions=action_space.n,
-        rewards=None if table["reward"].null_count == len(table) else column("reward"),
+        rewards=rewards,
         final_observations=dict(zip(with_final.tolist(), finals.reshape(-1, *shape), strict=True)),
         action_names=None if names is None else tuple(names),
         environment=metadata["environment"],
@@ -181,7 +193,7 @@ def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations
         observation_space=observed and ObservationSpace.from_json(observed),
         action_space=action_space,
         source_rows=column("source_row") if has("source_row") else None,
-        source_episodes=column("source_episode")[first_rows] if has("source_episode") else None,
+        source_episodes=ids,
         timestamps=column("timestamp") if has("timestamp") else None,
         fps=metadata.get("fps"),
         contradictions=tuple(metadata.get("contradictions", ())),

@@ -10,6 +10,7 @@ import numpy as np
 from usn.data.origin import Origin
 from usn.data.splitting import HELD_OUT_SHARE, hold_out
 from usn.errors import UsnError
+from usn.runtime.blocks import row_blocks
 from usn.spaces import ActionSpace, ObservationSpace
 from usn.spaces.frames import StateArray, Successors
 
@@ -47,6 +48,8 @@ class Demonstrations:
         contradictions: what the source's metadata says that its data does not, as clauses.
         origins: the files that were read, after those that `usn import` made them from. They
             are not written to a demonstration file.
+        first_rows, last_rows: (n_episodes,) the row of each episode's first and last step. They
+            follow from `episodes`.
     """
 
     observations: np.ndarray
@@ -69,10 +72,13 @@ class Demonstrations:
     fps: float | None = None
     contradictions: tuple[str, ...] = ()
     origins: tuple[Origin, ...] = ()
+    first_rows: np.ndarray = field(init=False)
+    last_rows: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_shapes()
         self._check_values()
+        self._find_bounds()
         self._check_episodes()
         self._settle_descriptions()
 
@@ -131,19 +137,19 @@ class Demonstrations:
         return int(self.episodes[-1]) + 1
 
     @property
-    def last_rows(self) -> np.ndarray:
-        """(n_episodes,) the row of each episode's last step."""
-        return np.cumsum(np.bincount(self.episodes)) - 1
-
-    @property
-    def first_rows(self) -> np.ndarray:
-        """(n_episodes,) the row of each episode's first step."""
-        return np.concatenate([[0], self.last_rows[:-1] + 1])
+    def lengths(self) -> np.ndarray:
+        """(n_episodes,) the steps in each episode."""
+        return self.last_rows - self.first_rows + 1
 
     @property
     def steps(self) -> np.ndarray:
-        """(N,) each row's position in its episode."""
-        return np.arange(len(self)) - self.first_rows[self.episodes]
+        """(N,) each row's position in its episode. `steps_at` is cheaper for some of the rows."""
+        return self.steps_at(slice(None))
+
+    def steps_at(self, rows: np.ndarray | slice) -> np.ndarray:
+        steps = self._positions(rows)
+        steps -= self.first_rows[self.episodes[rows]]
+        return steps
 
     def next_observations(self) -> tuple[np.ndarray, np.ndarray]:
         """The state after each step, and an (N,) mask of the rows where it is known.
@@ -175,14 +181,18 @@ class Demonstrations:
 
     def observations_digest(self) -> str:
         """The same for a recording, its noisy copies and their repairs."""
-        return sha256(np.ascontiguousarray(self.observations).data).hexdigest()[:16]
+        digest = sha256()
+        for rows in row_blocks(self.observations.shape):
+            digest.update(np.ascontiguousarray(self.observations[rows]).data)
+        return digest.hexdigest()[:16]
 
     def steps_digest(self) -> str:
         """Of the actions and episodes too."""
         digest = sha256(self.observations_digest().encode())
         for column in (self.actions, self.episodes):
             kind = "<f8" if column.dtype.kind == "f" else "<i8"
-            digest.update(np.ascontiguousarray(column, kind).data)
+            for rows in row_blocks(column.shape):
+                digest.update(np.ascontiguousarray(column[rows], kind).data)
         return digest.hexdigest()
 
     def current_origins(self) -> tuple[Origin, ...]:
@@ -200,10 +210,11 @@ class Demonstrations:
         return self.take(~is_held_out), self.take(is_held_out)
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        """Some rows, in order. Those of one episode must be consecutive."""
-        rows = np.arange(len(self))[rows]
+        """A copy of some rows, in order. Those of one episode must be consecutive."""
+        rows = self._positions(rows)
         kept, episodes = np.unique(self.episodes[rows], return_inverse=True)
-        has_end = np.isin(self.last_rows[kept], rows)
+        has_end = np.zeros(len(kept), bool)
+        has_end[episodes[rows == self.last_rows[kept][episodes]]] = True
         columns = ["observations", "actions", "terminated", "truncated", "rewards"]
         columns += ["source_rows", "timestamps"]
         return replace(
@@ -227,6 +238,30 @@ class Demonstrations:
         terminated[taken.last_rows] = self.terminated[old_lasts]
         truncated[taken.last_rows] = self.truncated[old_lasts]
         return replace(taken, terminated=terminated, truncated=truncated)
+
+    def bounds_within(self, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The episodes that have a kept row, and the first and the last such row of each."""
+        kept = np.flatnonzero(is_kept)
+        starts, stops = np.searchsorted(kept, [self.first_rows, self.last_rows + 1])
+        episodes = np.flatnonzero(starts < stops)
+        return episodes, kept[starts[episodes]], kept[stops[episodes] - 1]
+
+    def _positions(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The numbers of the rows that a slice, a mask or a list picks, as a new array."""
+        if isinstance(rows, slice):
+            return np.arange(*rows.indices(len(self)))
+        self.terminated[rows]  # NumPy's own refusal of a row that is not there.
+        picked = np.asarray(rows)
+        return np.flatnonzero(picked) if picked.dtype == bool else picked.astype(int) % len(self)
+
+    def _find_bounds(self) -> None:
+        episodes = self.episodes
+        firsts = np.append(0, np.flatnonzero(episodes[1:] != episodes[:-1]) + 1)
+        if (episodes[firsts] != np.arange(len(firsts))).any():
+            raise UsnError("episodes must count from 0 and rise by one, in row order.")
+        lasts = np.append(firsts[1:], len(self)) - 1
+        firsts.flags.writeable = lasts.flags.writeable = False  # Every caller gets these arrays.
+        vars(self).update(first_rows=firsts, last_rows=lasts)
 
     def _settle_descriptions(self) -> None:
         """`dataclasses.replace` hands on descriptions that its new arrays may have outdated."""
@@ -308,12 +343,12 @@ class Demonstrations:
             )
 
     def _check_episodes(self) -> None:
-        rises = np.diff(self.episodes)
-        if self.episodes[0] != 0 or ((rises != 0) & (rises != 1)).any():
-            raise UsnError("episodes must count from 0 and rise by one, in row order.")
-        early = np.flatnonzero((self.terminated | self.truncated)[:-1] & (rises == 0))
-        if early.size:
-            raise UsnError(f"row {early[0]} has an end flag but is not its episode's last step.")
+        is_early = self.terminated | self.truncated
+        is_early[self.last_rows] = False
+        if is_early.any():
+            raise UsnError(
+                f"row {is_early.argmax()} has an end flag but is not its episode's last step."
+            )
         n_episodes = self.n_episodes
         for episode, observation in self.final_observations.items():
             if not 0 <= episode < n_episodes:
@@ -326,6 +361,7 @@ class Demonstrations:
 
 
 def _check_finite(values: np.ndarray, noun: str) -> None:
-    is_finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
-    if not is_finite.all():
-        raise UsnError(f"row {is_finite.argmin()} has a NaN or infinite {noun}.")
+    for rows in row_blocks(values.shape):
+        if not (is_finite := np.isfinite(values[rows])).all():
+            row = rows.start + is_finite.reshape(len(is_finite), -1).all(axis=1).argmin()
+            raise UsnError(f"row {row} has a NaN or infinite {noun}.")
