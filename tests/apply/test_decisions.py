@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.apply.audits import run
+from tests.apply.audits import continuous_audit, run
 from tests.audit import arm
 from tests.audit.walker import walk, with_noise
 from usn import UsnError, apply_audit
 from usn.audit import audit_labels
+from usn.demonstrations import write_demonstrations
 from usn.noise import add_fault
 
 CHANNELS = [f"action_{joint}" for joint in arm.JOINTS]
@@ -160,3 +161,20 @@ def test_a_reviews_corrections_inflate_neither_the_noise_rate_nor_the_faults():
     assert second.estimated_noise_rate == pytest.approx(first.estimated_noise_rate, abs=0.02)
     assert len(second.faults) < 1.2 * len(first.faults) + len(own)
     assert (second.relabelled.actions[own.index] == own["action"]).all()
+
+
+def test_faults_that_r_saved_or_a_person_retyped_mean_the_same():
+    save_log("log.csv")
+    continuous_audit("log.csv", [("idle", False, (0, 0, 2)), ("offset", True, {(9, 0): 5})])
+    faults = pd.read_csv("audit/faults.csv")
+    faults.assign(kind=faults["kind"].str.title()).to_csv("audit/faults.csv", na_rep="NA")
+    summary = apply_audit("audit", "fixed.csv", trim_idle=True).summary()
+    assert (summary["changed"], summary["trimmed_steps"]) == (1, 2)
+
+
+def test_a_second_table_of_whole_actions_does_not_replace_the_first():
+    write_demonstrations(arm.record(12, 60), "log.parquet")
+    for number in (1, 2):
+        Path(f"{number}.csv").write_text(f'episode,step,action\n{number},0,"[1, 2, 3]"\n')
+    said = run("audit log.parquet --out b --trusted 1.csv --trusted 2.csv --json").stdout
+    assert json.loads(said)["extra_information"] == "2 trusted rows"

@@ -249,3 +249,45 @@ def test_a_video_with_a_rate_of_its_own_is_cut_by_time():
     write_video(source / video, 20 + 10 * np.arange(18), fps=30)
     shades = shades_of(copy_of(source, trim_idle=True) / video)
     assert shades == pytest.approx(20 + 10 * np.arange(6, 15), abs=4)
+
+
+def test_a_video_is_cut_by_the_rows_own_times_where_the_rate_is_the_cameras():
+    source = save_lerobot(arm(WRONG), "arm", real_videos=True)
+    data = source / "data/chunk-000/episode_000000.parquet"
+    pd.read_parquet(data).assign(timestamp=7 + np.arange(6) / 2).to_parquet(data)
+    video = f"videos/chunk-000/{CAMERA}/episode_000000.mp4"
+    write_video(source / video, 20 + 7 * np.arange(30))
+    shades = shades_of(copy_of(source, trim_idle=True) / video)
+    assert shades == pytest.approx(20 + 7 * np.arange(10, 25), abs=3)
+
+
+def test_a_camera_that_is_listed_by_the_type_of_its_pixels_has_its_videos_cut():
+    source = save_lerobot(arm(WRONG), "arm", real_videos=True)
+    edit_json(source / "meta/info.json", lambda own: own["features"][CAMERA].update(dtype="uint8"))
+    assert not continuous_audit(source, FAULTS).contradictions
+    fixed = apply_audit("audit", "fixed", **BOTH).output
+    videos = [shades_of(video) for video in sorted(fixed.rglob("*.mp4"))]
+    assert videos == [pytest.approx(own["shade"], abs=4) for own in arm(kept=KEPT)]
+
+
+def test_metadata_that_is_still_wrong_in_the_copy_is_named():
+    source = save_lerobot(arm(WRONG), "arm")
+    edit_json(source / "meta/info.json", lambda own: own["features"]["action"].update(shape=[5]))
+    continuous_audit(source, FAULTS)
+    (note,) = apply_audit("audit", "fixed").notes
+    assert note.startswith("The copy's metadata is still wrong: info.json gives 'action' the shape")
+
+
+def test_a_shortened_version_3_copy_says_which_lerobot_can_stream_it():
+    continuous_audit(save_lerobot(arm(WRONG), "arm", "v3.0"), FAULTS)
+    assert "0.7.1 or later" in apply_audit("audit", "fixed", drop_episodes=[1]).notes[0]
+
+
+def test_one_name_allows_a_folder_of_unknown_files():
+    (folder := save_lerobot(arm(WRONG), "arm") / "embeddings").mkdir()
+    for name in ("a.npy", "b.npy"):
+        np.save(folder / name, np.zeros(15))
+    continuous_audit("arm", FAULTS)
+    with pytest.raises(UsnError, match=r"--keep-stale embeddings\. "):
+        apply_audit("audit", "fixed", drop_episodes=[1])
+    apply_audit("audit", "fixed", drop_episodes=[1], keep_stale=["embeddings"])

@@ -13,8 +13,18 @@ import zarr
 from tests.apply import loggers
 from tests.apply.audits import audit, continuous_audit
 from tests.apply.loggers import contents, steps
-from tests.apply.test_robots import COPIES, FAULTS, WRONG
-from tests.formats.robots import ACTIONS, arm, save_robomimic, save_zarr, shades_of, write_video
+from tests.apply.test_robots import COPIES, FAULTS, NOT_IDLE, WRONG
+from tests.formats.robots import (
+    ACTIONS,
+    EPISODES,
+    LENGTHS,
+    STATES,
+    arm,
+    save_robomimic,
+    save_zarr,
+    shades_of,
+    write_video,
+)
 from usn import UsnError, apply_audit
 
 BOTH, KEPT = COPIES["both"]
@@ -173,3 +183,21 @@ def test_a_video_beside_a_trimmed_table_stops_the_copy():
         apply_audit("audit", "fixed", trim_idle=True)
     fixed = apply_audit("audit", "fixed", drop_episodes=["run1.csv"]).output
     assert sorted(path.name for path in fixed.glob("*.mp4")) == ["run0.mp4", "run2.mp4"]
+
+
+def trimmed_table(**columns):
+    table = pd.DataFrame({"episode": EPISODES, "obs": list(STATES), "action": list(WRONG)})
+    table.assign(**columns).to_parquet("log.parquet")
+    continuous_audit("log.parquet", FAULTS)
+    return pd.read_parquet(apply_audit("audit", "fixed.parquet", trim_idle=True).output)
+
+
+def test_a_success_on_every_step_is_the_episodes_and_does_not_stop_a_trim():
+    fixed = trimmed_table(success=(EPISODES == 0) | (np.arange(15) == 10), serial=np.arange(15))
+    assert fixed["serial"].tolist() == sorted([*np.flatnonzero(NOT_IDLE), 10])
+
+
+def test_a_column_that_repeats_the_episodes_length_follows_a_trim():
+    fixed = trimmed_table(num_steps=np.repeat(LENGTHS, LENGTHS), length=6.0)
+    assert fixed["num_steps"].tolist() == [3] * 3 + [4] * 8
+    assert set(fixed["length"]) == {6}

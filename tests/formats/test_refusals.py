@@ -41,7 +41,7 @@ def test_an_archive_is_refused_on_the_size_that_it_declares(tmp_path):
     header = {"descr": "<f4", "fortran_order": False, "shape": (5, 10**12)}
     with zipfile.ZipFile(tmp_path / "demos.npz", "a") as file, file.open("obs.npy", "w") as member:
         np.lib.format.write_array_header_1_0(member, header)
-    with pytest.raises(UsnError, match=r"'obs' .* past the limit of 4 GiB"):
+    with pytest.raises(UsnError, match=r"'obs' .* past the limit of 8 GiB"):
         import_demonstrations(tmp_path / "demos.npz")
 
 

@@ -229,16 +229,6 @@ class Demonstrations:
             source_episodes=None if self.source_episodes is None else self.source_episodes[kept],
         )
 
-    def trimmed(self, is_kept: np.ndarray) -> Self:
-        """As `take`, but an episode that loses its last steps still ends as it did."""
-        if is_kept.all():
-            return self
-        taken, old_lasts = self.take(is_kept), self.last_rows[np.unique(self.episodes[is_kept])]
-        terminated, truncated = np.zeros((2, len(taken)), bool)
-        terminated[taken.last_rows] = self.terminated[old_lasts]
-        truncated[taken.last_rows] = self.truncated[old_lasts]
-        return replace(taken, terminated=terminated, truncated=truncated)
-
     def bounds_within(self, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The episodes that have a kept row, and the first and the last such row of each."""
         kept = np.flatnonzero(is_kept)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from usn.data.parquet import as_lists
 from usn.errors import UsnError
 from usn.formats import rllib
 from usn.formats.cells import common_width
@@ -18,6 +18,7 @@ from usn.formats.names import find_roles
 from usn.formats.source import (
     PICKLE_CURE,
     BadCell,
+    Loader,
     NoRows,
     Reading,
     Source,
@@ -26,19 +27,6 @@ from usn.formats.source import (
 )
 
 ColumnLoader = Callable[[], pa.Array]
-
-
-def parquet_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, ColumnLoader]:
-    footers = [pq.read_metadata(file) for file in files]
-    check_rows(sum(footer.num_rows for footer in footers))
-
-    @cache
-    def load(name: str) -> pa.Array:
-        budget.spend(name, sum(unpacked_size(footer, name) for footer in footers))
-        opened = (pq.ParquetFile(file, page_checksum_verification=True) for file in files)
-        return _concatenate([file.read([name]) for file in opened], name)
-
-    return _flatten_structs(pq.read_schema(files[0]), load)
 
 
 def arrow_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, ColumnLoader]:
@@ -57,34 +45,19 @@ def arrow_columns(files: Sequence[Path], budget: SizeBudget) -> dict[str, Column
                 batches.append(batch)
             tables.append(pa.Table.from_batches(batches, reader.schema))
     check_rows(sum(map(len, tables)))
-    return _flatten_structs(tables[0].schema, cache(partial(_concatenate, tables)))
-
-
-def unpacked_size(footer: pq.FileMetaData, name: str) -> int:
-    """The bytes that one column will take in memory, going by the file's footer."""
-    size = 0
-    for leaf in range(footer.num_columns):
-        column = footer.schema.column(leaf)
-        if column.path != name and not column.path.startswith(f"{name}."):
-            continue
-        item_size = 4 if column.physical_type in ("FLOAT", "INT32") else 8
-        if column.converted_type == "UINT_8":
-            item_size = 1
-        for group in range(footer.num_row_groups):
-            chunk = footer.row_group(group).column(leaf)
-            size += max(chunk.num_values * item_size, chunk.total_uncompressed_size)
-    return size
+    return flatten_structs(tables[0].schema, cache(partial(concatenate, tables)))
 
 
 def table_source(
     layout: str,
-    columns: Mapping[str, ColumnLoader],
+    fields: Mapping[str, Loader],
     reading: Reading,
     place: Callable[[int], str] = count_from_zero,
 ) -> Source:
     """Offer a table's columns as fields, with one row per step."""
-    roles = find_roles(list(columns), reading)
-    flat = Source(layout, {n: partial(_load, c) for n, c in columns.items()}, place=place)
+    roles = find_roles(list(fields), reading)
+    columns = {name: partial(_load_arrow, field) for name, field in fields.items()}
+    flat = Source(layout, {n: partial(_load, c) for n, c in fields.items()}, place=place)
     if "action" not in roles or "observation" not in roles:
         return flat
     if not len(actions := columns[roles["action"][0]]()):
@@ -145,6 +118,11 @@ def to_numpy(column: pa.Array) -> np.ndarray:
     return column.to_numpy(zero_copy_only=False)
 
 
+def is_filled(column: pa.Array) -> bool:
+    """Whether none of its lists, at any depth, is null or empty."""
+    return (own := _lengths(column)) is None or (bool(own.all()) and is_filled(column.flatten()))
+
+
 def holds_numbers(kind: pa.DataType) -> bool:
     leaf = _leaf(kind)
     return pa.types.is_integer(leaf) or pa.types.is_floating(leaf) or pa.types.is_boolean(leaf)
@@ -170,8 +148,12 @@ def _stack_lists(column: pa.Array) -> np.ndarray:
     return padded
 
 
-def _load(column: ColumnLoader) -> np.ndarray:
-    return to_numpy(column())
+def _load(field: Loader) -> np.ndarray:
+    return values if isinstance(values := field(), np.ndarray) else to_numpy(values)
+
+
+def _load_arrow(field: Loader) -> pa.Array:
+    return as_lists(values) if isinstance(values := field(), np.ndarray) else values
 
 
 def _load_steps(column: ColumnLoader) -> np.ndarray:
@@ -208,12 +190,12 @@ def _rows_are_episodes(actions: pa.Array, observations: pa.Array) -> bool:
     return bool(len(n_actions) == 1 or len(np.unique(n_actions[n_actions > 0])) > 1)
 
 
-def _concatenate(tables: Sequence[pa.Table], name: str) -> pa.Array:
+def concatenate(tables: Sequence[pa.Table], name: str) -> pa.Array:
     parts = [table.select([name]) for table in tables]
     return pa.concat_tables(parts, promote_options="permissive")[name].combine_chunks()
 
 
-def _flatten_structs(schema: pa.Schema, load: Callable[[str], pa.Array]) -> dict[str, ColumnLoader]:
+def flatten_structs(schema: pa.Schema, load: Callable[[str], pa.Array]) -> dict[str, ColumnLoader]:
     """Loaders by name, with a struct's members as 'parent.member'."""
 
     def leaves(field: pa.Field, *parents: str) -> Iterator[tuple[str, ...]]:

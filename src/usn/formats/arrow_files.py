@@ -1,8 +1,8 @@
 """Parquet and Arrow files. A copy keeps their schema, metadata and compression."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +10,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from usn.formats.arrow_columns import (
-    arrow_columns,
-    holds_numbers,
-    parquet_columns,
-    table_source,
-    to_numpy,
-)
+from usn.data.parquet import as_lists
+from usn.formats.arrow_columns import arrow_columns, holds_numbers, table_source, to_numpy
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
 from usn.formats.files import start_of
+from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import Source
 from usn.formats.spelling import respell
+from usn.runtime.blocks import rows_at_once, with_progress
 
 Change = Callable[[pa.Table], pa.Table]
 
 _CODEC_NAMES = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
+LARGEST_ROW_GROUP = 2**20  # One is held in memory while it is written.
 
 
 class Arrow(Format):
@@ -35,21 +33,41 @@ class Arrow(Format):
         return start_of(path).startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"))
 
     def read(self) -> Source:
-        is_parquet = start_of(self.path).startswith(b"PAR1")
-        columns = (parquet_columns if is_parquet else arrow_columns)(
-            self.paths, self.reading.budget
-        )
-        layout = "a Parquet table" if is_parquet else "an Arrow table"
-        return table_source(layout, columns, self.reading)
+        if start_of(self.path).startswith(b"PAR1"):
+            fields = ParquetFiles(self.paths, self.reading.budget).fields()
+            return table_source("a Parquet table", fields, self.reading)
+        columns = arrow_columns(self.paths, self.reading.budget)
+        return table_source("an Arrow table", columns, self.reading)
 
     def write(self, edit: Edit, copy: Copy) -> None:
-        rewrite_table(self.path, copy.target(self.path), partial(edited_table, edit=edit))
+        path, target = self.path, copy.target(self.path)
+        is_flat_parquet = edit.lengths is None and start_of(path).startswith(b"PAR1")
+        if is_flat_parquet and pq.read_metadata(path).num_rows == len(edit.kept):
+            rewrite_rows(path, target, lambda table, rows: edited_table(table, edit.part(rows)))
+        else:
+            rewrite_table(path, target, partial(edited_table, edit=edit))
+
+
+def rewrite_rows(
+    path: Path, target: Path, change: Callable[[pa.Table, slice], pa.Table], grouped_by: str = ""
+) -> None:
+    """As `rewrite_table`, of a Parquet file in blocks. `change` is told which rows it has."""
+
+    def changed(tables: Iterable[pa.Table], start: int = 0) -> Iterator[pa.Table]:
+        for table in tables:
+            yield change(table, slice(start, start := start + len(table)))
+
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        tables = with_progress(f"Writing {path.name}", _blocks(file), file.metadata.num_rows)
+        _write_parquet(changed(tables), target, file.metadata, grouped_by)
 
 
 def rewrite_table(path: Path, target: Path, change: Change, grouped_by: str = "") -> None:
     """With `grouped_by`, each run of a value in that column is a Parquet row group."""
     if (start := start_of(path)).startswith(b"PAR1"):
-        _rewrite_parquet(path, target, change, grouped_by)
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            table = change(pa.concat_tables(_blocks(file)))
+            _write_parquet([table], target, file.metadata, grouped_by)
         return
     is_stream = not start.startswith(b"ARROW1")
     with pa.OSFile(str(path)) as file:
@@ -85,28 +103,52 @@ def edited_table(table: pa.Table, edit: Edit) -> pa.Table:
     return table.filter([bool(part.kept.any()) or not part.drops for part in parts])
 
 
-def _rewrite_parquet(path: Path, target: Path, change: Change, grouped_by: str) -> None:
-    with pq.ParquetFile(path) as file:
-        footer, numbers = file.metadata, range(file.num_row_groups)
-        table = change(pa.concat_tables(map(file.read_row_group, numbers)))
-    first = footer.row_group(0)
-    chunks = [first.column(at) for at in range(first.num_columns)]
-    starts = np.arange(0, len(table), max(footer.row_group(n).num_rows for n in numbers))
-    if grouped_by in table.column_names:
-        starts = np.flatnonzero(
-            np.diff(to_numpy(table[grouped_by].combine_chunks()).ravel(), prepend=-1)
-        )
+def _blocks(file: pq.ParquetFile) -> Iterator[pa.Table]:
+    """Group by group, since Arrow cannot read a nested dictionary across two."""
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    n_bytes = sum(group.total_byte_size for group in groups)
+    size = rows_at_once([max(len(file.schema), n_bytes // (4 * max(file.metadata.num_rows, 1)))])
+    batches, n_rows, schema = list[pa.RecordBatch](), 0, file.schema_arrow
+    for number in range(len(groups)):
+        for batch in file.iter_batches(size, row_groups=[number], use_threads=False):
+            if n_rows >= size:
+                yield pa.Table.from_batches(batches, schema)
+                batches, n_rows = [], 0
+            batches.append(batch)
+            n_rows += len(batch)
+    yield pa.Table.from_batches(batches, schema)
+
+
+def _write_parquet(
+    tables: Iterable[pa.Table], target: Path, footer: pq.FileMetaData, grouped_by: str
+) -> None:
+    groups = list(map(footer.row_group, range(footer.num_row_groups)))
+    chunks = [groups[0].column(at) for at in range(groups[0].num_columns)]
+    size = min(max(1, *(group.num_rows for group in groups)), LARGEST_ROW_GROUP)
+    first = next(tables := iter(tables))
+    waiting = first[:0]
     with pq.ParquetWriter(
         target,
-        table.schema,
+        first.schema,
         version=footer.format_version if footer.format_version == "1.0" else "2.6",
         compression=_CODEC_NAMES.get(chunks[0].compression, chunks[0].compression),
         use_deprecated_int96_timestamps=any(chunk.physical_type == "INT96" for chunk in chunks),
         use_compliant_nested_type=False,  # which keeps the names that the lists' items have
         write_page_checksum=True,
     ) as writer:
-        for start, stop in pairwise([*starts.tolist(), len(table)]):
-            writer.write_table(table[start:stop], stop - start)
+        for table in chain([first], tables):
+            waiting = pa.concat_tables([waiting, table])
+            starts = np.arange(0, len(waiting), size)
+            if grouped_by in waiting.column_names:
+                numbers = to_numpy(waiting[grouped_by].combine_chunks()).ravel()
+                starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+            for start, stop in pairwise(starts.tolist()):
+                writer.write_table(waiting[start:stop], stop - start)
+            waiting = waiting[
+                starts.max(initial=0) :
+            ]  # The next table may continue its last group.
+        if len(waiting):
+            writer.write_table(waiting, len(waiting))
 
 
 def _position(names: list[str], title: str) -> int:
@@ -122,10 +164,8 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
         return pa.StructArray.from_arrays(members, fields=fields, mask=column.is_null())
     rows, values = edit.changes[title]
     if isinstance(values, np.ndarray) and holds_numbers(column.type) and edit.lengths is None:
-        new = pa.array(values.ravel())
-        for size in reversed(np.shape(column[rows[0]].as_py())):
-            new = pa.FixedSizeListArray.from_arrays(new, size)
-        return _with_rows(pa.chunked_array([column]), rows, new.cast(column.type)).combine_chunks()
+        new = as_lists(values.reshape(len(rows), *np.shape(column[rows[0]].as_py())))
+        return with_rows(pa.chunked_array([column]), rows, new.cast(column.type)).combine_chunks()
     cells: dict[int, Any] = {}
     for (row, *steps), value in edit.cells(title):
         cell = cells[row] if row in cells else column[row].as_py()
@@ -136,10 +176,10 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
 
 
 def _replaced(column: pa.ChunkedArray, cells: dict[int, Any]) -> pa.ChunkedArray:
-    return _with_rows(column, np.array(list(cells)), pa.array(list(cells.values()), column.type))
+    return with_rows(column, np.array(list(cells)), pa.array(list(cells.values()), column.type))
 
 
-def _with_rows(column: pa.ChunkedArray, rows: np.ndarray, new: pa.Array) -> pa.ChunkedArray:
+def with_rows(column: pa.ChunkedArray, rows: np.ndarray, new: pa.Array) -> pa.ChunkedArray:
     positions = np.arange(len(column))
     positions[rows] = len(column) + np.arange(len(rows))
     return pa.chunked_array([*column.chunks, new]).take(positions)

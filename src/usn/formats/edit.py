@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -58,7 +59,7 @@ class Edit:
     notes: list[str]
     rejected: Sequence[str] = ()
 
-    @property
+    @cached_property
     def drops(self) -> bool:
         return not self.kept.all()
 
@@ -66,11 +67,11 @@ class Edit:
     def is_empty(self) -> bool:
         return not self.drops and not self.changes
 
-    @property
+    @cached_property
     def trims(self) -> bool:
         """Whether an episode loses only some of its rows."""
         episodes = self.groupings[-1]
-        return bool(np.intersect1d(episodes[self.kept], episodes[~self.kept]).size)
+        return bool((np.isin(episodes, np.unique(episodes[~self.kept])) & self.kept).any())
 
     def mends(self, contradiction: str) -> bool:
         return not any(message.endswith(contradiction) for message in self.rejected)
@@ -83,19 +84,21 @@ class Edit:
     def parts(self, lengths: np.ndarray | list[int]) -> Iterator[Self]:
         """For consecutive runs of rows, such as files or episodes."""
         for stop, length in zip(np.cumsum(lengths), lengths, strict=True):
-            rows = slice(stop - length, stop)
-            changes = {}
-            for title, cells in self.changes.items():
-                own = slice(*np.searchsorted(cells.rows, [rows.start, stop]))
-                if own.start < own.stop:
-                    changes[title] = Cells(cells.rows[own] - rows.start, cells.values[own])
-            yield replace(
-                self,
-                changes=changes,
-                kept=self.kept[rows],
-                groupings=tuple(numbers[rows] for numbers in self.groupings),
-                lengths=None,
-            )
+            yield self.part(slice(stop - length, stop))
+
+    def part(self, rows: slice) -> Self:
+        changes = {}
+        for title, cells in self.changes.items():
+            own = slice(*np.searchsorted(cells.rows, [rows.start, rows.stop]))
+            if own.start < own.stop:
+                changes[title] = Cells(cells.rows[own] - rows.start, cells.values[own])
+        return replace(
+            self,
+            changes=changes,
+            kept=self.kept[rows],
+            groupings=tuple(numbers[rows] for numbers in self.groupings),
+            lengths=None,
+        )
 
     def retitled(self, own_title: Callable[[str], str | None]) -> Self:
         """For a file that has other titles, or only some of the fields."""

@@ -8,8 +8,8 @@ import numpy as np
 from usn.errors import UsnError
 
 GIB = 2**30
-MAX_ROWS = 20_000_000
-MAX_ARRAY_BYTES = 4 * GIB
+MAX_ROWS = 50_000_000
+MAX_ARRAY_BYTES = 8 * GIB
 MAX_TEXT_BYTES = 1 * GIB
 
 CURE = "Import a part of the recordings."

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import is_object_dtype
 
+from usn.data.parquet import as_lists
 from usn.errors import UsnError
 from usn.formats.arrow_columns import table_source, to_numpy
 from usn.formats.arrow_files import edited_table
@@ -120,16 +121,15 @@ def _is_array(values: Any) -> bool:
 
 
 def _load(values: Any) -> np.ndarray:
-    return np.asarray(values) if _is_array(values) else to_numpy(_to_arrow(values))
+    """Read-only, so that the demonstrations get a copy of the caller's own array."""
+    array = np.asarray(values).view() if _is_array(values) else to_numpy(_to_arrow(values))
+    array.flags.writeable = False
+    return array
 
 
 def _to_arrow(values: Any) -> pa.Array:
     if _is_array(values):
-        array = np.atleast_1d(values)
-        column = pa.array(array.ravel())
-        for size in reversed(array.shape[1:]):
-            column = pa.FixedSizeListArray.from_arrays(column, size)
-        return column
+        return as_lists(np.atleast_1d(values))
     if not _is_sequence(values):
         values = [values]
     elif isinstance(getattr(getattr(values, "dtype", None), "categories", None), pd.IntervalIndex):

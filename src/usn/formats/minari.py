@@ -11,13 +11,14 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from usn.errors import UsnError
-from usn.formats.arrow_columns import ColumnLoader, arrow_columns, parquet_columns, to_numpy
+from usn.formats.arrow_columns import ColumnLoader, arrow_columns, to_numpy
 from usn.formats.arrow_files import edited_table, rewrite_table
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import RENUMBERED, Edit, Unwritable
 from usn.formats.hdf5.editing import reward_totals
 from usn.formats.hdf5.layout import Hdf5
+from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import Loader, Reading, Source, quote, read_text
 from usn.spaces import structure
 
@@ -134,8 +135,9 @@ def _episodes(folder: Path) -> list[Path]:
 
 
 def _columns(files: list[Path], reading: Reading) -> dict[str, ColumnLoader]:
-    read_columns = parquet_columns if files[0].suffix == ".parquet" else arrow_columns
-    return read_columns(files, reading.budget)
+    if files[0].suffix == ".parquet":
+        return ParquetFiles(files, reading.budget).columns()
+    return arrow_columns(files, reading.budget)
 
 
 def _own_id(folder: Path, name: str) -> str:

@@ -3,33 +3,28 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from usn.data.parquet import METADATA_KEY, as_lists, read_demonstrations
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.formats.arrow_columns import unpacked_size
-from usn.formats.arrow_files import rewrite_table
+from usn.formats.arrow_files import rewrite_rows
 from usn.formats.copy import Copy
 from usn.formats.edit import Unwritable
 from usn.formats.interpret.actions import NAMES_OPTION, Declared
-from usn.formats.limits import SizeBudget, check_rows
+from usn.formats.limits import SizeBudget
+from usn.formats.parquet_files import ParquetFiles
 from usn.spaces.actions import NO_LABEL
 
 
 def read_native(paths: Sequence[Path], names: Sequence[str]) -> Demonstrations:
-    budget, footers = SizeBudget(), [pq.read_metadata(path) for path in paths]
-    check_rows(sum(footer.num_rows for footer in footers))
-    parts = []
-    for path, footer in zip(paths, footers, strict=True):
-        for name in pq.read_schema(path).names:
-            budget.spend(name, unpacked_size(footer, name))
+    files, parts = ParquetFiles(paths, SizeBudget()), []
+    files.spend(files.schema.names)
+    for path in paths:
         with path.open("rb") as file:
             parts.append(read_demonstrations(file))
     return parts[0] if len(parts) == 1 else _joined(parts, names)
@@ -142,15 +137,16 @@ def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations
 
 def write_native(
     paths: Sequence[Path], read: Demonstrations, labels: np.ndarray, is_kept: np.ndarray, copy: Copy
-) -> None:
-    """Give the files that were `read` these labels, and only the kept steps."""
+) -> list[str]:
+    """Give the files that were `read` these labels, and only the kept steps. Returns notes."""
     start = 0
     for path in paths:
-        own = read_demonstrations(path)
+        # The options may have numbered discrete actions another way.
+        own = read if len(paths) == 1 and read.is_continuous else read_demonstrations(path)
         steps, start = slice(start, start + len(own)), start + len(own)
         new = labels[steps]
         if not own.is_continuous:
-            if (own.actions != read.actions[steps]).any():  # The options numbered them another way.
+            if (own.actions != read.actions[steps]).any():
                 new = own.action_space.labels(read.action_space.values[new])
             if (new == NO_LABEL).any() or new.max() >= own.n_actions:
                 raise Unwritable(f"{path.name} has no label for one of the new actions.")
@@ -158,29 +154,35 @@ def write_native(
         if not is_kept[steps].any():
             copy.leave_out(path)
         elif (new != own.actions).any() or not is_kept[steps].all():
-            change = partial(_own_table, own=own, labels=new, is_kept=is_kept[steps])
-            rewrite_table(path, copy.target(path), change)
+            _write_own(path, copy.target(path), own, new, is_kept[steps])
+    return []
 
 
-def _own_table(
-    table: pa.Table, own: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
-) -> pa.Table:
+def _write_own(
+    path: Path, target: Path, own: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
+) -> None:
     """Through Arrow, so that columns which a person has added stay."""
-    n_changed = int((own.actions != labels)[is_kept].reshape(is_kept.sum(), -1).any(axis=1).sum())
-    new, table = replace(own, actions=labels).trimmed(is_kept), table.filter(is_kept)
-    columns = {
-        "action": as_lists(new.actions) if new.is_continuous else new.actions,
-        "episode": new.episodes,
-        "step": new.steps,
-        "terminated": new.terminated,
-        "truncated": new.truncated,
-    }
-    for name, values in columns.items():
-        field = table.field(name)
-        table = table.set_column(
-            table.column_names.index(name), field, pa.array(values).cast(field.type)
-        )
-    described = json.loads(table.schema.metadata[METADATA_KEY])
-    described["provenance"]["applied"] = {"changed": n_changed, "dropped": int((~is_kept).sum())}
-    metadata = table.schema.metadata | {METADATA_KEY: json.dumps(described)}
-    return table.replace_schema_metadata(metadata)
+    is_changed = (own.actions != labels).reshape(len(own), -1).any(axis=1)
+    applied = {"changed": int((is_changed & is_kept).sum()), "dropped": int((~is_kept).sum())}
+    staying, firsts, lasts = own.bounds_within(is_kept)
+
+    def change(table: pa.Table, block: slice) -> pa.Table:
+        rows, table = block.start + np.flatnonzero(is_kept[block]), table.filter(is_kept[block])
+        episodes = np.searchsorted(staying, own.episodes[rows])
+        is_last, ends = rows == lasts[episodes], own.last_rows[own.episodes[rows]]
+        columns = {
+            "action": as_lists(labels[rows]),
+            "episode": episodes,
+            "step": rows - firsts[episodes],
+            "terminated": is_last & own.terminated[ends],
+            "truncated": is_last & own.truncated[ends],
+        }
+        for name, values in columns.items():
+            at = table.column_names.index(name)
+            table = table.set_column(at, table.field(at), pa.array(values).cast(table[at].type))
+        described = json.loads(table.schema.metadata[METADATA_KEY])
+        described["provenance"]["applied"] = applied
+        metadata = table.schema.metadata | {METADATA_KEY: json.dumps(described)}
+        return table.replace_schema_metadata(metadata)
+
+    rewrite_rows(path, target, change)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,7 +19,7 @@ from usn.formats.source import count, quote
 from usn.repair.audit_folder import RELABELLED, RESULTS
 from usn.repair.audited_source import find_recordings
 from usn.repair.change_record import DROPPED, TRIMMED, is_change_record, list_changes
-from usn.repair.copying import Wishes, write_copy
+from usn.repair.copying import Wishes, plan_copy, write_copy
 from usn.repair.decisions import Decisions, choose_files, read_decisions
 from usn.repair.episodes import EpisodeIds
 from usn.repair.outputs import PARQUET, check_output, remember_copy
@@ -95,7 +95,7 @@ def apply_audit(
     with ExitStack() as cleanup:
         is_frame = isinstance(source, pd.DataFrame)
         named = [_saved(source, out, cleanup)] if is_frame else list(map(Path, _listed(source)))
-        recordings, others = find_recordings(folder, named, out, proposals.actions, path_of(format))
+        recordings, others = find_recordings(proposals, named, out, path_of(format))
         paths = list(recordings.paths)
         if not proposals.are_for(recordings.demonstrations):
             raise UsnError(f"{folder} is not an audit of {paths[0]} as it is now. Audit it again.")
@@ -115,11 +115,14 @@ def apply_audit(
         rejected, target = proposals.rejected_claims(decided), out.resolve()
         wishes = Wishes(target.name, rejected, _listed(keep_stale), link_videos)
         try:
-            if ((labels := recordings.storable(repair.labels)) != repair.labels).any():
+            if recordings.make_storable(repair.labels):
                 notes.append("Rounded the new actions to the types that the source keeps them in.")
-            changes = list_changes(recordings, replace(repair, labels=labels), is_dropped, idle)
+            changes = list_changes(recordings, repair, is_dropped, idle)
+            plan = plan_copy(recordings, repair.labels, is_kept, wishes)
+            lost = _lost_actions(recordings, repair.labels, is_kept)
+            del recordings, repair, idle  # The copy needs their room, to be written and read back.
             stage = cleanup.enter_context(staging(target.parent))
-            made, about_copy = write_copy(recordings, labels, is_kept, stage / "new", wishes)
+            made, about_copy = write_copy(plan, stage / "new", wishes)
             # All that needs room comes first, and then the names, which need none.
             listed = cleanup.enter_context(staging(record.parent)) / record.name
             write_table(changes, listed)
@@ -135,7 +138,7 @@ def apply_audit(
             ) from error
         except OSError as error:
             raise UsnError(f"cannot write {out}: {error.strerror}. Choose another path.") from error
-    notes += [*about_copy, *_lost_actions(recordings, labels[is_kept])]
+    notes += [*about_copy, *lost]
     sources = () if is_frame else tuple(paths)
     return Applied(sources, out, record, changes, int(is_kept.sum()), tuple(notes))
 
@@ -158,7 +161,7 @@ def _saved(frame: Any, out: Path, cleanup: ExitStack) -> Path:
 
 def _dropped(names: list[str | int], decided: Decisions, recordings: Recordings) -> np.ndarray:
     recorded, episodes = recordings.demonstrations, list(decided.dropped)
-    ids, files = EpisodeIds(recorded), recordings.files[recorded.first_rows]
+    ids, files = EpisodeIds(recorded), recordings.episode_files
     for name in map(str, names):
         try:
             episodes += ids.whole(name, "", files)
@@ -177,19 +180,21 @@ def _idle(
     if not trims:
         if any(decided.accepted.get(number) for number in proposals.idle.index):
             notes.append("Idle steps are trimmed only with --trim-idle, even if accepted.")
-        return np.full(len(recorded), NO_FAULT)
+        return np.broadcast_to(NO_FAULT, len(recorded))
     faults = proposals.idle_faults(recorded, decided)
     if not (is_idle := faults != NO_FAULT).any():
         notes.append("There are no idle steps to trim.")
-    goes = short_of_rewards(is_idle, recordings.is_rewarded, recorded.episodes)
+    goes = short_of_rewards(is_idle, recordings.is_rewarded, recorded)
     if n_stay := (is_idle & ~goes).sum():
         notes.append(f"Kept {count(n_stay, 'idle step')}, so that no reward or success is lost.")
     return np.where(goes, faults, NO_FAULT)
 
 
-def _lost_actions(recordings: Recordings, labels: np.ndarray) -> list[str]:
+def _lost_actions(recordings: Recordings, labels: np.ndarray, is_kept: np.ndarray) -> list[str]:
     recorded = recordings.demonstrations
-    if recorded.is_continuous or not (gone := np.setdiff1d(recorded.actions, labels).tolist()):
+    if recorded.is_continuous or not (
+        gone := np.setdiff1d(recorded.actions, labels[is_kept]).tolist()
+    ):
         return []
     return [
         f"The copy has no step with {quote([recordings.action_names[n] for n in gone])}. "

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
 from pydantic import BaseModel, Field, ValidationError
 
 from usn.data.origin import Origin
 from usn.errors import UsnError
+from usn.formats.cells import is_missing
 from usn.formats.source import quote
 from usn.repair.tables import read_cells
 
@@ -64,7 +66,8 @@ def read_faults(folder: Path) -> pd.DataFrame:
     for name, kind in FAULT_COLUMNS.items():
         if kind == "string":
             continue
-        own = table[name]
+        # R writes an empty cell as NA.
+        own = table[name].mask(is_missing(pa.array(table[name])), "")
         values = (
             own.str.lower().map(_FLAGS) if kind == "bool" else pd.to_numeric(own, errors="coerce")
         )
@@ -72,8 +75,7 @@ def read_faults(folder: Path) -> pd.DataFrame:
         if kind.lower() == "int64":
             is_bad |= (values % 1 > 0).fillna(False)
         if is_bad.any():
-            raise UsnError(
-                f"'{name}' at {is_bad.idxmax()} is {quote([own[is_bad].iloc[0]])}. Correct it."
-            )
+            cell = quote([table[name][is_bad].iloc[0]])
+            raise UsnError(f"'{name}' at {is_bad.idxmax()} is {cell}. Correct it.")
         table[name] = values.astype(kind)
     return table.reset_index(drop=True)

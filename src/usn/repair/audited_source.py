@@ -13,20 +13,22 @@ from usn.formats.files import digest_of_contents
 from usn.formats.source import natural_key
 from usn.repair.audit_folder import RELABELLED, SOURCE, read_origins
 from usn.repair.outputs import PARQUET, kind_of_name
+from usn.repair.proposals import Proposals
 from usn.repair.recordings import Recordings
 
 
 def find_recordings(
-    folder: Path, named: list[Path], out: Path, labels: np.ndarray, format: str | None
+    proposals: Proposals, named: list[Path], out: Path, format: str | None
 ) -> tuple[Recordings, list[Path]]:
     """What is to be copied to `out`, read as the audit read it; and the audit's other sources."""
+    folder = proposals.folder
     for path in named:
         if not path.exists():
             raise UsnError(f"{path} does not exist.")
     named, origins = sorted(map(whole_path, named), key=natural_key), read_origins(folder)
     if not origins or not origins[-1].paths:
         options = origins[-1].options if origins else Options()
-        return _by_its_steps(folder, named, out, labels, _with_format(options, format)), []
+        return _by_its_steps(proposals, named, out, _with_format(options, format)), []
     origin, paths = _given(origins, named) if named else _found(origins, folder, out)
     recordings = Recordings.read(paths, _with_format(origin.options, format))
     if recordings.demonstrations.steps_digest() != origin.steps:
@@ -89,13 +91,15 @@ def _found(origins: list[Origin], folder: Path, out: Path) -> tuple[Origin, list
 
 
 def _by_its_steps(
-    folder: Path, named: list[Path], out: Path, labels: np.ndarray, options: Options
+    proposals: Proposals, named: list[Path], out: Path, options: Options
 ) -> Recordings:
     """The audit names no file, so the steps themselves have to match."""
-    audited = read_demonstrations(folder / RELABELLED)
+    audited = read_demonstrations((folder := proposals.folder) / RELABELLED)
     if not named and kind_of_name(out) == PARQUET:
         paths = [whole_path(folder / RELABELLED)]
-        recorded = replace(audited, actions=labels.astype(audited.actions.dtype))
+        recorded = replace(
+            audited, actions=proposals.column("action").astype(audited.actions.dtype)
+        )
         return Recordings(paths, Options(), recorded)
     if not named:
         raise UsnError(

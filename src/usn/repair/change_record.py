@@ -24,18 +24,17 @@ def list_changes(
     `idle` has the id of the fault by which a step is trimmed, or NO_FAULT.
     """
     recorded = recordings.demonstrations
-    old, new, setters = (
-        values.reshape(len(recorded), -1)
-        for values in (recorded.actions, repair.labels, repair.faults)
-    )
+    old, new = (values.reshape(len(recorded), -1) for values in (recorded.actions, repair.labels))
     is_trimmed = ~is_dropped & (idle != NO_FAULT)
     is_kept = ~is_dropped & ~is_trimmed
     is_listed = (new != old) & is_kept[:, None]
-    is_listed[:, 0] |= is_trimmed | (is_dropped & (recorded.steps == 0))
+    is_listed[:, 0] |= is_trimmed
+    is_listed[recorded.first_rows, 0] |= is_dropped[recorded.first_rows]
     steps, channels = cells = np.nonzero(is_listed)
 
     is_change, names = is_kept[steps], np.array(recordings.action_names, object)
-    faults = np.select([is_change, is_trimmed[steps]], [setters[cells], idle[steps]], NO_FAULT)
+    setters = repair.faults_at(np.ravel_multi_index(cells, new.shape))
+    faults = np.select([is_change, is_trimmed[steps]], [setters, idle[steps]], NO_FAULT)
     kinds = pd.Series(faults).map(repair.kinds).to_numpy(object)
     table = _places(recordings, steps)
     if recorded.is_continuous:
@@ -57,7 +56,7 @@ def _places(recordings: Recordings, listed: np.ndarray) -> pd.DataFrame:
     recorded, paths = recordings.demonstrations, list(recordings.paths)
     steps, repeats = np.unique(listed, return_inverse=True)
     root = paths[0] if len(paths) == 1 and paths[0].is_dir() else common_folder(paths)
-    files = pd.Series(recordings.files[steps], dtype=object)
+    files = pd.Series(recordings.files_of(steps), dtype=object)
     episodes, ids = recorded.episodes[steps], recorded.source_episodes
     columns = [
         files.map({file: file.relative_to(root).as_posix() for file in files.unique()}),
@@ -65,7 +64,7 @@ def _places(recordings: Recordings, listed: np.ndarray) -> pd.DataFrame:
         recordings.rows[steps],
         episodes if ids is None else ids[episodes],
         episodes,
-        recorded.steps[steps],
+        recorded.steps_at(steps),
     ]
     return (
         pd.DataFrame(dict(zip(_WHERE, columns, strict=True))).take(repeats).reset_index(drop=True)

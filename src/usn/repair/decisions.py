@@ -82,7 +82,7 @@ def read_decisions(
     table, recorded = table.assign(decision=words.to_numpy()), recordings.demonstrations
 
     accepted = _accepted(table[table["decision"].isin([ACCEPT, REJECT])], set(ids))
-    whole = partial(EpisodeIds(recorded).whole, files=recordings.files[recorded.first_rows])
+    whole = partial(EpisodeIds(recorded).whole, files=recordings.episode_files)
     dropped = [n for own in episodes_named(table[table["decision"] == DROP], whole) for n in own]
     # The review page lists a fault's own steps under its id, as trusted rows for a next audit.
     steps = table[(table["action"] != "") & ((table["id"] == "") | (table["decision"] != ""))]

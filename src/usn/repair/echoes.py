@@ -57,7 +57,7 @@ def find_echoes(
     fields: Fields, derived: str, recorded: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
 ) -> Echoes:
     found, rows, own = Echoes(), recorded.source_rows, fields.roles["action"]
-    if rows is None or np.array_equal(labels[is_kept], recorded.actions[is_kept]):
+    if rows is None or not (labels != recorded.actions)[is_kept].any():
         return found
     n_rows = len(fields.load(own[0]))
     for title in fields.source.fields:

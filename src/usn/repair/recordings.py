@@ -1,10 +1,10 @@
 """A source that has been read again, and what new labels mean in its own terms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -27,9 +27,10 @@ from usn.formats.interpret.marks import marked_ends
 from usn.formats.names import normalise
 from usn.formats.native import write_native
 from usn.repair.echoes import Echoes, find_echoes
-from usn.repair.trimming import moved_marks
+from usn.repair.trimming import moved_lengths, moved_marks
 
 _REWARD = re.compile(r"(next_)?(rewards?|(is_)?success)")
+_LENGTH = re.compile(r"(n|num|total)_(steps|frames|samples)|((episode|ep|traj)_)?len(gth)?")
 
 
 @dataclass(frozen=True)
@@ -60,27 +61,41 @@ class Recordings:
         own = self.demonstrations.source_rows
         return np.arange(len(self.demonstrations)) if self.fields is None or own is None else own
 
-    @cached_property
-    def files(self) -> np.ndarray:
-        """The file that holds each step's action."""
+    def files_of(self, steps: np.ndarray) -> np.ndarray:
+        """The file that holds each of these steps' action."""
         if self.fields is None or self.format is None:
             paths = native_paths(list(self.paths))
-            return np.repeat(np.array(paths, object), [pq.read_metadata(p).num_rows for p in paths])
-        return self.format.files_by_row(self.fields.roles["action"][0], self._n_rows)[self.rows]
+            files = np.repeat(
+                np.array(paths, object), [pq.read_metadata(p).num_rows for p in paths]
+            )
+        else:
+            files = self.format.files_by_row(self.fields.roles["action"][0], self._n_rows)
+        return files[self.rows[steps]]
+
+    @cached_property
+    def episode_files(self) -> np.ndarray:
+        return self.files_of(self.demonstrations.first_rows)
 
     @cached_property
     def is_rewarded(self) -> np.ndarray:
         """(N,) whether a step has a reward or marks a success, in any field."""
-        rewards = self.demonstrations.rewards
-        found = np.zeros(len(self.rows), bool) if rewards is None else np.abs(rewards) > 0
+        recorded, rewards = self.demonstrations, self.demonstrations.rewards
+        found = np.zeros(len(recorded), bool) if rewards is None else np.abs(rewards) > 0
+        for title, values in self._numbers_named(_REWARD):
+            is_set = np.nan_to_num(values).reshape(len(values), -1).any(axis=1)[self.rows]
+            if normalise(title).endswith("success"):
+                # On every step it is a label of the episode, which the steps that stay keep.
+                is_set &= ~np.logical_and.reduceat(is_set, recorded.first_rows)[recorded.episodes]
+            found |= is_set
+        return found
+
+    def _numbers_named(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """The fields of such a name that have numbers for each row."""
         for title in self.fields.source.fields if self.fields else ():
-            if self.fields and _REWARD.fullmatch(normalise(title)):
+            if self.fields and pattern.fullmatch(normalise(title)):
                 with suppress(UsnError):
                     if len(values := self.fields.parsed(title)) == self._n_rows:
-                        found |= (
-                            np.nan_to_num(values).reshape(len(values), -1).any(axis=1)[self.rows]
-                        )
-        return found
+                        yield title, values
 
     def place(self, step: int) -> str:
         row = int(self.rows[step])
@@ -99,11 +114,16 @@ class Recordings:
             return list(self.demonstrations.label_names)
         return [v if isinstance(v, str) else f"{v[0]:.15g}" for v in self._written[title]]
 
-    def storable(self, labels: np.ndarray) -> np.ndarray:
-        """Continuous actions as the source's types hold them: rounded, where those are whole."""
+    def make_storable(self, labels: np.ndarray) -> bool:
+        """Round new continuous actions to the source's types, in place. Says whether any moved."""
         if self.fields is None or not self.demonstrations.is_continuous:
-            return labels
-        labels = labels.copy()
+            return False
+        steps = np.flatnonzero((labels != self.demonstrations.actions).any(axis=1))
+        exact = labels[steps]
+        labels[steps] = self._storable(labels[steps])
+        return bool((labels[steps] != exact).any())
+
+    def _storable(self, labels: np.ndarray) -> np.ndarray:
         for title, (channels, kind) in self._channels.items():
             values = labels[:, channels] if kind.kind == "f" else labels[:, channels].round()
             with np.errstate(over="ignore", invalid="ignore"):
@@ -121,24 +141,21 @@ class Recordings:
             return Echoes()
         return find_echoes(self.fields, self.format.derived, self.demonstrations, labels, is_kept)
 
-    def write(
-        self,
-        labels: np.ndarray,
-        is_kept: np.ndarray,
-        echoes: Echoes,
-        rejected: Sequence[str],
-        copy: Copy,
-    ) -> list[str]:
-        """Give the copy these labels, and only the kept steps. Returns notes."""
+    def writer(
+        self, labels: np.ndarray, is_kept: np.ndarray, echoes: Echoes, rejected: Sequence[str]
+    ) -> Callable[[Copy], list[str]]:
+        """A function that gives a copy these labels, and only the kept steps. It returns notes."""
+        recorded = self.demonstrations
         if self.fields is None or self.format is None:
-            write_native(native_paths(list(self.paths)), self.demonstrations, labels, is_kept, copy)
-            return []
-        recorded, divisions = self.demonstrations, self._divisions(self.fields)
+            return partial(write_native, native_paths(list(self.paths)), recorded, labels, is_kept)
+        divisions = self._divisions(self.fields)
         episodes = self._episode_of_each_row(divisions)
-        kept = (episodes < 0) | np.isin(episodes, recorded.episodes[is_kept])
+        stays = np.logical_or.reduceat(is_kept, recorded.first_rows)
+        kept = np.append(stays, True)[episodes]  # The last is for rows of no episode.
         kept[self.rows[~is_kept]] = False
         changes = self._changes(labels, is_kept) | echoes.changes
         changes |= moved_marks(self.fields, recorded, is_kept, episodes)
+        changes |= moved_lengths(self._numbers_named(_LENGTH), recorded, is_kept)
         edit = Edit(
             changes={title: cells for title, cells in changes.items() if len(cells.rows)},
             kept=kept,
@@ -148,8 +165,7 @@ class Recordings:
             notes=[],
             rejected=rejected,
         )
-        self.format.save(edit, copy)
-        return edit.notes
+        return partial(_save, self.format, edit)
 
     def _changes(self, labels: np.ndarray, is_kept: np.ndarray) -> dict[str, Cells]:
         def in_row_order(is_changed: np.ndarray) -> np.ndarray:
@@ -208,11 +224,12 @@ class Recordings:
         """Each way in which the source itself numbers the episodes of its rows."""
         n_rows, source, found = self._n_rows, fields.source, []
         lengths = [length for _, length in source.files] or [n_rows]
-        files = np.repeat(np.arange(len(lengths)), lengths)
+        files = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         if "episode" in fields:
-            ids = pd.Series(cells.written_ids(fields.load(fields.roles["episode"][0])))
+            ids = pd.Series(cells.written_ids(fields.first("episode")), copy=False)
             if len(ids) == n_rows:
-                found.append(pd.factorize(ids.ffill().bfill())[0] + files * n_rows)
+                numbers = pd.factorize(ids.ffill().bfill() if ids.hasnans else ids)[0]
+                found.append(numbers + files * np.int64(n_rows) if source.files else numbers)
         if (ends := marked_ends(fields, n_rows)) is not None:
             found.append(np.cumsum(ends) - ends)
         if (stored := source.episode_lengths) is not None:
@@ -221,8 +238,16 @@ class Recordings:
 
     def _episode_of_each_row(self, divisions: list[np.ndarray]) -> np.ndarray:
         """A row that is no step, such as a final observation, goes with the step before it."""
-        episodes = pd.Series(np.nan, range(self._n_rows))
-        episodes.iloc[self.rows] = self.demonstrations.episodes
+        episodes = np.full(self._n_rows, -1, np.int32)
+        episodes[self.rows] = self.demonstrations.episodes
+        if len(self.rows) == self._n_rows:
+            return episodes
         own = divisions[0] if divisions else np.zeros(self._n_rows, int)
+        known = pd.Series(episodes).where(episodes >= 0)
         # Where the import left out all of an episode, its rows belong to none, and always stay.
-        return episodes.groupby(own).ffill().groupby(own).bfill().fillna(-1).to_numpy(np.int64)
+        return known.groupby(own).ffill().groupby(own).bfill().fillna(-1).to_numpy(np.int32)
+
+
+def _save(format: Format, edit: Edit, copy: Copy) -> list[str]:
+    format.save(edit, copy)
+    return edit.notes

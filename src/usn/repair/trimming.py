@@ -1,9 +1,9 @@
 """Which steps an episode may lose at its ends, and the flags and step numbers that then move."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
@@ -13,26 +13,26 @@ from usn.formats.interpret.fields import Fields
 
 
 def short_of_rewards(
-    is_idle: np.ndarray, is_rewarded: np.ndarray, episodes: np.ndarray
+    is_idle: np.ndarray, is_rewarded: np.ndarray, recorded: Demonstrations
 ) -> np.ndarray:
     """(N,) the idle steps that can go: no reward is between them and their episode's edge."""
-    stays = pd.Series(~is_idle | is_rewarded)
-    before, after = stays.groupby(episodes).cummax(), stays[::-1].groupby(episodes[::-1]).cummax()
-    return ~(before.to_numpy() & after.to_numpy()[::-1])
+    _, firsts, lasts = recorded.bounds_within(~is_idle | is_rewarded)
+    goes = np.ones(len(recorded), bool)
+    for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+        goes[first : last + 1] = False
+    return goes
 
 
 def moved_marks(
     fields: Fields, recorded: Demonstrations, is_kept: np.ndarray, episode_of_row: np.ndarray
 ) -> dict[str, Cells]:
     """By field, the cells that make each trimmed episode start and end as it did."""
-    rows, episodes = recorded.source_rows, recorded.episodes[is_kept]
+    rows = recorded.source_rows
     assert rows is not None
-    numbers, firsts, lengths = np.unique(episodes, return_index=True, return_counts=True)
-    if np.array_equal(lengths, np.bincount(recorded.episodes)[numbers]):
+    numbers, firsts, lasts = recorded.bounds_within(is_kept)
+    if np.array_equal(lasts - firsts + 1, recorded.lengths[numbers]):
         return {}
-    kept = np.flatnonzero(is_kept)
-    starts = recorded.first_rows[numbers], kept[firsts]
-    ends = recorded.last_rows[numbers], kept[firsts + lengths - 1]
+    starts, ends = (recorded.first_rows[numbers], firsts), (recorded.last_rows[numbers], lasts)
     moves = {"episode_start": starts} | dict.fromkeys([*END_FLAGS, "episode_end"], ends)
     changes = {}
     for role, (old, new) in moves.items():
@@ -48,6 +48,21 @@ def moved_marks(
         is_moved[rows[~is_kept]] = False
         renumbered = (steps - n_cut[episode_of_row])[is_moved, None]
         changes[fields.roles["step"][0]] = Cells(np.flatnonzero(is_moved), renumbered)
+    return changes
+
+
+def moved_lengths(
+    columns: Iterable[tuple[str, np.ndarray]], recorded: Demonstrations, is_kept: np.ndarray
+) -> dict[str, Cells]:
+    """The new cells of those of the columns that have their episode's length on every step."""
+    rows, episodes, changes = recorded.source_rows, recorded.episodes, {}
+    assert rows is not None
+    for title, values in columns:
+        if np.array_equal(values[rows].ravel(), recorded.lengths[episodes]):
+            lengths = np.add.reduceat(is_kept, recorded.first_rows, dtype=np.int64)
+            steps = np.flatnonzero(is_kept & (lengths != recorded.lengths)[episodes])
+            steps = steps[np.argsort(rows[steps])]
+            changes[title] = Cells(rows[steps], lengths[episodes[steps], None].astype(float))
     return changes
 
 

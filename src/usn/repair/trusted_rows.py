@@ -69,7 +69,7 @@ def locate_trusted(table: pd.DataFrame, recorded: Demonstrations) -> Trusted:
 
     ids, steps = EpisodeIds(recorded), counts(cells["step"])
     episodes = np.array(episodes_named(cells, ids.one))
-    lengths = np.bincount(recorded.episodes)[episodes]
+    lengths = recorded.lengths[episodes]
     refuse(
         (steps < 0) | (steps >= lengths),
         "step",

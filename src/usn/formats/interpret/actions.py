@@ -81,7 +81,7 @@ def read_actions(fields: Fields, declared: Declared) -> Actions:
     if takes_words and cells.holds_words(first):
         return _titled(_from_names(fields, cells.trimmed(first), declared), titles)
     parts = {title: fields.parsed(title) for title in titles}
-    rows = as_channels(parts)
+    rows = as_channels(fields, parts)
     if reason := _why_continuous(rows, declared):
         return _from_channels(fields, rows, fields.value_names(parts), declared, reason)
     rows = rows.astype(np.float64)

@@ -9,7 +9,7 @@ import numpy as np
 
 from usn.errors import UsnError
 from usn.formats import cells
-from usn.formats.interpret.fields import Fields
+from usn.formats.interpret.fields import Fields, in_order
 from usn.formats.interpret.order import Order
 from usn.formats.names import TIME, normalise, unused
 
@@ -78,10 +78,10 @@ def _seconds(fields: Fields, order: Order, title: str, rows: np.ndarray) -> np.n
         seconds = nanoseconds / 1e9
     else:
         unit = _PER_SECOND.get(normalise(title).rpartition("_")[2], 1.0)
-        seconds = fields.parsed(title).astype(np.float64) / unit
+        seconds = np.divide(fields.parsed(title), unit, dtype=np.float64)
     if seconds.size != len(seconds) or len(seconds) != len(order.files):
         raise UsnError(f"'{title}' is not one time per row. {fields.other_field_cure('timestamp')}")
-    seconds = seconds.ravel()[rows]
+    seconds = in_order(seconds.ravel(), rows)
     if (is_unknown := ~np.isfinite(seconds)).any():
         raise UsnError(
             f"'{title}' at {fields.source.place(int(rows[is_unknown.argmax()]))} is not a time. "

@@ -9,7 +9,7 @@ from gymnasium import Space, spaces
 
 from usn.errors import UsnError
 from usn.formats import cells
-from usn.formats.interpret.fields import Fields, side_by_side
+from usn.formats.interpret.fields import Fields
 from usn.formats.limits import SizeBudget
 from usn.formats.names import STATE_ROLES
 from usn.formats.source import count, natural_key, quote
@@ -52,7 +52,7 @@ class StateColumns:
         if role == "observation":
             self._shapes = {title: part.shape[1:] for title, part in parts.items()}
         with np.errstate(over="ignore"):  # What overflows is infinite, and is reported as that.
-            states = side_by_side(parts, np.float32)
+            states = self.fields.joined(parts, np.float32)
             if sum(size > 1 for size in states.shape[1:]) > 1:
                 if states.dtype == np.uint8:
                     return states

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from usn.errors import UsnError
-from usn.formats.interpret.fields import Fields, side_by_side
+from usn.formats.interpret.fields import Fields
 from usn.formats.source import count
+from usn.runtime.blocks import row_blocks
 from usn.spaces import ActionSpace
 
 # Fractions in so few rows, and of so few kinds, are slips among discrete labels.
@@ -15,10 +16,10 @@ STRAY_SHARE, STRAY_ROWS, STRAY_KINDS = 0.05, 2, 20
 MOST_CHOICES = 50
 
 
-def as_channels(parts: Mapping[str, np.ndarray]) -> np.ndarray:
+def as_channels(fields: Fields, parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """(N, channels), in the narrowest of float32 and float64 that holds every field exactly."""
     kind = np.result_type(np.float32, *(part.dtype for part in parts.values()))
-    rows = side_by_side(parts, kind.type)
+    rows = fields.joined(parts, kind.type)
     return rows.reshape(len(rows), -1).astype(kind, copy=False)
 
 
@@ -47,7 +48,8 @@ def check_channels(fields: Fields, rows: np.ndarray, space: ActionSpace, origin:
         problem = "is infinite. Correct it, or leave such rows out with --split-at-missing."
         raise fields.error_at("action", is_infinite.argmax(), problem)
     # A policy's output is often recorded before the environment clips it.
-    if (is_outside := np.isfinite(rows).all(axis=1) & ~space.contains(rows)).any():
+    is_inside = np.concatenate([space.contains(rows[own]) for own in row_blocks(rows.shape)])
+    if (is_outside := np.isfinite(rows).all(axis=1) & ~is_inside).any():
         fields.notes.append(
             f"Kept {count(is_outside.sum(), 'action')} outside {space.gym} ({origin}); "
             f"the first is at {fields.source.place(int(is_outside.argmax()))}."

@@ -135,9 +135,9 @@ def _reasons(
 def _keep_last_of_repeated_flags(fields: Fields, episodes: Episodes) -> None:
     """Clear the flags in a run that lasts to its episode's end, but for the last."""
     flagged = episodes.terminated | episodes.truncated
-    numbers = episodes.numbers
-    unflagged_so_far = np.cumsum(~flagged)
-    repeated = flagged & ~episodes.ends
+    if not (repeated := flagged & ~episodes.ends).any():
+        return
+    numbers, unflagged_so_far = episodes.numbers, np.cumsum(~flagged)
     repeated &= unflagged_so_far == unflagged_so_far[episodes.ends][numbers]
     if repeated.any():
         episodes.terminated[repeated] = episodes.truncated[repeated] = False

@@ -83,6 +83,15 @@ class Fields:
             numbers = parse_numbers(cells).reshape(len(values), -1)
         return numbers[:, 0] if numbers.size == len(numbers) else numbers
 
+    def joined(self, parts: Mapping[str, np.ndarray], dtype: type) -> np.ndarray:
+        """`side_by_side`. The loaded fields then share its memory, and take none of their own."""
+        rows, start = side_by_side(parts, dtype), 0
+        for name, part in parts.items() if len(parts) > 1 and len(rows) else ():
+            own = rows[:, start : (start := start + part[0].size)]
+            if self.loaded.get(name) is part and part.dtype == rows.dtype:
+                self.loaded[name] = own.reshape(part.shape)
+        return rows
+
     def scalars(self, role: str) -> np.ndarray:
         return self.one_per_row(role, side_by_side({n: self.parsed(n) for n in self.roles[role]}))
 
@@ -147,3 +156,10 @@ def side_by_side(parts: Mapping[str, np.ndarray], dtype: type | None = None) -> 
     if not others or not len(values):
         return values
     return np.hstack([part.reshape(len(part), -1) for part in parts.values()], dtype=dtype)
+
+
+def in_order(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]` for rows that do not repeat. An array that can serve as it is, does."""
+    if len(rows) == len(values) and (rows[1:] > rows[:-1]).all():
+        return np.require(values, requirements=["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
+    return values[rows]

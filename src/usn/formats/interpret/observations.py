@@ -1,19 +1,17 @@
 """Each step's observation, and the state after each episode, wherever the file keeps it."""
 
-import math
-
 import numpy as np
 
 from usn.errors import UsnError
 from usn.formats.interpret.columns import StateColumns
 from usn.formats.interpret.episodes import Episodes
-from usn.formats.interpret.fields import Fields
+from usn.formats.interpret.fields import Fields, in_order
 from usn.formats.source import count, quote
+from usn.runtime.blocks import row_blocks
 
 # Two copies of one state may have been rounded differently on their way to the file.
 RELATIVE_TOLERANCE = 1e-4
 ABSOLUTE_TOLERANCE = 1e-5
-COMPARED_AT_ONCE = 2**22
 
 SPLIT_CURE = "--split-at-missing leaves such rows out, and ends an episode at each."
 BLANK_ACTION = (
@@ -31,7 +29,7 @@ def read_observations(
     positions, final_positions = _positions(fields, episodes, n_rows, len(states))
     if not fields.reading.splits_at_missing:
         _check_finite(columns, states, positions, episodes)
-    observations = states[positions]
+    observations = in_order(states, positions)
     # Keyed by row, since episodes may yet be split.
     last_rows = episodes.rows[list(final_positions)]
     after_row = _known(last_rows, states[list(final_positions.values())])
@@ -192,9 +190,7 @@ def _from_next_observations(
 def _same_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     same = np.empty(len(first), dtype=bool)
     # In blocks, because comparing images makes floats eight times their size.
-    block = max(1, COMPARED_AT_ONCE // math.prod(first.shape[1:]))
-    for start in range(0, len(first), block):
-        rows = slice(start, start + block)
+    for rows in row_blocks(first.shape):
         close = np.isclose(first[rows], second[rows], RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE)
         same[rows] = close.reshape(len(close), -1).all(axis=1)
     return same

@@ -37,7 +37,7 @@ class Order:
         self.fields, self.known_ends = fields, known_ends
         self.is_guessed = np.zeros(n_rows, dtype=bool)
         lengths = [length for _, length in fields.source.files] or [n_rows]
-        self.files = np.repeat(np.arange(len(lengths)), lengths)
+        self.files = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         self.seams = np.cumsum(lengths)[:-1]
         self.step_title, self.steps_are_dates = "", False
         self.steps = self._read_steps() if "step" in fields else self._find_clock()
@@ -49,7 +49,7 @@ class Order:
         fields, ids, steps = self.fields, self.ids, self.steps
         if ids is None and self.steps_are_dates and self.known_ends is None:
             ids = self.files  # A date never starts again, as a step number does.
-        if ids is None:
+        if ids is None or _are_in_order(ids, steps):
             return rows
         keys = [fields.title("episode")] if "episode" in fields else []
         ordered = rows[np.argsort(ids[rows], kind="stable")]
@@ -133,7 +133,7 @@ class Order:
             return ids  # RLlib draws them at random.
         else:
             goes_on &= ids[self.seams] != ids[0]
-        apart = ids + self.files * len(ids)
+        apart = ids + self.files * np.int64(len(ids))
         for start, stop in np.array(list(pairwise([*self.seams, len(ids)])))[goes_on]:
             apart[start:stop][ids[start:stop] == ids[start]] = apart[start - 1]
         if (apart := pd.factorize(apart)[0]).max() > ids.max():
@@ -206,6 +206,14 @@ class Order:
         if not self.fields.reading.splits_at_missing or is_missing.all():
             raise self.fields.error_at(role, is_missing.argmax(), problem)
         self.is_guessed |= is_missing
+
+
+def _are_in_order(ids: np.ndarray, steps: np.ndarray | None) -> bool:
+    """As most are. Sorting to find that out would take several times their memory."""
+    goes_on = ids[1:] == ids[:-1]
+    if steps is not None:
+        goes_on &= steps[1:] > steps[:-1]
+    return bool((goes_on | (ids[1:] > ids[:-1])).all())
 
 
 def _dates(title: str, text: pd.Series, is_iso: bool) -> pd.Series:

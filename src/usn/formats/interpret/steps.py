@@ -12,7 +12,7 @@ from usn.formats.interpret.actions import Declared, read_actions
 from usn.formats.interpret.clock import read_rate, read_timestamps
 from usn.formats.interpret.columns import StateColumns
 from usn.formats.interpret.episodes import Episodes, find_episodes
-from usn.formats.interpret.fields import Fields
+from usn.formats.interpret.fields import Fields, in_order
 from usn.formats.interpret.observations import BLANK_ACTION, read_observations, stray_blank_row
 from usn.formats.interpret.stacked_episodes import unstack_episodes
 from usn.formats.interpret.task import attach_environment, lay_out
@@ -61,7 +61,7 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
     ended = (episodes.terminated | episodes.truncated).sum()
     if ended and (n_open := episodes.ends.sum() - ended):
         fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
-    labels, is_continuous = actions.labels[episodes.rows], actions.space.is_continuous
+    labels, is_continuous = in_order(actions.labels, episodes.rows), actions.space.is_continuous
     is_timed = is_continuous or "timestamp" in fields or fields.source.fps
     timestamps = read_timestamps(fields, episodes.order, episodes.rows) if is_timed else None
     fields.notes += [f"Its metadata is wrong: {clause}." for clause in fields.source.contradictions]

@@ -20,6 +20,7 @@ from usn.formats.lerobot.metadata import (
 from usn.formats.lerobot.relative import Relative
 from usn.formats.lerobot.statistics import are_stale
 from usn.formats.source import count, quote
+from usn.runtime.progress import progress_bar
 
 Rows = Mapping[int, np.ndarray]
 # What a copy would have to write afresh: a total, the episodes, or one feature's statistics.
@@ -113,11 +114,13 @@ def _statistics(
             key == ACTION and Relative.behind(whole, values, numbers.get(STATE), rows)
         ):
             yield f"stats.json {wrong}", (STATS, key)
-        if stale := [
-            number
-            for number, claimed in metadata.episode_statistics.items()
-            if number in rows and key in claimed and are_stale(claimed[key], values[rows[number]])
-        ]:
+        listed, stale = metadata.episode_statistics(key), []
+        with progress_bar(f"Checking the statistics of {quote([key])}", len(listed)) as advance:
+            for number, claimed in listed.items():
+                if number in rows and are_stale(claimed, values[rows[number]]):
+                    stale.append(number)
+                advance(1)
+        if stale:
             yield f"{title} {wrong}, in {_some(stale)}", (EPISODE_STATS, key)
 
 

@@ -1,67 +1,40 @@
 """The rows of a LeRobot folder."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from usn.errors import UsnError
-from usn.formats.arrow_columns import to_numpy, unpacked_size
-from usn.formats.limits import SizeBudget, check_rows
-from usn.formats.source import (
-    BadCell,
-    natural_key,
-    quote,
-    reporting,
-)
+from usn.formats.arrow_columns import to_numpy
+from usn.formats.limits import SizeBudget
+from usn.formats.parquet_files import ParquetFiles
+from usn.formats.source import BadCell, natural_key, quote
 
 
-class DataFiles:
+class DataFiles(ParquetFiles):
     """The Parquet files under `data/` that have rows, as one table."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.footers, self._names = folder, dict[Path, pq.FileMetaData](), list[str]()
-        for path in sorted((folder / "data").rglob("[!.]*.parquet"), key=natural_key):
-            with reporting(name := path.relative_to(folder).as_posix()):
-                if (footer := pq.read_metadata(path)).num_rows:
-                    self.footers[path] = footer
-                    self._names.append(name)
-        if not self.footers:
+    def __init__(self, folder: Path, budget: SizeBudget) -> None:
+        paths = sorted((folder / "data").rglob("[!.]*.parquet"), key=natural_key)
+        super().__init__(paths, budget, {own: own.relative_to(folder).as_posix() for own in paths})
+        if not self.n_rows:
             raise UsnError("it is a LeRobot folder with no rows under data/. Copy it again.")
-        self.lengths = [footer.num_rows for footer in self.footers.values()]
-        self._starts = [0, *accumulate(self.lengths)]
-        check_rows(self._starts[-1])
-        self.schema = pq.read_schema(next(iter(self.footers)))
+        self._stops = np.cumsum(list(self.lengths.values()))
 
     def place(self, row: int) -> str:
-        at = bisect_right(self._starts, row) - 1
-        return f"row {row - self._starts[at]} of {self._names[at]}"
+        path = self.paths[at := np.searchsorted(self._stops, row, side="right")]
+        return f"row {row - self._stops[at] + self.lengths[path]} of {self.names[path]}"
 
-    def read(self, keys: Sequence[str], budget: SizeBudget) -> dict[str, np.ndarray]:
+    def read(self, keys: Sequence[str]) -> dict[str, np.ndarray]:
         """All at once, since opening thousands of files takes longer than reading them."""
-        for key in keys:
-            budget.spend(key, sum(unpacked_size(footer, key) for footer in self.footers.values()))
-        tables = []
-        for name, (path, footer) in zip(self._names, self.footers.items(), strict=True):
-            with (
-                reporting(name),
-                pq.ParquetFile(path, metadata=footer, page_checksum_verification=True) as file,
-            ):
-                tables.append(table := file.read(keys, use_threads=False))
-                if absent := [key for key in keys if key not in table.column_names]:
-                    raise UsnError(f"it lacks {quote(absent)}. Correct or remove that file.")
-        return {key: self._joined(key, [table[key] for table in tables]) for key in keys}
+        found = self.numbers(keys)
+        return {key: found[key] if key in found else self._irregular(key) for key in keys}
 
-    def _joined(self, key: str, pieces: list[pa.ChunkedArray]) -> np.ndarray:
+    def _irregular(self, key: str) -> np.ndarray:
         try:
-            joined = pa.concat_tables(
-                [pa.table({key: piece}) for piece in pieces], promote_options="permissive"
-            )
-            return to_numpy(joined[key].combine_chunks())
+            return to_numpy(self.column(key))
         except BadCell as error:
             raise UsnError(f"{quote([key])} at {self.place(error.row)} {error.problem}") from None
         except pa.ArrowTypeError as error:
@@ -70,5 +43,6 @@ class DataFiles:
 
 def rows_by_episode(episodes: np.ndarray) -> dict[int, np.ndarray]:
     order = np.argsort(episodes, kind="stable")
-    numbers, firsts = np.unique(episodes[order], return_index=True)
-    return dict(zip(numbers.tolist(), np.split(order, firsts[1:]), strict=True))
+    rising = episodes[order]
+    runs = np.split(order, np.flatnonzero(rising[1:] != rising[:-1]) + 1)
+    return {episodes[own[0]].item(): own for own in runs if len(own)}

@@ -1,6 +1,7 @@
 """A LeRobot folder as a whole: the roles of its keys, and what becomes of each file in a copy."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from usn.errors import UsnError
 from usn.formats.arrow_columns import holds_numbers
-from usn.formats.arrow_files import edited_table, rewrite_table
+from usn.formats.arrow_files import edited_table, rewrite_rows
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
@@ -26,6 +27,7 @@ from usn.formats.lerobot.side_files import write_side_files
 from usn.formats.names import NoRoles, Roles, assign_roles, is_bookkeeping
 from usn.formats.source import Loader, Source, count, quote
 from usn.formats.videos import Cut, cut_videos
+from usn.runtime.progress import progress_bar
 
 PROVENANCE_KEY = "lerobot"
 _STATE = re.compile(r"(observations?|obs|states?)(\..+)?")
@@ -40,8 +42,9 @@ class LeRobot(Format):
         return is_lerobot(path)
 
     def read(self) -> Source:
-        self.metadata, self.files = Metadata.read(self.path), DataFiles(self.path)
-        metadata, files, reading = self.metadata, self.files, self.reading
+        reading = self.reading
+        self.metadata = metadata = Metadata.read(self.path)
+        self.files = files = DataFiles(self.path, reading.budget)
         keys = files.schema.names
         if EPISODE not in keys:
             raise UsnError(f"its data has no '{EPISODE}', which every LeRobot row has.")
@@ -53,23 +56,21 @@ class LeRobot(Format):
             )
         roles = assign_roles(keys, reading, hints)
         wanted = [key for own in roles.values() for key in own] + [EPISODE, FRAME, INDEX, TIMESTAMP]
-        columns = files.read([key for key in keys if key in wanted], reading.budget)
+        self._columns = columns = files.read([key for key in keys if key in wanted])
         if columns[EPISODE].dtype.kind not in "iu":
             raise UsnError(f"'{EPISODE}' must be a whole number in every row. Correct it.")
 
         def load(key: str) -> np.ndarray:
-            return columns[key] if key in columns else files.read([key], reading.budget)[key]
+            return columns[key] if key in columns else files.read([key])[key]
 
         fields: dict[str, Loader] = {key: partial(load, key) for key in keys}
-        used, cameras = (
-            [*roles["action"], *roles["observation"]],
-            metadata.of_type("video", "image"),
-        )
+        used, cameras = roles["action"] + roles["observation"], metadata.of_type("video", "image")
+        missing = missing_videos(metadata, np.unique(columns[EPISODE]).tolist())
         self.claims = find_contradictions(metadata, columns, used, keys)
         return Source(
             f"a LeRobot {metadata.version} data set",
             fields,
-            notes=describe_cameras(cameras) + missing_videos(metadata, columns[EPISODE]),
+            notes=describe_cameras(cameras) + missing,
             place=files.place,
             hints=hints,
             value_names={key: metadata.names(key) for key in used},
@@ -80,13 +81,15 @@ class LeRobot(Format):
         )
 
     def files_by_row(self, title: str, n_rows: int) -> np.ndarray:
-        return np.repeat(np.array(list(self.files.footers), object), self.files.lengths)
+        return np.repeat(np.array(self.files.paths, object), [*self.files.lengths.values()])
 
     def write(self, edit: Edit, copy: Copy) -> None:
         moves = Moves(self.source, edit.kept, self.metadata.fps)
-        if missing := missing_videos(self.metadata, moves.old[EPISODE]):
+        self._columns.clear()  # To make room: the statistics need them only one at a time.
+        if missing := missing_videos(self.metadata, moves.rows):
             edit.note(f"{missing[0]} The copy lacks them too, and LeRobot's loader needs them.")
         self._write_data(moves, edit, copy)
+        vars(moves).pop("new", None)  # Likewise. It is made again if a side file needs it.
         self._write_videos(moves, edit, copy)
         Description(self.metadata, self.files, self.claims, moves, edit, copy).write()
         write_side_files(self.path, moves, edit, copy)
@@ -96,23 +99,31 @@ class LeRobot(Format):
             edit = replace(edit, changes={**edit.changes, **moves.counters()})
         if edit.trims and LANGUAGE_EVENTS in self.source.fields:
             edit.note(f"Any '{LANGUAGE_EVENTS}' of the trimmed steps went with them.")
-        lengths = self.files.lengths
+        lengths = list(self.files.lengths.values())
         numbers = np.split(moves.old[EPISODE], np.cumsum(lengths)[:-1])
-        for path, own, part in zip(self.files.footers, numbers, edit.parts(lengths), strict=True):
-            if not part.kept.any():
-                copy.leave_out(path)
-                continue
-            # In version 2, a file is named after its episode.
-            if not (self.metadata.shares_files or np.ptp(own)) and moves.is_renumbered(own[0]):
-                copy.rename(path, self.metadata.path_of("data_path", moves.episodes[own[0]].number))
-            if part.is_empty:
-                copy.clone(path)
-                continue
+        with progress_bar("Writing data files", len(lengths)) as advance:
+            for path, own, part in zip(self.files.paths, numbers, edit.parts(lengths), strict=True):
+                self._write_file(path, own, moves, part, copy)
+                advance(1)
 
-            def change(table: pa.Table, own: np.ndarray = own, part: Edit = part) -> pa.Table:
-                return edited_table(with_moved_language(table, own, moves), part)
+    def _write_file(
+        self, path: Path, own: np.ndarray, moves: Moves, edit: Edit, copy: Copy
+    ) -> None:
+        """`own` has the episode of each of its rows."""
 
-            rewrite_table(path, copy.target(path), change, grouped_by=EPISODE)
+        def change(table: pa.Table, rows: slice) -> pa.Table:
+            return edited_table(with_moved_language(table, own[rows], moves), edit.part(rows))
+
+        if not edit.kept.any():
+            copy.leave_out(path)
+            return
+        # In version 2, a file is named after its episode.
+        if not (self.metadata.shares_files or np.ptp(own)) and moves.is_renumbered(own[0]):
+            copy.rename(path, self.metadata.path_of("data_path", moves.episodes[own[0]].number))
+        if edit.is_empty:
+            copy.clone(path)
+        else:
+            rewrite_rows(path, copy.target(path), change, grouped_by=EPISODE)
 
     def _write_videos(self, moves: Moves, edit: Edit, copy: Copy) -> None:
         metadata, cuts = self.metadata, []
@@ -131,18 +142,14 @@ class LeRobot(Format):
             for camera, (path, _) in clips[episode].items():
                 copy.rename(path, metadata.clips(kept.number)[camera].path)
                 if kept.is_trimmed and path.is_file():
-                    feature = metadata.features[camera]
-                    about = feature.get("info") or feature.get("video_info") or {}
-                    is_depth = bool(about.get("video.is_depth_map") or about.get("is_depth_map"))
-                    cuts.append(
-                        Cut(path, kept.frames, kept.n_frames, metadata.required_fps, is_depth)
-                    )
+                    rate = moves.rate(episode) or metadata.required_fps
+                    is_depth = metadata.is_depth(camera)
+                    cuts.append(Cut(path, kept.frames, kept.n_frames, rate, is_depth))
         cut_videos(cuts, edit, copy)
 
 
-def missing_videos(metadata: Metadata, episodes: np.ndarray) -> list[str]:
-    numbers = np.unique(episodes).tolist()
-    paths = {clip.path for number in numbers for clip in metadata.clips(number).values()}
+def missing_videos(metadata: Metadata, episodes: Iterable[int]) -> list[str]:
+    paths = {clip.path for number in episodes for clip in metadata.clips(number).values()}
     if not (n_missing := sum(not path.is_file() for path in paths)):
         return []
     return [f"The folder lacks {n_missing:,} of its {count(len(paths), 'video')}."]

@@ -1,6 +1,7 @@
 """What a LeRobot folder's `meta/` says: features, episodes, statistics and where videos are."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +78,7 @@ class Metadata:
         return self.info["features"]
 
     def of_type(self, *kinds: str) -> list[str]:
-        return [key for key, feature in self.features.items() if feature.get("dtype") in kinds]
+        return [key for key, feature in self.features.items() if _kind(feature) in kinds]
 
     def shape(self, key: str) -> list[int]:
         """Of a feature's row; empty if none is given."""
@@ -89,6 +90,10 @@ class Metadata:
         is_bytes = self.features.get(key, {}).get("dtype") == "uint8"
         return Header((1, *self.shape(key)), np.dtype("u1" if is_bytes else "f4")).is_picture
 
+    def is_depth(self, camera: str) -> bool:
+        about = _video_info(self.features[camera])
+        return bool(about.get("video.is_depth_map") or about.get("is_depth_map"))
+
     def names(self, key: str) -> tuple[str, ...]:
         """Of a feature's values. They may be listed, nested, grouped or numbered."""
         return tuple(_flattened(self.features.get(key, {}).get("names")))
@@ -99,19 +104,32 @@ class Metadata:
 
     @cached_property
     def episodes(self) -> dict[int, Record]:
+        """Without version 3's statistics, which as Python's numbers could take gigabytes."""
         if not self.shares_files:
             return read_lines(self.folder, EPISODES)
-        with reporting(EPISODE_TABLES):
-            tables = (pq.ParquetFile(path).read() for path in self.episode_tables)
-            return {row[EPISODE]: row for table in tables for row in table.to_pylist()}
+        return self._rows(re.compile("(?!stats/)(.*)"))
+
+    def episode_statistics(self, key: str) -> dict[int, Record]:
+        """Of one feature, by episode and statistic."""
+        if not self.shares_files:
+            return {n: own[key] for n, own in self._listed_statistics.items() if key in own}
+        return self._rows(re.compile(f"stats/{re.escape(key)}/([^/]+)"))
 
     @cached_property
-    def episode_statistics(self) -> dict[int, dict[str, Record]]:
-        """By episode, feature and statistic."""
-        if not self.shares_files:
-            lines = read_lines(self.folder, EPISODE_STATS)
-            return {number: by_feature(line.get("stats")) for number, line in lines.items()}
-        return {number: statistics_in_row(row) for number, row in self.episodes.items()}
+    def _listed_statistics(self) -> dict[int, dict[str, Record]]:
+        lines = read_lines(self.folder, EPISODE_STATS)
+        return {number: by_feature(line.get("stats")) for number, line in lines.items()}
+
+    def _rows(self, pattern: re.Pattern[str]) -> dict[int, Record]:
+        """The columns of the episodes table that match, each named by the pattern's group."""
+        rows = dict[int, Record]()
+        with reporting(EPISODE_TABLES):
+            for file in map(pq.ParquetFile, self.episode_tables):
+                stored = file.schema_arrow.names
+                if names := {m[0]: m[1] for m in map(pattern.fullmatch, stored) if m}:
+                    own = file.read(list(names)).rename_columns(names).to_pylist()
+                    rows |= zip(file.read([EPISODE])[EPISODE].to_pylist(), own, strict=True)
+        return rows
 
     @cached_property
     def statistics(self) -> dict[str, Record]:
@@ -171,19 +189,20 @@ def read_lines(folder: Path, name: str) -> dict[int, Record]:
     return {record[EPISODE]: record for record in records}
 
 
-def statistics_in_row(row: Record) -> dict[str, Record]:
-    """Of the episodes table, whose columns are like 'stats/action/mean'."""
-    found: dict[str, Record] = {}
-    for column, value in row.items():
-        if column.startswith("stats/"):
-            key, _, statistic = column.removeprefix("stats/").rpartition("/")
-            found.setdefault(key, {})[statistic] = value
-    return found
-
-
 def by_feature(statistics: Any) -> dict[str, Record]:
     listed = statistics.items() if isinstance(statistics, dict) else ()
     return {key: own for key, own in listed if isinstance(own, dict)}
+
+
+def _video_info(feature: Record) -> Record:
+    about = feature.get("info") or feature.get("video_info")
+    return about if isinstance(about, dict) else {}
+
+
+def _kind(feature: Record) -> Any:
+    """GR00T's own sets give a video the type of its pixels."""
+    is_encoded = feature.get("dtype") == "uint8" and "video.codec" in _video_info(feature)
+    return "video" if is_encoded else feature.get("dtype")
 
 
 def _flattened(names: Any) -> Iterator[str]:

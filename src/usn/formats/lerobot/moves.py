@@ -1,5 +1,6 @@
 """Where each row and episode of a LeRobot folder stands in its copy."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,17 +39,21 @@ class Moves:
         keys = [key for key in (EPISODE, FRAME, INDEX, TIMESTAMP) if key in source.fields]
         self.old = {key: np.asarray(source.fields[key]()).ravel() for key in keys}
         self.is_kept, self.rows = is_kept, rows_by_episode(self.old[EPISODE])
-        self.episodes = self._kept_episodes()
-        self.new = {key: values.copy() for key, values in self.old.items()}
-        if INDEX in keys and not is_kept.all():
-            self.new[INDEX] = np.cumsum(is_kept) - 1
+        self.episodes, self._fps = self._kept_episodes(), fps
+
+    @cached_property
+    def new(self) -> dict[str, np.ndarray]:
+        new, is_kept = {key: values.copy() for key, values in self.old.items()}, self.is_kept
+        if INDEX in new and not is_kept.all():
+            new[INDEX] = np.cumsum(is_kept) - 1
         for episode, (number, frames, _) in self.episodes.items():
             own = self.rows[episode]
-            self.new[EPISODE][own] = number
-            if frames.start and FRAME in keys:
-                self.new[FRAME][own[is_kept[own]]] -= frames.start
-            if frames.start and TIMESTAMP in keys:
-                self._start_earlier(own, fps)
+            new[EPISODE][own] = number
+            if frames.start and FRAME in new:
+                new[FRAME][own[is_kept[own]]] -= frames.start
+            if frames.start and TIMESTAMP in new:
+                new[TIMESTAMP][own] = self._started_earlier(own)
+        return new
 
     @property
     def renumbers(self) -> bool:
@@ -59,6 +64,13 @@ class Moves:
 
     def kept_rows(self, episode: int) -> np.ndarray:
         return self.rows[episode][self.is_kept[self.rows[episode]]]
+
+    def rate(self, episode: int) -> float | None:
+        """Its rows a second by their own times. A set's `fps` may be that of its cameras."""
+        if TIMESTAMP not in self.old:
+            return None
+        first, last = self.old[TIMESTAMP][self.rows[episode][[0, -1]]].astype(float)
+        return (self.episodes[episode].n_frames - 1) / (last - first) if last > first else None
 
     def counters(self) -> dict[str, Cells]:
         changed = {
@@ -84,10 +96,9 @@ class Moves:
             )
         return kept
 
-    def _start_earlier(self, rows: np.ndarray, fps: float | None) -> None:
+    def _started_earlier(self, rows: np.ndarray) -> np.ndarray:
         times, n_cut = self.old[TIMESTAMP][rows].astype(float), int(self.is_kept[rows].argmax())
-        nominal = np.arange(len(rows)) / (fps or np.nan)
+        nominal = np.arange(len(rows)) / (self._fps or np.nan)
         if np.allclose(times, nominal, rtol=0, atol=ON_TIME):
-            self.new[TIMESTAMP][rows[n_cut:]] = nominal[: len(rows) - n_cut]
-        else:
-            self.new[TIMESTAMP][rows] = times - (times[n_cut] - times[0])
+            return np.roll(nominal, n_cut)
+        return times - (times[n_cut] - times[0])

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from usn.runtime.blocks import row_blocks, rows_at_once
+
 Statistics = Mapping[str, Any]
 
 _QUANTILE = re.compile(r"q\d\d")
@@ -16,17 +18,28 @@ _SHARE_OF_SIZE = {"min": 1e-4, "max": 1e-4, "mean": 1e-3, "std": 5e-3}
 
 def statistics_of(values: np.ndarray, like: Statistics) -> dict[str, np.ndarray]:
     """Of (N, ...) values: the usual ones, and the quantiles that `like` has."""
-    pooled = _pooled(values, like)
+    pooled, quantiles = _pooled(values, like), list(filter(_QUANTILE.fullmatch, like))
+    # A long array goes column by column, since it is measured in float64.
+    size = rows_at_once(pooled.shape[:1])
+    parts = [
+        _measured(pooled[:, at : at + size], quantiles) for at in range(0, pooled.shape[1], size)
+    ]
+    found = {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}
+    return found | {"count": np.array([len(values)])}
+
+
+def _measured(pooled: np.ndarray, quantiles: list[str]) -> dict[str, np.ndarray]:
+    pooled = np.ascontiguousarray(pooled)
     found = {
         "min": pooled.min(axis=0),
         "max": pooled.max(axis=0),
         "mean": pooled.mean(axis=0, dtype=np.float64),
         "std": pooled.std(axis=0, dtype=np.float64),
-        "count": np.array([len(values)]),
     }
-    if quantiles := list(filter(_QUANTILE.fullmatch, like)):
+    if quantiles:
         shares = [int(name[1:]) / 100 for name in quantiles]
-        found |= zip(quantiles, np.quantile(pooled.astype(float), shares, axis=0), strict=True)
+        values = np.quantile(pooled.astype(float), shares, axis=0, overwrite_input=True)
+        found |= zip(quantiles, values, strict=True)
     return found
 
 
@@ -63,8 +76,9 @@ def refreshed(
 def same_channels(before: np.ndarray, after: np.ndarray, like: Statistics) -> np.ndarray | bool:
     if before.shape != after.shape:
         return False
-    is_same = (before == after) | (np.isnan(before) & np.isnan(after))
-    return np.asarray(_pooled(is_same, like).all(axis=0))
+    blocks = ((before[rows], after[rows]) for rows in row_blocks(before.shape))
+    are_same = ((old == new) | (np.isnan(old) & np.isnan(new)) for old, new in blocks)
+    return np.all([_pooled(is_same, like).all(axis=0) for is_same in are_same], axis=0)
 
 
 def pooled_quantiles(
@@ -74,11 +88,13 @@ def pooled_quantiles(
 
     LeRobot has taken the episodes' weighted mean, and later their outermost. Others are exact.
     """
+    if not (old and new):
+        return {}
     exact, found = statistics_of(values, claimed), {}
     for name in filter(_QUANTILE.fullmatch, claimed):
         claim = as_numbers(claimed[name])
         shapes = {as_numbers(own.get(name)).shape for own in (*old, *new)}
-        if shapes != {claim.shape} or not (old and new and claim.size == exact[name].size):
+        if shapes != {claim.shape} or claim.size != exact[name].size:
             continue
         rivals = [exact[name].reshape(claim.shape), *_poolings(old, name)]
         if best := int(np.argmin([np.abs(rival - claim).sum() for rival in rivals])):

@@ -8,14 +8,7 @@ from usn.formats.base import Format
 from usn.formats.names import find_roles, role_of_file, unused
 from usn.formats.several.end_to_end import EndToEnd
 from usn.formats.several.side_by_side import SideBySide
-from usn.formats.source import (
-    NoRows,
-    Reading,
-    Source,
-    count,
-    quote,
-    reporting,
-)
+from usn.formats.source import NoRows, Reading, Source, count, quote, reporting
 
 
 def join_formats(

@@ -12,11 +12,7 @@ from usn.formats.cells import written_ids
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
 from usn.formats.names import VECTOR_ROLES, NoRoles, role_of_file
-from usn.formats.source import (
-    Reading,
-    Source,
-    quote,
-)
+from usn.formats.source import Reading, Source, quote
 
 
 class SideBySide(Format):
