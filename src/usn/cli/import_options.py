@@ -11,9 +11,9 @@ from usn.errors import UsnError
 
 def _find_own_code(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
     if path:
-        from usn.project.folder import use_project_code
+        from usn.api.environments import use_nearby_code
 
-        use_project_code()
+        use_nearby_code()
     return path
 
 
