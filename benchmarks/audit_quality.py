@@ -18,11 +18,8 @@ from cleanlab.count import compute_confident_joint
 from cleanlab.filter import find_label_issues
 
 from usn.audit import audit_labels
-from usn.audit.auditing import AUDIT_EFFORT
-from usn.audit.features import VectorFeatures
-from usn.audit.fitting import LARGEST_BATCH, LEARNING_RATE
-from usn.audit.folds import split_into_folds
-from usn.audit.inverse_dynamics import HIDDEN
+from usn.audit.models.categorical.encoders import VectorEncoder
+from usn.audit.sampling import split_into_folds
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.demonstrations import Demonstrations, read_demonstrations
 from usn.learners.data import Member, Transitions
@@ -32,13 +29,11 @@ from usn.runtime.files import atomic_write
 
 RESULTS = Path(__file__).parents[1] / "docs/results/audit.csv"
 CONDITIONS = ["none:0", *(f"state_dependent:{rate}" for rate in (0.1, 0.25, 0.45)), "delay:0.45"]
-SAME_BUDGET = MethodSettings(
+# cleanlab's classifier is the audit's network, on cleanlab's usual five folds.
+FOLDS = 5
+CLASSIFIER = MethodSettings(
     training=TrainingSettings(
-        hidden=HIDDEN,
-        updates=AUDIT_EFFORT.updates,
-        batch_size=LARGEST_BATCH,
-        learning_rate=LEARNING_RATE,
-        early_stopping_below=0,
+        hidden=(64, 64), updates=1200, batch_size=512, learning_rate=0.01, early_stopping_below=0
     )
 )
 
@@ -63,20 +58,20 @@ def run_cleanlab(
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """Its flags and noise estimate, and the probabilities that it was given.
 
-    They come from a cross-entropy classifier with the audit's budget.
+    They come from a cross-entropy classifier.
     """
     transitions = Transitions.of(noisy)
     features = transitions.observations
     if sees_changes:
-        features = VectorFeatures(transitions, has_effects=True).recorded()
-    n_folds = AUDIT_EFFORT.folds
+        features = VectorEncoder(transitions, has_effects=True).encode(noisy)
+    n_folds = FOLDS
     folds, _ = split_into_folds(noisy.episodes, n_folds)
     members = [
         Member(seed * n_folds + fold, noisy.actions, np.flatnonzero(folds != fold))
         for fold in range(n_folds)
     ]
     stack = train_stack(
-        Transitions.of_states(features, noisy.n_actions), members, SAME_BUDGET, device="cpu"
+        Transitions.of_states(features, noisy.n_actions), members, CLASSIFIER, device="cpu"
     )
     chances = np.empty((len(noisy), noisy.n_actions))
     for fold in range(n_folds):

@@ -10,11 +10,12 @@ JOINTS = ("shoulder", "elbow", "wrist")
 DELAYS = (2, 2, 6)
 
 
-def record(n_episodes=30, length=120, commands_speed=False, seed=0):
-    """In degrees, at 20 rows a second."""
+def record(n_episodes=30, length=120, commands_speed=False, seed=0, homes=True):
+    """In degrees, at 20 rows a second. If it `homes`, every episode starts in one pose."""
     stream = np.random.default_rng(seed)
     shape = (n_episodes, length, len(JOINTS))
-    wanted = 100 * ndimage.gaussian_filter1d(stream.normal(size=shape), 5, axis=1) + [10, -20, 0]
+    away = 100 * ndimage.gaussian_filter1d(stream.normal(size=shape), 5, axis=1)
+    wanted = [10, -20, 0] + away * (np.minimum(np.arange(length) / 10, 1)[:, None] if homes else 1)
     states = np.tile(wanted[:, :1], (1, length, 1))
     for step in range(1, length):
         seen = wanted[:, np.maximum(step - np.array(DELAYS), 0), range(len(JOINTS))]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.audit.walker import SIMULATOR, Walker, walk, with_noise
 from usn.audit import audit_labels, repair_labels
-from usn.audit.folds import split_into_folds
+from usn.audit.sampling import split_into_folds
 from usn.config.tasks import EnvironmentSettings
 from usn.errors import UsnError
 from usn.noise import confusion_matrix

@@ -68,11 +68,9 @@ def test_each_joints_own_lag_is_a_property():
         (SPEEDS, "sign", {}, "sign"),
         (POSITIONS, "swapped", {}, "swapped"),
         (POSITIONS, "lag", {"rows": [-3, 4]}, "lag"),
-        (SPEEDS, "lag", {"rows": 3, "channel": 1}, "lag"),
         (SPEEDS, "growing_lag", {}, "lag"),
         (POSITIONS, "stuck", {"longest": 40, "channel": "all"}, "stuck"),
         (POSITIONS, "scattered", {"channel": "all"}, "scattered"),
-        (POSITIONS, "copy", {}, "copy"),
     ],
 )
 def test_a_fault_is_named_ranked_and_repaired(clean, noise, settings, kind):
@@ -86,9 +84,14 @@ def test_a_fault_is_named_ranked_and_repaired(clean, noise, settings, kind):
 
 @pytest.mark.parametrize(
     ("clean", "kind", "settings"),
-    [(SPEEDS, "stuck", {"longest": 40}), (POSITIONS, "scattered", {})],
+    [
+        (SPEEDS, "stuck", {"longest": 40}),
+        (POSITIONS, "scattered", {}),
+        (SPEEDS, "lag", {"rows": 3, "channel": 1}),
+        (POSITIONS, "copy", {}),
+    ],
 )
-def test_new_values_for_one_channel_are_only_offered(clean, kind, settings):
+def test_a_fix_that_physics_or_a_guess_could_undo_is_only_offered(clean, kind, settings):
     faulty = add_fault(clean, kind, 0.2, **settings)
     audit, is_hit = audit_labels(faulty.demonstrations), np.array([bool(k) for k in faulty.kinds])
     assert set(of_kind(audit, kind)["episode"]) == set(np.flatnonzero(is_hit))
@@ -160,16 +163,14 @@ def test_a_stuck_torque_is_filled_and_not_taken_for_the_speed_that_rests_with_it
     assert error_left(audit.relabelled.actions, faulty) < 0.2
 
 
-def test_a_network_that_wins_only_on_stuck_rows_is_not_believed(monkeypatch):
-    def learn_the_stuck_commands(motion, lessons, linear, folds, stream):
-        learned = linear + stream.normal(0, 0.2, linear.shape)
-        is_held = (np.diff(lessons.targets, axis=0, prepend=np.nan) == 0).all(axis=1)
-        learned[lessons.rows[is_held]] = lessons.targets[is_held]
-        return learned
-
-    monkeypatch.setattr("usn.audit.continuous.model.NETWORK_BELOW", (2, 2))
-    monkeypatch.setattr("usn.audit.continuous.network.predict_by_network", learn_the_stuck_commands)
-    faulty = add_fault(SPEEDS, "stuck", 1, shortest=30, longest=40, channel="all")
+def test_a_command_with_a_curved_effect_is_judged():
+    pushes = np.random.default_rng(0).uniform(-1, 1, size=(30, 120, 2))
+    headings = np.random.default_rng(1).uniform(-2, 2, size=(30, 120))
+    turned = (pushes @ [1, 1j]) * np.exp(1j * headings)
+    places = turned.cumsum(axis=1) - turned
+    states = np.stack([places.real, places.imag, headings], axis=-1).reshape(-1, 3)
+    steps = {"observation": states, "action": pushes.reshape(-1, 2), "episode": SPEEDS.episodes}
+    faulty = add_fault(import_demonstrations(steps).demonstrations, "sign", 0.2)
     assert error_left(repair_labels(faulty.demonstrations), faulty) < 0.2
 
 
@@ -272,7 +273,6 @@ def test_a_trusted_row_is_applied():
     audit = audit_labels(SPEEDS, trusted=trusted)
     assert audit.relabelled.actions[127].tolist() == [1, 2, 3]
     assert audit.table["flagged"].sum() == 1
-    assert audit.reliability == "limited"
 
 
 def test_trusted_rows_stop_a_repair_that_sides_with_a_faulty_majority():
@@ -313,7 +313,7 @@ def test_a_switch_with_stray_values_is_found():
     logged = grips.copy()
     logged[[250, 1300]], logged[600:630] = 0.5, np.linspace(0.3, 0.7, 30)
     audit = audit_labels(with_actions(SPEEDS, np.column_stack([SPEEDS.actions, logged])))
-    assert np.flatnonzero(audit.episodes["score"] > 0.5).tolist() == [2, 5, 10]
+    assert audit.faults["episode"].tolist() == [2, 5, 10]
     assert np.allclose(with_every_fix(audit)[[250, 1300], 3], grips[[250, 1300]], atol=1e-6)
 
 

@@ -7,8 +7,12 @@ import pytest
 
 from tests.audit.walker import walk
 from usn.audit import audit_labels, repair_labels
-from usn.audit.explaining import ROUGH_EFFORT, explain_roughly
-from usn.audit.subject import Timing, read_subject
+from usn.audit.batches import Batch
+from usn.audit.models.categorical import explaining
+from usn.audit.models.categorical.explaining import explain_roughly
+from usn.audit.models.categorical.features import Reader
+from usn.audit.models.categorical.shifts import Shift
+from usn.audit.models.resets import lead_to_a_start
 from usn.noise import add_fault
 
 CLEAN = walk(40, 80, hold=0.6)
@@ -47,8 +51,9 @@ def test_a_fault_is_named_placed_and_repaired(noise, rate, settings, kind):
 
 def test_a_fit_that_starts_a_row_off_does_not_settle_on_an_experts_next_action():
     expert = walk(40, 80, whim=0.03)
-    subject = read_subject(expert, Timing(), ROUGH_EFFORT, allows_window=True, seed=0)
-    found = explain_roughly(replace(subject, likely_shift=1), seed=0)
+    whole = Batch(expert, np.arange(len(expert)), np.ones(len(expert), bool))
+    features = Reader(whole, latency=0, allows_window=True, seed=0).sample
+    found = explain_roughly(replace(features, likely_shift=1), seed=0)
     assert (found.alignment.lags == 0).mean() > 0.99
 
 
@@ -77,7 +82,8 @@ def test_several_faults_at_once_are_told_apart_and_their_fixes_make_the_repair()
     assert set(audit.faults["kind"]) == {"swapped", "lag", "stuck", "scattered"}
     assert share_right(audit, faulty) > 0.99
     assert faulty.is_wrong[audit.table["suspicion"] > 0.9].mean() > 0.99
-    labels, fixes = faulty.demonstrations.actions.copy(), audit.fixes
+    fixes = audit.fixes[audit.fixes["id"].isin(audit.faults.query("applied")["id"])]
+    labels = faulty.demonstrations.actions.copy()
     labels[CLEAN.first_rows[fixes["episode"]] + fixes["step"]] = fixes["action"]
     np.testing.assert_array_equal(labels, audit.relabelled.actions)
     assert len(fixes) == audit.table["flagged"].sum()
@@ -111,16 +117,37 @@ def test_dropped_rows_are_found_and_their_labels_left():
     assert audit.table["flagged"].mean() < 0.005
 
 
-def test_labels_renamed_in_one_region_are_found_with_no_help():
+def test_labels_renamed_in_one_region_are_found_and_only_offered():
     settings = {"feature": 1, "softness": 0, "mistakes": "pairflip"}
     faulty = add_fault(walk(60, 80, whim=0.9), "region", 0.2, **settings)
     audit = audit_labels(faulty.demonstrations)
     region = audit.faults.iloc[0]
     assert (region["kind"], region["channel"], audit.reliability) == ("swapped", 1, "limited")
     assert "'north' stands for 'east'" in region["message"]
-    assert share_right(audit, faulty) > 0.98
+    assert not audit.table["flagged"].any()
+    labels, fixes = faulty.demonstrations.actions.copy(), audit.fixes
+    labels[audit.recorded.first_rows[fixes["episode"]] + fixes["step"]] = fixes["action"]
+    assert (labels == faulty.true_actions).mean() > 0.98
 
 
 def test_a_learners_repair_mends_spans_too():
     faulty = add_fault(CLEAN, "lost_input", 0.3)
     assert (repair_labels(faulty.demonstrations) == CLEAN.actions).mean() > 0.99
+
+
+def test_labels_that_stay_out_of_step_after_every_try_are_left_alone(monkeypatch):
+    monkeypatch.setattr(explaining, "MOST_STARTS", 1)
+    monkeypatch.setattr(explaining, "find_shift", lambda *_: Shift(1, 1, 0))
+    audit = audit_labels(add_fault(CLEAN, "growing_lag", 1, rows=4).demonstrations)
+    assert audit.reliability == "poor" and not audit.table["flagged"].any()
+
+
+def test_a_touchdown_in_a_short_file_is_no_reset():
+    heights, speeds = np.linspace(1.4, 0, 50), np.linspace(-0.1, -2, 50)
+    fall = np.vstack([np.column_stack([heights, speeds]), np.zeros((10, 2))])
+    states = np.vstack([np.add(fall, [0.05 * n, 0]) for n in range(4)])
+    touchdown, unmarked = 49, 179
+    found = lead_to_a_start(
+        states / states.std(0), np.array([touchdown, unmarked]), np.array([0, 60, 120])
+    )
+    assert found.tolist() == [False, True]

@@ -5,8 +5,8 @@ import pytest
 
 from tests.audit.walker import PUSHES, walk, with_noise
 from usn.audit import audit_labels, render_report
-from usn.audit.checks import find_lookalikes
-from usn.audit.examples import Examples
+from usn.audit.models.categorical.checks import find_lookalikes
+from usn.audit.models.categorical.examples import Examples
 
 CLEAN = walk(20)
 
@@ -40,7 +40,7 @@ def test_actions_with_one_effect_are_never_changed_into_each_other():
 
     audit = audit_labels(noisy)
 
-    twins, actor = audit.findings
+    twins, actor, *_ = audit.findings
     assert "'0' and '4' cannot be told apart" in twins
     assert "looks random" in actor
     table = audit.table

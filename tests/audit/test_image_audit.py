@@ -4,8 +4,8 @@ import numpy as np
 
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
-from usn.audit.examples import Examples
-from usn.audit.image_features import find_false_actions, without_answers
+from usn.audit.models.categorical.examples import Examples
+from usn.audit.models.categorical.images import find_false_actions, without_answers
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor

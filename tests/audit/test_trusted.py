@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.audit.walker import walk
-from usn.audit import read_trusted
-from usn.audit.proposals import propose_rows
+from usn.audit import audit_labels, read_trusted
 from usn.errors import UsnError
 from usn.repair.trusted_rows import locate_trusted
 
@@ -67,6 +66,9 @@ def test_a_missing_column_is_named():
 
 
 def test_proposals_reach_a_rare_kind_of_transition():
-    features = np.random.default_rng(100).normal(size=(2000, 2))
-    features[:10] += 20
-    assert (propose_rows(features, np.arange(2000), 10, seed=0) < 10).any()
+    clean = walk()
+    rare = np.arange(5, 1200, 120)
+    observations = clean.observations.copy()
+    observations[rare + 1] += 30
+    proposed = audit_labels(replace(clean, observations=observations)).proposed_rows
+    assert np.isin(proposed[:10], [*rare, *rare + 1]).any()

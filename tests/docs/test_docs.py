@@ -4,6 +4,7 @@ import re
 import shlex
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from tests.audit import arm
 from tests.formats.robots import save_lerobot
 from usn.cli import main
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
+from usn.demonstrations import read_demonstrations, write_demonstrations
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
 from usn.project.parameters import read_parameters
@@ -145,6 +147,8 @@ def test_the_repair_tutorial_finds_the_faults_that_it_adds():
     assert CliRunner().invoke(main, shlex.split(command)).exit_code == 0
     found = set(pd.read_csv("audit/faults.csv")[["kind", "episode"]].itertuples(index=False))
     assert found >= {("swapped", 11), ("swapped", 13), ("lag", 20), ("stuck", 30)}
+    changed = pd.read_parquet("audit/audit.parquet").query("flagged")["episode"]
+    assert set(changed) == {10, 11, 12, 13, 20, 30}
 
 
 def test_a_format_is_added_in_under_forty_lines():
@@ -165,3 +169,21 @@ def test_a_format_is_added_in_under_forty_lines():
         steps, about = (pd.read_sql(f"SELECT * FROM {t}", database) for t in ("steps", "about"))
     assert steps["key"].tolist() == made["true_keys"][made["log"]["episode"] != 3].tolist()
     assert about["pilot"].tolist() == ["Ada"] and Path("walk.sqlite").read_bytes() == before
+
+
+def test_a_detector_is_added_in_under_thirty_lines():
+    page = (ROOT / "docs/own-detector.md").read_text(encoding="utf-8")
+    (module,) = code_blocks(page, 'python title="dropouts.py"')
+    assert len(module.splitlines()) < 30
+    Path("dropouts.py").write_text(module)
+    clean = arm.record(12)
+    logged = clean.actions.copy()
+    logged[500:505] = 0
+    write_demonstrations(replace(clean, actions=logged), "arm.parquet")
+
+    (command,) = re.findall(r"^\$ usn (.*)", page, re.MULTILINE)
+    done = CliRunner().invoke(main, shlex.split(command))
+    assert done.exit_code == 0, done.output
+    assert "episode 4, steps 20-24: every channel is 0 for 5 rows" in done.output
+    repaired = read_demonstrations("audit/relabelled.parquet").actions
+    np.testing.assert_allclose(repaired, clean.actions, atol=1)

@@ -55,7 +55,7 @@ def test_a_repair_sees_the_faulty_recording_and_is_scored_against_the_truth(labe
         )
         return (noisy.actions + FAULTY.true_actions) / 2
 
-    monkeypatch.setattr("usn.audit.repair.repair_labels", halve_the_error)
+    monkeypatch.setattr("usn.audit.run.repair_labels", halve_the_error)
     options = {"settings": RepairSettings(), "simulator": None, "noise": NOISE}
     (repaired,) = faulty_repair_nodes.repair(DATA, labels, **options).itertuples()
     assert repaired.repaired_rmse == pytest.approx(repaired.label_rmse / 2) and repaired.label_rmse

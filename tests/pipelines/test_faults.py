@@ -49,7 +49,7 @@ def test_the_repair_sees_the_faulty_recording_and_is_scored_on_its_rows(monkeypa
         seen.append(logged)
         return np.concatenate([ask(np.arange(100)), logged.actions[100:]])
 
-    monkeypatch.setattr("usn.audit.repair.repair_labels", mend_the_first_rows)
+    monkeypatch.setattr("usn.audit.run.repair_labels", mend_the_first_rows)
     noise, settings = read("messy", messy=MESSY).noise_kind("messy"), RepairSettings(trusted_rows=1)
     repaired = faulty_repair_nodes.repair(
         DATA, labels, settings=settings, simulator=None, noise=noise

@@ -23,7 +23,7 @@ def test_a_repair_resumes_is_scored_against_the_truth_and_never_sees_it(tmp_path
         seen.append((seed, ask, noisy.rewards, (noisy.actions == labels["labels"][seed]).all()))
         return np.concatenate([data.actions[:100], noisy.actions[100:]])
 
-    monkeypatch.setattr("usn.audit.repair.repair_labels", mend_the_first_half)
+    monkeypatch.setattr("usn.audit.run.repair_labels", mend_the_first_half)
     with lend_checkpoint(Checkpoint(str(tmp_path / "state"), interval_seconds=0)):
         repair(data, labels[:1], settings=RepairSettings(), simulator=None)
         repaired = repair(data, labels, settings=RepairSettings(), simulator=None)
@@ -40,7 +40,7 @@ def test_a_large_stack_is_repaired_by_several_nodes_and_comes_back_whole(monkeyp
     parameters = read_parameters(conf, None, {"study": {"experts": 1}})
     (part,), data = parameters.study.parts, toy_demonstrations(200)
     labels, _ = inject_noise(data, NoiseSettings(), kind=part.noise, cells=part.cells)
-    monkeypatch.setattr("usn.audit.repair.repair_labels", lambda noisy, **_: noisy.actions[::-1])
+    monkeypatch.setattr("usn.audit.run.repair_labels", lambda noisy, **_: noisy.actions[::-1])
     whole = f"{part.name}__unaided__repaired"
     given = {"lunarlander__demonstrations": data, f"{part.name}__labels": labels, whole: None}
     catalog = DataCatalog({name: MemoryDataset(own, "assign") for name, own in given.items()})

@@ -149,7 +149,7 @@ def _repair(
     simulator: EnvironmentSettings | None,
     seed: int,
 ) -> np.ndarray:
-    from usn.audit.repair import repair_labels
+    from usn.audit.run import repair_labels
 
     if repair.trusted_rows:
         raise UsnError(

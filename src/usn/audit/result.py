@@ -2,16 +2,20 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from usn.audit.summing_up import LISTED
+from usn.audit.tables import row_table
 from usn.audit.trust import Reliability
 from usn.data.origin import Origin
 from usn.data.value import Demonstrations
-
-LISTED_FAULTS = 6
+from usn.repair.episodes import source_episodes
+from usn.spaces.comparing import rows_that_differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +23,8 @@ class Results:
     """A verdict on each of N labels.
 
     Attributes:
-        table: N rows of episode, step, action, suggested_action, suspicion (the estimated chance
-            that the label is wrong), flagged (the suggestion differs from the label), source_row
-            and source_episode.
+        recorded: the demonstrations that were audited.
+        suspicion: (N,) the probability that each action is wrong.
         estimated_noise_rate: the mean suspicion, unless trusted rows rule that out. NaN if the
             reliability is poor and there are none.
         confusion: (K, K) expected counts. Rows are true actions, columns the recorded labels.
@@ -29,8 +32,8 @@ class Results:
         extra_information: what the audit had besides the file, or "none".
         relabelled: the demonstrations with the suggested actions.
         proposed_rows: the rows whose true actions would teach a second audit most.
-        faults: id, kind, source_episode, episode, start, stop, channel, size, score, applied and
-            message.
+        faults: id, kind, source_episode, episode, start, stop, channel, size, score, applied,
+            message and only_offered_because.
         fixes: id, episode, step and action, for each label that a fault's fix would change.
         episodes: episode, source_episode, score (its expected number of wrong labels) and kinds.
         reliability: good, limited or poor. A poor audit changes no label unasked.
@@ -40,12 +43,11 @@ class Results:
             explain, whether it is judged, and which state column follows it, how and how late.
         origins: the files that were audited and how they were read, for `apply_audit`.
 
-    For continuous actions an action is an array, and a fix has a channel too. An episode's score
-    is the strength of its evidence, where 1 makes a fault. Suspicion is its fault's score, and
-    no probability. There is no confusion matrix, and no row is proposed.
+    For continuous actions a fix has a channel too, and there is no confusion matrix.
     """
 
-    table: pd.DataFrame
+    recorded: Demonstrations
+    suspicion: np.ndarray
     estimated_noise_rate: float
     confusion: np.ndarray
     findings: tuple[str, ...]
@@ -61,13 +63,26 @@ class Results:
     channels: pd.DataFrame | None
     origins: tuple[Origin, ...]
 
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """N rows of episode, step, action, suggested_action, suspicion, flagged (the suggestion
+        differs), source_row and source_episode. A continuous action is an array."""
+        return self.rows(slice(None)).to_pandas()
+
+    def rows(self, rows: slice) -> pa.Table:
+        return row_table(self.recorded, self.relabelled.actions, self.suspicion, rows)
+
+    @cached_property
+    def n_flagged(self) -> int:
+        return int(rows_that_differ(self.recorded.actions, self.relabelled.actions).sum())
+
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
         rate = self.estimated_noise_rate
         return {
-            "steps": len(self.table),
+            "steps": len(self.recorded),
             "episodes": self.relabelled.n_episodes,
-            "flagged": int(self.table["flagged"].sum()),
+            "flagged": self.n_flagged,
             "estimated_noise_rate": None if np.isnan(rate) else rate,
             "noise_interval": self.noise_interval and list(self.noise_interval),
             "reliability": self.reliability,
@@ -92,10 +107,10 @@ class Results:
 
     def describe(self) -> list[str]:
         """The verdict in a few lines."""
-        lines = [*self.findings, *self.main_faults(LISTED_FAULTS)["message"]]
+        lines = [*self.findings, *self.main_faults(LISTED)["message"]]
         if counts := self.summary()["faults"]:
             lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
-        totals = f"Flagged {self.table['flagged'].sum():,} of {len(self.table):,} labels."
+        totals = f"Flagged {self.n_flagged:,} of {len(self.recorded):,} labels."
         if not np.isnan(self.estimated_noise_rate):
             interval = (
                 " [{:.1%}, {:.1%}]".format(*self.noise_interval) if self.noise_interval else ""
@@ -109,8 +124,14 @@ class Results:
 
         It shows no label or suggestion, which would sway whoever fills it in.
         """
-        return self.table.loc[self.proposed_rows, ["source_episode", "episode", "step"]].assign(
-            action=""
+        episodes = self.recorded.episodes[self.proposed_rows]
+        return pd.DataFrame(
+            {
+                "source_episode": source_episodes(self.recorded)[episodes],
+                "episode": episodes,
+                "step": self.proposed_rows - self.recorded.first_rows[episodes],
+                "action": "",
+            }
         )
 
 

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
@@ -15,20 +16,26 @@ from usn.repair.episodes import EpisodeIds, source_episodes
 
 
 def row_table(
-    demonstrations: Demonstrations, suggested: np.ndarray, suspicion: np.ndarray
-) -> pd.DataFrame:
-    labels, rows = demonstrations.actions.astype(suggested.dtype), demonstrations.source_rows
-    cells = list if demonstrations.is_continuous else np.asarray
-    return pd.DataFrame(
+    recorded: Demonstrations, suggested: np.ndarray, suspicion: np.ndarray, rows: slice
+) -> pa.Table:
+    """Of some rows, since the whole of a large recording's would not fit in memory."""
+    labels, episodes = recorded.actions[rows].astype(suggested.dtype), recorded.episodes[rows]
+    places = np.arange(*rows.indices(len(recorded)))
+
+    def cells(actions: np.ndarray) -> pa.Array:
+        flat, offsets = pa.array(actions.ravel()), np.arange(len(actions) + 1) * actions[0].size
+        return pa.ListArray.from_arrays(offsets, flat) if recorded.is_continuous else flat
+
+    return pa.table(
         {
-            "episode": demonstrations.episodes,
-            "step": demonstrations.steps,
+            "episode": episodes,
+            "step": places - recorded.first_rows[episodes],
             "action": cells(labels),
-            "suggested_action": cells(suggested),
-            "suspicion": suspicion,
-            "flagged": (suggested != labels).reshape(len(labels), -1).any(axis=1),
-            "source_row": np.arange(len(labels)) if rows is None else rows,
-            "source_episode": source_episodes(demonstrations)[demonstrations.episodes],
+            "suggested_action": cells(suggested[rows]),
+            "suspicion": suspicion[rows].astype(np.float64),
+            "flagged": (suggested[rows] != labels).reshape(len(labels), -1).any(axis=1),
+            "source_row": places if recorded.source_rows is None else recorded.source_rows[rows],
+            "source_episode": source_episodes(recorded)[episodes],
         }
     )
 
@@ -86,7 +93,8 @@ def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.D
 
     def record(number: int, fault: Fault) -> tuple[object, ...]:
         place, words = locate(fault.span)
-        evidence = fault.channel, fault.size, round(fault.score, 4)
+        size = None if fault.size is None else float(f"{fault.size:.4g}")
+        evidence = fault.channel, size, round(fault.score, 4)
         return (
             number,
             fault.kind,
@@ -95,6 +103,7 @@ def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.D
             *evidence,
             fault.is_applied,
             f"{words}: {fault.message}",
+            fault.objection,
         )
 
     records = list(map(record, fault_ids(demonstrations, faults), faults))
@@ -103,9 +112,9 @@ def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.D
 
 def typed_faults(faults: pd.DataFrame, demonstrations: Demonstrations) -> pd.DataFrame:
     """With the user's own id for each fault's episode."""
-    faults = faults.astype(
-        FAULT_COLUMNS | ({} if demonstrations.is_continuous else {"size": "Int64"})
-    )
+    faults = faults.astype(FAULT_COLUMNS)
+    if not demonstrations.is_continuous and not (faults["size"] % 1).any():
+        faults = faults.astype({"size": "Int64"})
     ids = pd.array(source_episodes(demonstrations))
     return faults.assign(
         source_episode=ids.take(faults["episode"].fillna(-1).to_numpy(int), allow_fill=True)
@@ -115,7 +124,10 @@ def typed_faults(faults: pd.DataFrame, demonstrations: Demonstrations) -> pd.Dat
 def fix_table(
     demonstrations: Demonstrations, faults: Sequence[Fault], ids: pd.Series
 ) -> pd.DataFrame:
-    """A row for each new label, or for each new value of a channel."""
+    """A row for each new label, or for each new value of a channel, in the order of the fixes."""
+    # One that is offered for the whole file was worked out with the others in place.
+    order = np.argsort([not (own.span or own.is_asked_for) for own in faults], kind="stable")
+    faults, ids = [faults[at] for at in order], ids.iloc[order]
 
     def joined(part: str, kind: DTypeLike = np.int64) -> np.ndarray:
         parts = [getattr(fault, part) for fault in faults if len(fault.rows)]
@@ -125,7 +137,7 @@ def fix_table(
     columns = {
         "id": np.repeat(ids.to_numpy(np.int64), [len(fault.rows) for fault in faults]),
         "episode": demonstrations.episodes[rows].astype(np.int64),
-        "step": demonstrations.steps[rows],
+        "step": rows - demonstrations.first_rows[demonstrations.episodes[rows]],
     }
     if demonstrations.is_continuous:
         columns["channel"] = joined("channels")

@@ -1,20 +1,30 @@
-"""How far an audit can be trusted, by held-out predictability and by trusted rows."""
+"""How far an audit can be trusted, and what rows with known actions do to it."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import stats
 
+from usn.audit.faults import Fault, alike, count_of
+from usn.audit.thresholds import FALSE_ALARM_RATE
+from usn.repair.trusted_rows import Trusted
+
 Reliability = Literal["good", "limited", "poor"]
 _WORST_FIRST: tuple[Reliability, ...] = ("poor", "limited", "good")
 
+# Shares of a constant guess's errors that a model avoids.
 WELL_PREDICTED, BARELY_PREDICTED = 0.8, 0.25
-# Below this share of right labels, the labels do not name the actions.
-RELIABLE_LABELS = 0.6
 # A trusted row may be wrong itself, or be one that the audit cannot be expected to get right.
 EXCUSED = 0.04
-SIGNIFICANCE = 0.02
 FEWEST_TO_OVERTURN, FEWEST_TO_COUNT = 4, 20
+
+REFUTED = "trusted rows contradict it, or a fault like it"
+
+
+class Grade(NamedTuple):
+    reliability: Reliability
+    reasons: Sequence[str] = ()
 
 
 class Estimate(NamedTuple):
@@ -28,36 +38,81 @@ def worst(*verdicts: Reliability) -> Reliability:
     return min(verdicts, key=_WORST_FIRST.index)
 
 
-def predictability(probabilities: np.ndarray) -> float:
-    """The share of a constant guess's errors that (N, K) calibrated probabilities avoid."""
-    by_guessing = probabilities.mean(axis=0, dtype=np.float64).max()
-    by_model = probabilities.max(axis=1).mean(dtype=np.float64)
-    return float((by_model - by_guessing) / max(1 - by_guessing, 1e-9))
-
-
-def by_predictability(share: float) -> Reliability:
-    return "good" if share >= WELL_PREDICTED else "limited" if share >= BARELY_PREDICTED else "poor"
-
-
-def are_mostly_wrong(is_right: np.ndarray) -> bool:
-    """Whether trusted rows show beyond doubt that the labels cannot name the actions."""
-    unlikely = stats.binom.cdf(is_right.sum(), len(is_right), RELIABLE_LABELS) < 0.05
-    return bool(unlikely and (~is_right).sum() >= FEWEST_TO_OVERTURN)
-
-
-def by_trusted_rows(probabilities: np.ndarray, actions: np.ndarray) -> Reliability:
-    """Whether the audit, before it is told their answers, misses more of them than it expects to.
-
-    Args:
-        probabilities: (n, K), of the trusted rows' actions.
-    """
-    if not len(actions):
+def by_misses(is_missed: np.ndarray, doubts: np.ndarray) -> Reliability:
+    """Whether the audit, before it is told their answers, misses more rows than it expects to."""
+    if not len(is_missed):
         return "good"
-    misses = int((probabilities.argmax(axis=1) != actions).sum())
-    expected = min(1 - probabilities.max(axis=1).mean() + EXCUSED, 1)
-    if stats.binom.sf(misses - 1, len(actions), expected) >= SIGNIFICANCE:
+    misses, expected = int(is_missed.sum()), min(doubts.mean() + EXCUSED, 1)
+    if stats.binom.sf(misses - 1, len(is_missed), expected) >= FALSE_ALARM_RATE:
         return "good"
     return "poor" if misses >= FEWEST_TO_OVERTURN else "limited"
+
+
+def grade_by_trusted(
+    trusted: Trusted, repaired: np.ndarray, suspicion: np.ndarray, differ: Callable[..., np.ndarray]
+) -> Grade:
+    rows = trusted.rows[trusted.is_sample]
+    is_missed = differ(repaired[rows], trusted.actions[trusted.is_sample])
+    reliability = by_misses(is_missed, np.minimum(suspicion[rows], 1 - suspicion[rows]))
+    consequence = (
+        "Nothing was changed unasked" if reliability == "poor" else "That is too few to act on"
+    )
+    reason = (
+        f"The audit gets {is_missed.sum():,} of the {len(rows):,} trusted rows wrong, which is "
+        f"more than it expects to. {consequence}. Check those rows, and add more."
+    )
+    return Grade(reliability, [] if reliability == "good" else [reason])
+
+
+def trusted_disagree(is_wrong: np.ndarray) -> str:
+    return (
+        f"The recorded label is wrong in {is_wrong.sum():,} of the {len(is_wrong):,} trusted rows."
+    )
+
+
+def withdraw_refuted(faults: Sequence[Fault], actions: np.ndarray, trusted: Trusted) -> None:
+    """A fix that moves trusted rows away from their answers is only offered.
+
+    So are those like it in the same channel, unless trusted rows bear more of them out.
+    """
+
+    def harm(fault: Fault) -> float:
+        at = np.searchsorted(trusted.rows, fault.rows).clip(max=len(trusted.rows) - 1)
+        answers = trusted.actions[at, *fault.cells[1:]]
+        before, after = (np.abs(own - answers) for own in (actions[fault.cells], fault.actions))
+        if fault.channels is None:
+            before, after = np.sign(before), np.sign(after)
+        return float(np.nansum(np.sign(after - before)[trusted.rows[at] == fault.rows]))
+
+    for group in alike([own for own in faults if own.is_applied and not own.is_asked_for]):
+        harms = list(map(harm, group))
+        shared = sum(harms) if np.isfinite(group[0].blame) else 0
+        for fault, own in zip(group, harms, strict=True):
+            fault.objection = REFUTED if (own or shared) > 0 else ""
+
+
+def overrule(repaired: np.ndarray, episodes: np.ndarray, trusted: Trusted) -> Iterator[Fault]:
+    """Put the trusted rows' answers in. Each stretch that this changes is a fault."""
+    if not len(trusted.rows):
+        return
+    # The review page holds its values in float32.
+    differs = trusted.actions.astype(np.float32) != repaired[trusted.rows].astype(np.float32)
+    at, *channels = np.nonzero(differs & ~np.isnan(trusted.actions))
+    rows, answers = trusted.rows[at], trusted.actions[at, *channels]
+    repaired[rows, *channels] = answers
+    cuts = 1 + np.flatnonzero((np.diff(rows) > 1) | (np.diff(episodes[rows]) > 0))
+    for own in np.split(np.arange(len(rows)), cuts) if len(rows) else []:
+        start, stop = int(rows[own[0]]), int(rows[own[-1]]) + 1
+        yield Fault(
+            "scattered",
+            f"trusted rows correct {count_of(stop - start, 'step')}",
+            span=(start, stop),
+            size=stop - start,
+            rows=rows[own],
+            actions=answers[own],
+            channels=channels[0][own] if channels else None,
+            is_asked_for=True,
+        )
 
 
 def estimate_noise(

@@ -55,6 +55,20 @@ from usn.errors import UsnError
     default=0,
     help="An action shows N rows after it is taken: judge it there, and leave it in its row.",
 )
+@click.option(
+    "--false-alarm-rate",
+    metavar="P",
+    default=0.01,
+    show_default=True,
+    help="The share of sound episodes that may have a wrong action reported.",
+)
+@click.option(
+    "--detector",
+    "detectors",
+    metavar="PATH",
+    multiple=True,
+    help="The import path of a Detector of your own. Repeatable.",
+)
 @import_options
 @seed_option
 @force_option
@@ -68,6 +82,8 @@ def audit_command(
     assume_uniform_rate: bool,
     shift: int,
     latency: int,
+    false_alarm_rate: float,
+    detectors: tuple[str, ...],
     import_options: dict[str, Any],
     seed: int,
     force: bool,
@@ -85,12 +101,14 @@ def audit_command(
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")
 
-    from usn.api.environments import choose_environment
+    from usn.api.environments import choose_environment, use_nearby_code
     from usn.audit import audit_labels, read_trusted
-    from usn.audit.folder import check_folder
     from usn.demonstrations.importing import read_or_import
     from usn.repair.audit_folder import CHECKLIST, FAULTS, RELABELLED, REPORT
+    from usn.repair.earlier_audits import check_folder
 
+    if detectors:
+        use_nearby_code()
     check_folder(out, force, [*sources, *trusted])
     imported = read_or_import(sources, **import_options)
     demonstrations = imported.demonstrations
@@ -106,6 +124,8 @@ def audit_command(
         assume_uniform_rate=assume_uniform_rate,
         shift=shift,
         latency=latency,
+        false_alarm_rate=false_alarm_rate,
+        detectors=detectors,
         seed=seed,
     )
     about_folder = audit.save(out, force=force)

@@ -52,6 +52,8 @@ class AuditSettings(Settings):
     """The `label_audit` pipeline."""
 
     probe_steps: NonNegativeInt = 0
+    false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    detectors: tuple[str, ...] = ()
     seed: Seed = 0
 
 

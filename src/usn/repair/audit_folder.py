@@ -29,6 +29,7 @@ FAULT_COLUMNS = {
     **{"id": "int64", "kind": "string", "source_episode": "string"},
     **dict.fromkeys(["episode", "start", "stop", "channel"], "Int64"),
     **{"size": "Float64", "score": "float64", "applied": "bool", "message": "string"},
+    "only_offered_because": "string",
 }
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 

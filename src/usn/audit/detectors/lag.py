@@ -1,94 +1,107 @@
-"""Labels that stand some rows away from the transitions that they describe."""
+"""Actions that stand some rows away from the transitions that they describe."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from usn.audit.alignment import Alignment
-from usn.audit.evidence import Evidence
-from usn.audit.examples import NO_LABEL
+from usn.audit.detectors.base import Detector, Labels, Values
+from usn.audit.episode import LONGEST_LAG, PHYSICS, Episode, Hypothesis
 from usn.audit.faults import Fault, count_of
-from usn.audit.outcome import Outcome
-from usn.audit.timeline import Timeline
+from usn.audit.models.base import ActionModel
 
-LONGEST_LAG = 12
-LAGS = np.arange(-LONGEST_LAG, LONGEST_LAG + 1)
-# In nats, beyond a usual row's cost. Without it, a lag could push hard rows off an episode's end.
-LOST_LABEL_COST = 0.3
-# If this share of the episodes is in step anywhere, the others cannot blame the actuator.
-IN_STEP = 0.1
-MOST_BELIEFS = 4_000_000  # For each episode, action and lag that are followed at once.
-NEARLY_ALL = 0.9
-CLEAR_GAIN = 1.0  # In nats.
+# Each is a lag at the episode's first row and at its last.
+_ROWS = range(-LONGEST_LAG, LONGEST_LAG + 1)
+LAGS = np.array([(first, last) for last in _ROWS if last for first in {last, last * (last % 2)}])
 
 
-def log_likelihoods(evidence: Evidence, labels: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """(N, len(LAGS)): how well each transition fits the label that stands so many rows later."""
-    moved = np.column_stack(
-        [timeline.later(labels.astype(np.int16), by, NO_LABEL) for by in LAGS.tolist()]
-    )
-    at_once = max(1, MOST_BELIEFS // (len(timeline.lockstep[0]) * len(evidence.shares)))
-    groups = np.hsplit(moved, range(at_once, len(LAGS), at_once))
-    fits = np.hstack([evidence.log_likelihoods(group, timeline) for group in groups])
-    fits[moved == NO_LABEL] = evidence.usual_log_likelihood - LOST_LABEL_COST
-    return fits
+class Lag(Detector):
+    def in_file(self, model: ActionModel) -> Iterator[Fault]:
+        """A state that trails its command is dynamics. One that leads it cannot be."""
+        channels = model.channel_table()
+        if (
+            channels is not None
+            and channels["lag"].notna().any()
+            and (lead := -channels["lag"].max()) > 0
+        ):
+            message = (
+                f"the states move {count_of(lead, 'row')} before their commands, so the actions "
+                "were logged late. If the robot answers within a row, audit again with "
+                f"--shift {lead + 1}"
+            )
+            yield Fault("lag", message, size=lead + 1)
+
+    def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
+        evidence = episode.evidence
+        if lag := evidence.shared_lag:
+            message = f"every label is {_in_words(lag)} for its effect, which need not be an error"
+            sources = np.arange(len(episode)) + lag
+            is_inside = (sources >= 0) & (sources < len(episode))
+            fix = np.where(is_inside, episode.actions.take(sources, mode="clip"), episode.actions)
+            objection = "a slow actuator would look the same"
+            yield Hypothesis(
+                "lag", message, size=lag, fix=fix, objection=objection, is_of_file=True
+            )
+        if not (is_moved := evidence.causes == "lag").any():
+            return
+        lags, inside = evidence.lags[is_moved], np.flatnonzero(evidence.lags)
+        nearest, farthest = (int(lags[pick(np.abs(lags))]) for pick in (np.argmin, np.argmax))
+        message = f"the labels are {'up to ' * (nearest != farthest)}{_in_words(farthest)}"
+        if lags[0] != lags[-1]:
+            message = f"the labels go from {_in_words(lags[0])} to {_in_words(lags[-1])}"
+        message += f", which makes {len(lags):,} of them wrong"
+        fix, span = (
+            evidence.filled(episode.actions, is_moved),
+            (int(inside[0]), int(inside[-1]) + 1),
+        )
+        yield episode.propose("lag", message, fix, span=span, size=farthest)
+
+    def in_channels(self, episode: Values) -> Iterator[Hypothesis]:
+        actions, evidence, length = episode.actions, episode.evidence, len(episode)
+        lags = LAGS[4 * np.abs(LAGS[:, 1]) < length]
+        if not len(lags):
+            return
+        # The row in which each row's action was written, which may be past the episode.
+        growth = (lags[:, 1:] - lags[:, :1]) / (length - 1)
+        sources = np.rint((np.arange(length) + lags[:, :1]) / (1 - growth)).astype(np.int64)
+        # A small bias would hide a small lag.
+        centred = actions - np.median(actions - evidence.guess, axis=0)
+        before = evidence.misfits(centred).sum(axis=0)
+        gains = before - evidence.misfits(centred.take(sources, axis=0, mode="clip")).sum(axis=1)
+        best, channel = int(gains.sum(axis=1).argmax()), None
+        # One channel must beat all of them clearly, or the others merely stood still.
+        if len(before) > 1 and gains.max() > 2 * gains[best].sum():
+            best, channel = divmod(int(gains.argmax()), len(before))
+        if gains[best].max() <= 0:
+            return
+        is_moved = (
+            np.ones(len(before), bool) if channel is None else np.arange(len(before)) == channel
+        )
+        moved = np.where(is_moved, actions.take(sources[best], axis=0, mode="clip"), actions)
+        is_lost = ((sources[best] < 0) | (sources[best] >= length))[:, None] & is_moved
+        first, last = lags[best].tolist()
+        subject = "the actions are" if channel is None else f"{episode.names[channel]} is"
+        how = (
+            _in_words(last)
+            if first == last
+            else f"in step at first, and {_in_words(last)} by the end"
+        )
+        # The values that never reached the file are no evidence.
+        known = np.where(is_lost, actions, moved)
+        found = episode.propose("lag", f"{subject} {how}", known, channel=channel, size=last)
+        support = gains[best].clip(min=0)
+        is_alone = channel is not None or support.max() > 0.9 * support.sum()
+        objection = PHYSICS * bool(is_alone and evidence.channels.is_sure.sum() > 2)
+        yield replace(found, fix=evidence.filled(moved, is_lost), objection=objection)
 
 
-def beyond_doubt(evidence: Evidence, found: Alignment) -> np.ndarray:
-    """(N,) the lags of the episodes in which moving a label is, on average, a clear gain."""
-    labels, runs = found.labels, found.timeline.runs
-    rows = np.flatnonzero((labels != found.renamed) & (labels != NO_LABEL))
-    before, after = (evidence.log_odds_against(own[rows], rows) for own in (found.renamed, labels))
-    surplus = np.bincount(runs[rows], before - after - CLEAR_GAIN, minlength=runs[-1] + 1)
-    return np.where(surplus[runs] > 0, found.lags, 0)
-
-
-def shared_by_all(found: Alignment) -> int:
-    """The lag that nearly every episode has throughout, or more. It is 0 if some are in step."""
-    timeline = found.timeline
-    # A lag shows only where the label changes.
-    rows = np.flatnonzero(
-        ~found.is_stuck & (found.labels != timeline.later(found.labels, -1, found.labels))
-    )
-    if not len(rows):
-        return int(found.lags[0])
-    lags = pd.Series(found.lags[rows])
-    if (lags == (usual := lags.mode()[0])).mean() > NEARLY_ALL:
-        return int(usual)
-    by_run = lags.groupby(timeline.runs[rows])
-    least = by_run.transform("min").quantile(IN_STEP, "lower")
-    most = by_run.transform("max").quantile(1 - IN_STEP, "higher")
-    return int(least if least > 0 else most if most < 0 else 0)
-
-
-def describe(outcome: Outcome, found: Alignment) -> Iterator[Fault]:
-    timeline, is_lagging = found.timeline, found.lags != 0
-    is_moved = is_lagging & ((found.labels == NO_LABEL) | (outcome.suggested == found.labels))
-    for run in np.unique(timeline.runs[is_lagging]).tolist():
-        first = int(timeline.starts[run])
-        inside = first + np.flatnonzero(is_lagging[first : timeline.stops[run]])
-        span = int(inside[0]), int(inside[-1]) + 1
-        if len(rows := outcome.claim(*span, among=is_moved)):
-            lags = found.lags[rows]
-            nearest, farthest = (int(lags[pick(np.abs(lags))]) for pick in (np.argmin, np.argmax))
-            message = f"the labels are {_in_words(farthest)}"
-            if nearest != farthest:
-                message = f"the labels go from {_in_words(lags[0])} to {_in_words(lags[-1])}"
-            if nearest != farthest and lags[0] == lags[-1]:
-                message = f"the labels are up to {_in_words(farthest)}"
-            message += f", which makes {len(rows):,} of them wrong"
-            yield outcome.fault("lag", message, span, rows, size=farthest)
-
-
-def describe_shift(
-    recorded: np.ndarray, shifted: np.ndarray, rows_late: int, is_asked_for: bool
-) -> Fault:
-    """The fault of a whole column, whose fix gives the `shifted` labels."""
-    rows = np.flatnonzero(shifted != recorded)
-    message = f"every label is {_in_words(rows_late)}"
-    message += ", as you said" if is_asked_for else " for its effect, which need not be an error"
-    return Fault("lag", message, 1.0, size=rows_late, rows=rows, actions=shifted[rows])
+def asked_shift(recorded: np.ndarray, episode: Episode, by: int) -> Fault:
+    """One episode's part of the shift that the user gave."""
+    moved = episode.evidence.as_stored(episode.actions)
+    steps, *channels = cells = np.nonzero(moved != recorded)
+    message = f"every action is {_in_words(by)}, as you said"
+    fix = episode.first_row + steps, moved[cells], next(iter(channels), None)
+    return Fault("lag", message, 1, None, None, by, *fix, is_asked_for=True)
 
 
 def _in_words(lag: int) -> str:

@@ -1,18 +1,65 @@
-"""Wrong labels that no fault of a span or an episode accounts for."""
+"""Single actions that are wrong, which no fault of a span or an episode accounts for."""
 
 from collections.abc import Iterator
 
-from usn.audit.faults import Fault
-from usn.audit.outcome import Outcome
-from usn.audit.timeline import Timeline
+import numpy as np
+from scipy import ndimage
+
+from usn.audit.detectors.base import Detector, Labels, Values
+from usn.audit.episode import COST_OF_A_NUMBER, Hypothesis
+from usn.audit.faults import count_of
+from usn.audit.models.continuous.evidence import SMALLEST_CHANGE
+from usn.audit.timeline import spans_of
+
+NEIGHBOURS = 7
 
 
-def describe(outcome: Outcome, timeline: Timeline) -> Iterator[Fault]:
-    """A fault for each stretch of neighbouring rows."""
-    for start, stop in timeline.spans(outcome.is_unclaimed):
-        rows = outcome.claim(start, stop)
-        message = f"{len(rows):,} labels in a row look wrong"
-        if len(rows) == 1:
-            recorded, suggested = outcome.labels[start], outcome.suggested[start]
-            message = f"{outcome.quoted(recorded)} looks like {outcome.quoted(suggested)}"
-        yield outcome.fault("scattered", message, (start, stop), rows, size=len(rows))
+class Scattered(Detector):
+    def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
+        """That the episode has errors at the recording's rate, against the model's own."""
+        evidence, names = episode.evidence, episode.names
+        if not (
+            is_wrong := (evidence.causes == "scattered") & (episode.actions != evidence.guess)
+        ).any():
+            return
+
+        def describe(start: int, stop: int) -> str:
+            if stop > start + 1:
+                return f"{stop - start:,} labels in a row look wrong"
+            return f"{names[episode.actions[start]]} looks like {names[evidence.guess[start]]}"
+
+        doubts = evidence.doubts[is_wrong | (evidence.causes == "")].astype(np.float64)
+        ratios = -np.log(1 - doubts + 1e-9) - min(evidence.rates)
+        parts = [(span, describe(*span)) for span in spans_of(is_wrong)]
+        fix = evidence.filled(episode.actions, is_wrong)
+        yield Hypothesis("scattered", "", fix=fix, log_ratio=float(ratios.sum()), parts=parts)
+
+    def in_channels(self, episode: Values) -> Iterator[Hypothesis]:
+        actions, evidence = episode.actions, episode.evidence
+        misfits, errors = evidence.misfits(actions), actions - evidence.guess
+        may_be_wild = np.abs(errors) > SMALLEST_CHANGE * evidence.channels.scale
+        is_wild = may_be_wild & (misfits > 2 * COST_OF_A_NUMBER)
+        # The action must stand out from its neighbours. If only the guess does, the state is odd.
+        for channel in np.flatnonzero(is_wild.any(axis=0)):
+            for values in (errors[:, channel], actions[:, channel]):
+                usual = ndimage.median_filter(values, NEIGHBOURS, mode="mirror")
+                is_wild[:, channel] &= 2 * np.abs(values - usual) > np.abs(errors[:, channel])
+        if not is_wild.any():
+            return
+        # Where wild values are many, less evidence will do, and neighbours are no guide.
+        are_dense = NEIGHBOURS * is_wild.mean(axis=0) >= 1
+        is_wild |= are_dense & may_be_wild & (misfits > COST_OF_A_NUMBER)
+        rows, channels = np.nonzero(is_wild)
+        only = int(channels[0]) if len(set(channels)) == 1 else None
+        where = "" if only is None else f" of {episode.names[only]}"
+        yield episode.propose(
+            "scattered",
+            f"the states contradict {count_of(len(rows), 'single value')}{where}",
+            evidence.filled(actions, is_wild),
+            # Its place and its value.
+            len(rows) + 2,
+            span=(int(rows[0]), int(rows[-1]) + 1),
+            channel=only,
+            size=len(set(rows)),
+            objection=evidence.against_inventing(is_wild),
+        )

@@ -1,54 +1,86 @@
-"""Spans in which the label stays the same, whatever was done: a stuck key, or lost input."""
+"""Spans in which the action stays as it was, whatever was done: a stuck key, or lost input."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from usn.audit.alignment import Alignment
-from usn.audit.evidence import Evidence
-from usn.audit.examples import NO_LABEL, commonest
-from usn.audit.faults import Fault, count_of
-from usn.audit.outcome import Outcome
+from usn.audit.detectors.base import Detector, Labels, Values
+from usn.audit.episode import Hypothesis
+from usn.audit.faults import count_of
+from usn.audit.sampling import commonest
+from usn.audit.timeline import spans_of
 
-# A label that sticks is a common one, if only because it sticks.
-MOST_LABELS = 16
-FLAT_DENIAL = 4.0  # In nats.
-OFTEN = 0.035  # Of all rows, flatly denied.
-FEWEST_DENIALS, FLAT_SHARE = 2, 0.3
+SHORTEST = 4
 
 
-def log_likelihoods(evidence: Evidence, labels: np.ndarray) -> np.ndarray:
-    """(N, stuck labels): how well each row's label fits a logger that is stuck on that one."""
-    fits = np.log(evidence.confusion[commonest(labels, MOST_LABELS)].T + 1e-12)[labels]
-    fits[labels == NO_LABEL] = evidence.usual_log_likelihood
-    return fits
-
-
-def beyond_doubt(evidence: Evidence, found: Alignment) -> Alignment:
-    """Without the stuck spans whose labels are not flatly denied, unless such spans are common.
-
-    A model that is merely unsure of an action errs for as long as that action is held.
-    """
-    denials = evidence.log_odds_against(found.renamed, slice(None))
-    is_flat = found.is_stuck & (denials > FLAT_DENIAL)
-    if is_flat.mean() > OFTEN:
-        return replace(found, is_often_stuck=True)
-    is_stuck = found.is_stuck.copy()
-    for start, stop in found.timeline.spans(found.is_stuck):
-        needed = max(FEWEST_DENIALS, FLAT_SHARE * np.count_nonzero(denials[start:stop]))
-        is_stuck[start:stop] = is_flat[start:stop].sum() >= needed
-    return replace(found, is_stuck=is_stuck)
-
-
-def describe(outcome: Outcome, found: Alignment) -> Iterator[Fault]:
-    for start, stop in found.timeline.spans(found.is_stuck):
-        if len(rows := outcome.claim(start, stop)):
+class Stuck(Detector):
+    def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
+        evidence = episode.evidence
+        for start, stop in spans_of(evidence.is_stuck):
+            is_wrong = np.zeros(len(episode), bool)
+            is_wrong[start:stop] = evidence.causes[start:stop] == "stuck"
+            if not len(rows := np.flatnonzero(is_wrong)):
+                continue
             # The span may run on for as long as the label happens to be right.
             start, stop = int(rows[0]), int(rows[-1]) + 1
-            label = outcome.quoted(commonest(outcome.labels[start:stop], 1)[0])
             message = (
-                f"the label stays {label}, but {len(rows):,} of these "
-                f"{count_of(stop - start, 'transition')} show other actions"
+                f"the label stays {episode.names[commonest(evidence.actions[start:stop])[0]]}, but "
+                f"{len(rows):,} of these {count_of(stop - start, 'transition')} show other actions"
             )
-            yield outcome.fault("stuck", message, (start, stop), rows, size=stop - start)
+            fix = evidence.filled(episode.actions, is_wrong)
+            yield episode.propose("stuck", message, fix, span=(start, stop), size=stop - start)
+
+    def in_channels(self, episode: Values) -> Iterator[Hypothesis]:
+        actions, evidence = episode.actions, episode.evidence
+        is_held = np.diff(actions, axis=0, prepend=np.nan) == 0
+        is_held &= evidence.weights.any(axis=1, keepdims=True)
+        # A channel that would have stayed there anyway is no argument against it.
+        excess = evidence.misfits(actions) - 1
+        excess[:, list(evidence.channels.levels)] = 0  # A switch is held by nature.
+        is_held = np.column_stack([is_held.all(axis=1), is_held])
+        excess = np.column_stack([np.maximum(excess, 0).sum(axis=1), excess])
+        gains, starts, stops = _worst_holds(is_held, excess)
+        for column in {0, 1 + int(gains[1:].argmax())} if actions.shape[1] > 1 else {0}:
+            if gains[column] > 0:
+                yield self._fill(
+                    episode, int(starts[column]), int(stops[column]), column - 1 if column else None
+                )
+
+    def _fill(self, episode: Values, start: int, stop: int, channel: int | None) -> Hypothesis:
+        evidence, start = episode.evidence, start - (start == 1)  # The first value is in doubt too.
+        misfits = evidence.misfits(episode.actions)[start:stop].mean(axis=0)
+        is_stuck = (
+            misfits > min(2, misfits.max() / 2)
+            if channel is None
+            else np.arange(len(misfits)) == channel
+        )
+        is_lost = np.zeros(episode.actions.shape, bool)
+        is_sure = is_stuck & evidence.channels.is_sure
+        is_lost[start:stop] = is_sure if is_sure.any() else is_stuck
+        subject = "the command" if channel is None else episode.names[channel]
+        message = (
+            f"{subject} is stuck for {count_of(stop - start, 'row')}, but the states show it change"
+        )
+        fix = evidence.filled(episode.actions, is_lost)
+        found = episode.propose(
+            "stuck", message, fix, 2, span=(start, stop), channel=channel, size=stop - start
+        )
+        return replace(
+            found,
+            log_ratio=found.log_ratio - is_lost.sum() * (1 + 0.1 * (channel is not None)),
+            objection=evidence.against_inventing(is_lost),
+        )
+
+
+def _worst_holds(
+    is_held: np.ndarray, excess: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each column, the most excess that one hold has, and that hold's start and stop."""
+    rows = np.arange(len(is_held))[:, None]
+    began = np.maximum.accumulate(np.where(is_held, 0, rows))
+    totals = np.cumsum(excess, axis=0)
+    sums = totals - np.take_along_axis(totals, began, axis=0)
+    sums *= is_held & ~np.roll(is_held, -1, axis=0) & (rows - began >= SHORTEST)
+    ends = sums.argmax(axis=0), np.arange(is_held.shape[1])
+    return sums[ends], began[ends] + 1, ends[0] + 1

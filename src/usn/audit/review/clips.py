@@ -42,9 +42,9 @@ class Clips:
         return sorted(clips, key=lambda clip: clip["row"])
 
     def _clip(self, start: int, stop: int) -> dict[str, Any]:
-        recorded, table = self._recorded, self._audit.table
+        recorded = self._audit.recorded
         episode, kind = int(recorded.episodes[start]), "f4" if recorded.is_continuous else "u2"
-        actions = np.stack(table["action"].to_numpy()[start:stop])
+        actions = recorded.actions[start:stop]
         clip = {
             "row": start,
             "length": stop - start,
@@ -52,8 +52,10 @@ class Clips:
             "actions": packed(actions, kind),
         }
         clip["step"] = start - int(self._first_rows[episode])
-        if "source_row" in table:
-            clip["sourceRows"] = packed(table["source_row"].to_numpy()[start:stop], "i4")
+        sources = recorded.source_rows
+        clip["sourceRows"] = packed(
+            np.arange(start, stop) if sources is None else sources[start:stop], "i4"
+        )
         if len(self._columns):
             clip["states"] = quantised(self._states(start, stop, episode))
         rows, fixes = self._fixes

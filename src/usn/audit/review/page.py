@@ -10,10 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from usn.audit.result import Results
 from usn.audit.review.contents import choose_contents
 from usn.audit.review.pictures import videos_of
+from usn.audit.sampling import commonest
 from usn.runtime.files import PathLike
 
-# A wider matrix does not fit on a page.
-MOST_ACTIONS_SHOWN = 20
 # They share one scope, and run in this order.
 SCRIPTS = (
     *("data", "decisions", "export", "list"),
@@ -60,7 +59,6 @@ def _confusion(audit: Results) -> dict[str, Any] | None:
     if audit.channels is not None or np.isnan(audit.estimated_noise_rate):
         return None
     totals = audit.confusion.sum(axis=1)
-    occurring = np.union1d(audit.table["action"], audit.table["suggested_action"])
-    shown = np.sort(occurring[np.argsort(-totals[occurring], kind="stable")[:MOST_ACTIONS_SHOWN]])
+    shown = np.sort(commonest(np.append(audit.recorded.actions, audit.relabelled.actions)))
     shares = audit.confusion / np.maximum(totals, 1)[:, None]
     return {"shown": shown.tolist(), "totals": totals, "shares": shares}

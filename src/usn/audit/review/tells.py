@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from usn.audit.result import Results
+from usn.audit.sampling import commonest, evenly
 
 MOST_COLUMNS = 12
-MOST_ACTIONS = 50
-SAMPLE_VALUES = 4_000_000
 
 
 def choose_states(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
@@ -33,7 +32,7 @@ def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
     rows = (
         np.flatnonzero(np.diff(recorded.episodes) == 0) if recorded.sequential else np.empty(0, int)
     )
-    rows = rows[:: 1 + len(rows) * states.shape[1] // SAMPLE_VALUES]
+    rows = evenly(rows)
     if not len(rows):
         return np.arange(min(states.shape[1], MOST_COLUMNS)), {}
     changes, actions = (
@@ -44,6 +43,7 @@ def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
     left = (changes - usual.loc[actions].to_numpy()).abs()
     spread = left.median() + 0.1 * left.mean() + 1e-12
     columns = np.argsort(-(usual.std(ddof=0) / spread).to_numpy(), kind="stable")[:MOST_COLUMNS]
-    common = pd.Series(actions).value_counts().index[:MOST_ACTIONS]
-    effects = {int(action): usual.loc[action, columns].tolist() for action in sorted(common)}
+    effects = {
+        int(action): usual.loc[action, columns].tolist() for action in sorted(commonest(actions))
+    }
     return columns, {"effects": effects, "spread": spread[columns].tolist()}

@@ -62,8 +62,7 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
     if ended and (n_open := episodes.ends.sum() - ended):
         fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
     labels, is_continuous = in_order(actions.labels, episodes.rows), actions.space.is_continuous
-    is_timed = is_continuous or "timestamp" in fields or fields.source.fps
-    timestamps = read_timestamps(fields, episodes.order, episodes.rows) if is_timed else None
+    timestamps = read_timestamps(fields, episodes.order, episodes.rows)
     fields.notes += [f"Its metadata is wrong: {clause}." for clause in fields.source.contradictions]
     return Demonstrations(
         observations=rows,
@@ -80,7 +79,7 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
         source_rows=episodes.rows,
         source_episodes=episodes.order.source_episodes(episodes.rows[episodes.ends]),
         timestamps=timestamps,
-        fps=read_rate(fields) if is_timed else None,
+        fps=read_rate(fields),
         contradictions=tuple(fields.source.contradictions),
     )
 

@@ -162,6 +162,7 @@ class Metadata:
     def path_of(self, template: str, episode: int, **place: str | int) -> Path:
         try:
             chunk = episode // (self.info.get("chunks_size") or 1000)
+            place = {"chunk_index": chunk} | place
             name = self.info[template].format(episode_index=episode, episode_chunk=chunk, **place)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise UsnError(f"'{template}' in {INFO} names no file. Correct it.") from error

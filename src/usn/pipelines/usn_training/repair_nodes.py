@@ -51,7 +51,7 @@ def repair_each(
     """`as_logged` gives the recording that a user would have, for one row of `labels`."""
     import torch
 
-    from usn.audit.repair import repair_labels
+    from usn.audit.run import repair_labels
 
     check_labels_belong(labels, clean)
     cells, checkpoint = list(labels.itertuples()), current_checkpoint()

@@ -1,0 +1,27 @@
+"""Rows whose next state is not the one that they led to. Their actions are right."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from usn.audit.detectors.base import Detector, Labels, Values
+from usn.audit.episode import Hypothesis
+from usn.audit.faults import count_of
+
+
+class Gaps(Detector):
+    def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
+        yield from self.in_channels(episode)
+        for row in np.flatnonzero(dropped := episode.evidence.dropped).tolist():
+            message = (
+                f"the state moves about {dropped[row] + 1} times as far as in one step, so the "
+                f"recording seems to lack {count_of(dropped[row], 'row')} here"
+            )
+            yield Hypothesis("dropped_rows", message, (row, row + 1), size=int(dropped[row]))
+
+    def in_channels(self, episode: Labels | Values) -> Iterator[Hypothesis]:
+        message = (
+            "the state jumps to one that episodes start in, so a new one starts at the next row"
+        )
+        for row in np.flatnonzero(episode.evidence.is_reset).tolist():
+            yield Hypothesis("reset", message, (row, row + 1))

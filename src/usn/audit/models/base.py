@@ -1,0 +1,90 @@
+"""What the audit asks of an action model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.batches import Batch
+from usn.audit.episode import Evidence
+from usn.audit.models.copies import Copy
+from usn.audit.options import Options
+from usn.audit.sampling import CHUNK_ROWS, at_most
+from usn.audit.trust import Grade
+from usn.runtime.seeds import random_stream
+
+
+class ActionModel(ABC):
+    """It is fitted on a sample when it is made, and then gives evidence on any batch.
+
+    Attributes:
+        findings: what holds for the file as a whole, in sentences.
+        copies: the state's columns that repeat the action.
+        predictability: the share of a constant guess's errors that it avoids, held out; None if
+            it could not be fitted.
+        confusion: for labels, (K, K) expected counts in the batches so far.
+    """
+
+    def __init__(self, sample: Batch, options: Options) -> None:
+        self.sample, self.options = sample, options
+        self.findings, self.copies = list[str](), list[Copy]()
+        self.grade, self.confusion = Grade("poor"), np.zeros((0, 0))
+        self.predictability: float | None = None
+
+    @abstractmethod
+    def evidence(self, batch: Batch) -> Iterator[Evidence]:
+        """For each of its episodes."""
+
+    @abstractmethod
+    def differ(self, actions: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """(n,) where actions are not what trusted rows say."""
+
+    @abstractmethod
+    def transitions(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the sample's rows, and features that tell their transitions apart."""
+
+    def residuals(self) -> list[np.ndarray]:
+        """For `Thresholds`."""
+        return []
+
+    def channel_table(self) -> pd.DataFrame | None:
+        return None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What to call each label or channel in a message."""
+        recorded = self.sample.recorded
+        if recorded.is_continuous and not (recorded.action_names or recorded.action_space.names):
+            return [f"channel {name}" for name in recorded.label_names]
+        return [f"'{name}'" for name in recorded.label_names]
+
+    @cached_property
+    def period(self) -> float:
+        """The clock's usual step in seconds, or 0 if there is none."""
+        recorded = self.sample.recorded
+        if recorded.timestamps is None or not recorded.sequential:
+            return 0
+        steps = np.diff(recorded.timestamps)[np.diff(recorded.episodes) == 0]
+        return max(float(np.median(np.nan_to_num(steps))), 0) if len(steps) else 0
+
+    def propose_rows(self, count: int) -> np.ndarray:
+        """Rows to ask a person for, spread over all kinds of transition, so that a rare action is
+        among them too. No label has a say. Any leading part of the list is spread as well."""
+        from sklearn.cluster import kmeans_plusplus
+
+        (rows, features), stream = self.transitions(), random_stream(self.options.seed, "proposals")
+        rows = self.sample.rows[rows]
+        candidates = at_most(
+            np.flatnonzero(~np.isin(rows, self.options.trusted.rows)),
+            stream,
+            max(CHUNK_ROWS, 2 * count),
+        )
+        if not (count := min(count, len(candidates))) or not features.size:
+            return rows[:0]
+        state = int(stream.integers(2**32))
+        _, chosen = kmeans_plusplus(
+            features[candidates], count, random_state=state, n_local_trials=2
+        )
+        return rows[candidates[pd.unique(chosen)]]

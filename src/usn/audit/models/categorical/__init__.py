@@ -1,0 +1,1 @@
+"""Labels: an inverse-dynamics classifier, a model of the labeller, and a chain over episodes."""

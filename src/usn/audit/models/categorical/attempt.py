@@ -1,0 +1,180 @@
+"""One attempt at a sample's true actions, under one way of naming the effects."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from usn.audit.models.categorical import checks, findings, posterior, regimes
+from usn.audit.models.categorical.explaining import (
+    SETTLED,
+    Explanation,
+    explain,
+    explain_like,
+    explain_roughly,
+    first_guess,
+    fit,
+    training_set,
+)
+from usn.audit.models.categorical.features import Features
+from usn.audit.models.categorical.fitting import FOLDS, FoldModels, Guidance
+from usn.audit.models.categorical.region import Region, find_region
+from usn.audit.models.categorical.uniform_rate import explains_better, guess_under_uniform_rate
+from usn.audit.options import Options
+from usn.audit.sampling import NO_LABEL
+from usn.audit.trust import BARELY_PREDICTED, WELL_PREDICTED, Grade, Reliability, worst
+from usn.runtime.seeds import random_stream
+
+NOTABLE_STALENESS = 0.1
+NEAR_ONE_HALF = 0.35
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why no label can be judged."""
+
+    reason: str
+    shared_lag: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """A fitted model, and its explanation of some rows.
+
+    Attributes:
+        false_actions: labels that are only ever mistakes.
+        lookalikes: pairs of actions whose effects do not tell them apart.
+    """
+
+    features: Features
+    found: Explanation
+    options: Options
+    is_guided: bool
+    false_actions: list[int]
+    lookalikes: list[tuple[int, int]]
+    region: Region | None
+    notes: list[str] = field(default_factory=list)
+
+    def applied_to(self, features: Features) -> "Attempt":
+        """No member has seen these rows, so any may judge them."""
+        features = features.without(self.false_actions)
+        folds = np.arange(len(features.labels)) % FOLDS
+        models = replace(self.found.models, folds=folds)
+        found = explain_like(self.found, features, models, self.options.seed)
+        return replace(self, features=features, found=found, notes=[])
+
+    @cached_property
+    def in_sample(self) -> np.ndarray:
+        return self.found.models.in_sample(self.features.examples(self.features.labels))
+
+    @cached_property
+    def posterior(self) -> np.ndarray:
+        """(N, K) the probability of each row's true action."""
+        features, options = self.features, self.options
+        if features.encoder.are_effects:
+            probabilities, notes = posterior.over_sequences(
+                features, self.found, self.in_sample, bool(options.latency), options.seed
+            )
+        else:
+            probabilities, notes = posterior.row_by_row(features, self.found.models)
+        for pair in self.lookalikes:
+            labels = np.where(
+                np.isin(features.labels, pair), features.labels, self.found.alignment.unstuck_labels
+            )
+            posterior.merge_lookalikes(probabilities, labels, pair)
+            notes.append(findings.lookalikes(*(features.recorded.label_names[a] for a in pair)))
+        self.notes.extend(notes)
+        return probabilities
+
+    @cached_property
+    def predictability(self) -> float:
+        probabilities = self.found.chain.probabilities[self.features.rows]
+        by_guessing = probabilities.mean(axis=0, dtype=np.float64).max()
+        by_model = probabilities.max(axis=1).mean(dtype=np.float64)
+        return float((by_model - by_guessing) / max(1 - by_guessing, 1e-9))
+
+    def grade(self) -> Grade:
+        features, chain, reasons = self.features, self.found.chain, []
+        reliability: Reliability = "limited"
+        # On images many actions leave no trace, yet the rows that show one are worth repairing.
+        if features.encoder.are_effects:
+            if self.predictability >= WELL_PREDICTED:
+                reliability = "good"
+            else:
+                reliability = "limited" if self.predictability >= BARELY_PREDICTED else "poor"
+                reasons.append(findings.hard_to_predict(self.predictability, reliability == "poor"))
+        if chain.staleness > NOTABLE_STALENESS and reliability == "good":
+            reasons.append(findings.lagging(chain.staleness))
+        is_near_half = not self.is_guided and chain.scattered_rate > NEAR_ONE_HALF
+        if is_near_half:
+            reasons.append(findings.NEAR_ONE_HALF)
+        is_weaker = features.uses_window or not features.has_effects
+        if is_near_half or is_weaker or self.region or self.options.assume_uniform_rate:
+            reliability = worst(reliability, "limited")
+        return Grade(reliability, reasons)
+
+
+def attempt(features: Features, guidance: Guidance, options: Options) -> Attempt | Obstacle:
+    seed, notes, false, rough = options.seed, list[str](), list[int](), None
+    if guidance.start is None and not options.assume_uniform_rate:
+        false = features.encoder.false_actions(features.examples(features.labels))
+        # A trusted row proves that its action is real.
+        if false := [action for action in false if action not in guidance.known.actions]:
+            notes.append(findings.false_actions([features.recorded.label_names[a] for a in false]))
+        features = features.without(false)
+        guidance = replace(guidance, known=features.encoder.without(guidance.known, false))
+        if features.shows_effects and (rough := explain_roughly(features, seed)) is None:
+            return Obstacle(findings.HALF_IN_STEP)
+    alignment = first_guess(features) if rough is None else rough.alignment
+    if lag := regimes.shared_lag(alignment):
+        return Obstacle(findings.out_of_step(lag, options.shift - options.latency), lag)
+
+    # Spans and episodes with faults leave fewer and harder rows, which need the whole training.
+    is_plain = (alignment.labels != features.labels).mean() < SETTLED
+    warm = rough.models if rough and is_plain else None
+    models = fit(features, training_set(features, rough), guidance, seed, warm)
+    if options.assume_uniform_rate:
+        guidance, models = _rename_by_assumption(features, guidance, models, seed)
+        is_renamed = guidance.start is not None
+        notes.append(findings.NAMED_BY_ASSUMPTION if is_renamed else findings.TAKEN_AT_THEIR_WORD)
+    found = explain(features, models, alignment, seed).without_doubtful_lags()
+
+    lookalikes = _find_lookalikes(features, found, seed) if guidance.start is None else []
+    if isinstance(lookalikes, Obstacle):
+        return lookalikes
+    region = find_region(features, found.choices, random_stream(seed, "region")) if rough else None
+    is_guided = guidance.start is not None or len(guidance.known) > 0
+    return Attempt(features, found, options, is_guided, false, lookalikes, region, notes)
+
+
+def _find_lookalikes(
+    features: Features, found: Explanation, seed: int
+) -> list[tuple[int, int]] | Obstacle:
+    rows = found.judged_rows
+    labels, choices = found.alignment.labels[rows], found.choices[rows]
+    if checks.holds_nothing_to_learn(choices, labels, features.n_actions):
+        return Obstacle(findings.NOTHING_TO_LEARN)
+    if not features.shows_effects:
+        return []
+    aligned, stream = features.examples(found.alignment.labels)[rows], random_stream(seed, "checks")
+    pairs = checks.find_lookalikes(
+        aligned, choices, features.state_size, features.n_actions, stream
+    )
+    are_all = pairs and len(pairs) == math.comb(len(np.unique(labels)), 2)
+    return Obstacle(findings.NO_EFFECTS) if are_all else pairs
+
+
+def _rename_by_assumption(
+    features: Features, guidance: Guidance, by_majority: FoldModels, seed: int
+) -> tuple[Guidance, FoldModels]:
+    """A fit under a uniform noise rate, if it explains the labels better than the majority."""
+    rows = features.rows[features.labels[features.rows] != NO_LABEL]
+    recorded = features.examples(features.labels.clip(min=0))
+    start = guess_under_uniform_rate(recorded[rows], features.state_size, features.n_actions, seed)
+    if start is not None:
+        assumed = replace(guidance, start=start)
+        models = fit(features, training_set(features, None), assumed, seed)
+        if explains_better(models, by_majority, recorded, rows):
+            return assumed, models
+    return guidance, by_majority

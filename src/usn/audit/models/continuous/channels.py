@@ -1,0 +1,59 @@
+"""What is known of each action channel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.models.continuous.angles import Angles
+from usn.audit.models.continuous.habits import Habits
+from usn.audit.models.copies import Copy
+
+MOST_LEVELS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """Arrays are (C,), and in each channel's own units.
+
+    Attributes:
+        centre, scale: the mean, and the standard deviation at the scale of the robot.
+        low, high: the range that sound episodes use.
+        is_sure: whether the model may fill the channel in.
+        is_matched: whether a state column holds the same quantity.
+        is_known: whether enough sound episodes and a good enough fit show what is right.
+        levels: by channel, the usual values of a switch that the state lacks.
+        conventions: by channel, the sign and offset by which it differs from a state column in
+            every episode, and that column's name.
+        copies: state columns that equal a channel in some episodes, with their names.
+        stillness: for each state column and channel, the movement that counts as one unit.
+    """
+
+    centre: np.ndarray
+    scale: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    is_sure: np.ndarray
+    is_matched: np.ndarray
+    is_known: np.ndarray
+    levels: Mapping[int, np.ndarray] = field(default_factory=dict)
+    conventions: Mapping[int, tuple[int, float, str]] = field(default_factory=dict)
+    copies: Sequence[tuple[Copy, str]] = ()
+    angles: Angles | None = None
+    habits: Habits | None = None
+    stillness: np.ndarray | float = 1
+
+
+def find_levels(values: np.ndarray, episodes: np.ndarray) -> np.ndarray | None:
+    """The values that one channel takes in a third of the episodes, if it mostly takes those."""
+    held = pd.DataFrame({"value": values, "episode": episodes}).drop_duplicates()
+    counts = held["value"].value_counts()
+    levels = counts.index[3 * counts > episodes[-1] + 1].to_numpy()
+    is_switch = 0 < len(levels) <= MOST_LEVELS and np.isin(values, levels).mean() > 0.5
+    # A sensor's last digit has a few values too, but they lie close together.
+    return levels if is_switch and np.ptp(levels) > values.std() else None
+
+
+def nearest_level(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return levels[np.abs(values[:, None] - levels).argmin(axis=1)]

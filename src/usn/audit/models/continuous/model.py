@@ -1,0 +1,215 @@
+"""The action model of continuous actions."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from usn.audit.batches import Batch
+from usn.audit.faults import count_of
+from usn.audit.models.base import ActionModel
+from usn.audit.models.continuous.channels import Channels, find_levels, nearest_level
+from usn.audit.models.continuous.couplings import STRONG
+from usn.audit.models.continuous.evidence import SMALLEST_CHANGE, ChannelEvidence
+from usn.audit.models.continuous.habits import Habits
+from usn.audit.models.continuous.inverse_dynamics import InverseDynamics
+from usn.audit.models.continuous.motion import Motion
+from usn.audit.models.continuous.regression import FOLDS, SOUND_WITHIN, TrainingSet
+from usn.audit.models.continuous.robot import Robot
+from usn.audit.models.continuous.spread import Spread, circumstances
+from usn.audit.options import Options
+from usn.audit.sampling import FEWEST_EPISODES, FEWEST_ROWS, SAMPLE_ROWS, evenly, split_into_folds
+from usn.audit.summing_up import listed
+from usn.audit.trust import BARELY_PREDICTED, WELL_PREDICTED, Grade
+from usn.runtime.progress import progress_bar
+
+LEAST_SPREAD = 0.02  # At the scale of the robot.
+
+
+class ContinuousModel(ActionModel):
+    def __init__(self, sample: Batch, options: Options) -> None:
+        super().__init__(sample, options)
+        recorded = sample.recorded
+        self._dynamics: InverseDynamics | None = None
+        self._explained, self._levels = np.zeros(recorded.n_actions), dict[int, np.ndarray]()
+        self._is_sound = np.ones((recorded.n_episodes, recorded.n_actions), bool)
+        self._spreads: dict[int, Spread] = {}
+        with progress_bar("Learning what the actions do", 2) as advance:
+            self._robot = robot = Robot(sample, self.period)
+            advance()
+            rows = np.flatnonzero(robot.motion.rows_after >= np.median(robot.reach))
+            if len(robot.columns) and len(rows) >= FEWEST_EPISODES * FEWEST_ROWS:
+                self._fit(evenly(rows, 2 * SAMPLE_ROWS))
+        self.copies, self._is_judged = (
+            robot.copies,
+            np.isin(range(recorded.n_actions), [*self._spreads]),
+        )
+        self._channels = self._describe_channels()
+        self._sum_up()
+
+    def _fit(self, rows: np.ndarray) -> None:
+        robot, episodes = self._robot, self.sample.recorded.episodes
+        actions, motion, folds = robot.actions, robot.motion, _folds(self.sample)
+        is_held = (actions[rows] == actions[rows - 1]).all(axis=1)
+        # Where commands are mostly held, as with a keypad, the other rows are too few.
+        is_held &= 3 * is_held.mean() < 2
+        taught, numbers = np.unique(episodes[rows], return_inverse=True)
+        training = TrainingSet(rows, folds[rows], numbers, is_held)
+        self._dynamics = InverseDynamics(robot, training, self.options.seed)
+        predicted = self._dynamics.predict(motion, np.arange(len(actions)), folds)
+        for channel in np.flatnonzero(np.ptp(actions, axis=0)).tolist():
+            own, expected = actions[:, channel], predicted[:, channel]
+            pair = own[rows], expected[rows]
+            self._is_sound[taught[numbers], channel] = training.are_sound(*pair)
+            usual, share = rows[training.usual(*pair)], training.explained(*pair)
+            self._explained[channel] = share
+            # The model guesses at a switch that the state lacks from the task's phase, which is
+            # no evidence. So only a value that the switch never takes is doubted.
+            is_unseen = robot.couplings[channel] is None or share < WELL_PREDICTED
+            if is_unseen and (levels := find_levels(own, episodes)) is not None:
+                self._levels[channel] = levels
+                self._is_sound[:, channel] = np.bincount(episodes, ~np.isin(own, levels)) == 0
+            elif share >= 2 * BARELY_PREDICTED:
+                given = [values[usual] for values in circumstances(motion, expected)]
+                least = LEAST_SPREAD * robot.scale[channel]
+                self._spreads[channel] = Spread(given, np.abs(own - expected)[usual], least)
+
+    def _describe_channels(self) -> Channels:
+        robot, recorded = self._robot, self.sample.recorded
+        names, is_sound = recorded.observation_space.feature_names, self._is_sound
+        is_usual = (is_sound | ~is_sound.any(axis=0))[recorded.episodes]
+        is_explained = (self._explained >= WELL_PREDICTED) | ~self._is_judged
+        return Channels(
+            centre=np.mean(robot.actions, axis=0, where=is_usual),
+            scale=robot.scale,
+            low=np.min(robot.actions, axis=0, where=is_usual, initial=np.inf),
+            high=np.max(robot.actions, axis=0, where=is_usual, initial=-np.inf),
+            is_sure=self._is_judged & (self._explained >= STRONG),
+            is_matched=robot.is_matched,
+            is_known=is_explained & (is_sound.sum(axis=0) >= FEWEST_EPISODES),
+            levels=self._levels,
+            conventions={c: (sign, by, names[at]) for c, at, sign, by in robot.conventions()},
+            copies=[(own, names[own.column]) for own in robot.copies if own.share < 1 / 2],
+            angles=robot.angles,
+            habits=Habits(np.split(robot.actions, recorded.first_rows[1:]), is_sound, robot.scale),
+            stillness=robot.stillness(),
+        )
+
+    def evidence(self, batch: Batch) -> Iterator[ChannelEvidence]:
+        return iter(self._of_sample) if batch is self.sample else self._evidence(batch)
+
+    @cached_property
+    def _of_sample(self) -> list[ChannelEvidence]:
+        return list(self._evidence(self.sample))
+
+    def _evidence(self, batch: Batch) -> Iterator[ChannelEvidence]:
+        robot = self._robot
+        motion, actions = robot.read(batch)
+        every, weights = np.arange(len(actions)), np.zeros(actions.shape, np.float32)
+        guess = self._dynamics.predict(motion, every, _folds(batch)) if self._dynamics else actions
+        for channel, spread in self._spreads.items():
+            lead = -own.lag if (own := robot.couplings[channel]) else -1
+            is_shown = (motion.rows_after >= robot.reach[channel]) & (motion.rows_before > lead)
+            weights[:, channel] = is_shown / spread(circumstances(motion, guess[:, channel]))
+        for channel, levels in self._levels.items():
+            known = guess if self._explained[channel] >= WELL_PREDICTED else actions
+            guess[:, channel] = nearest_level(known[:, channel], levels)
+            weights[:, channel] = 1 / (LEAST_SPREAD * robot.scale[channel])
+        states, is_moving = motion.states[motion.of_rows], robot.is_moving(motion)
+        for start, stop in pairwise([*batch.recorded.first_rows.tolist(), len(actions)]):
+            rows = slice(start, stop)
+            near = robot.angles.nearest(guess[rows], actions[rows])
+            others = partial(self._other_guesses, motion, every[rows], near)
+            by_row = weights[rows], states[rows], is_moving[rows], motion.is_reset[rows]
+            yield ChannelEvidence(actions[rows], near, *by_row, self._channels, others)
+
+    def _other_guesses(
+        self, motion: Motion, rows: np.ndarray, guess: np.ndarray
+    ) -> list[np.ndarray]:
+        if (dynamics := self._dynamics) is None:
+            return []
+        guesses = (
+            dynamics.predict(motion, rows, np.full(len(rows), fold)) for fold in range(FOLDS)
+        )
+        return [self._robot.angles.nearest(own, guess) for own in guesses]
+
+    def residuals(self) -> list[np.ndarray]:
+        # A held command may be stuck, in however many episodes.
+        residuals = [
+            (own.actions - own.guess)
+            * own.weights
+            * self._is_judged
+            * (np.diff(own.actions, axis=0, prepend=np.nan) != 0)
+            for own in self._of_sample
+        ]
+        # An error in part of an episode may be physics, and so is part of what is usual.
+        typical = np.array([np.median(np.abs(own), axis=0) for own in residuals])
+        is_usual = typical <= SOUND_WITHIN * np.maximum(np.median(typical, axis=0), 1 / 2)
+        is_usual &= self._is_sound | (typical <= 1)
+        return [
+            np.where(counts, own, np.nan) for counts, own in zip(is_usual, residuals, strict=True)
+        ]
+
+    def differ(self, actions: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        errors = np.abs(actions - answers.reshape(actions.shape))
+        return (errors > SMALLEST_CHANGE * self._robot.scale).any(axis=1)
+
+    def transitions(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = evenly(np.arange(len(self._robot.actions)))
+        features = self._robot.motion.window(rows, []).reshape(len(rows), -1)
+        return rows, np.arcsinh(features / (features.std(axis=0) + 1e-12))
+
+    def channel_table(self) -> pd.DataFrame:
+        recorded, links = self.sample.recorded, self._robot.couplings
+        states = np.array(recorded.observation_space.feature_names)[self._robot.columns]
+        judged = {
+            "constant": np.ptp(recorded.actions, axis=0) == 0,
+            "values only": np.isin(range(len(links)), [*self._levels]),
+            "yes": self._is_judged,
+        }
+        return pd.DataFrame(
+            {
+                "channel": range(recorded.n_actions),
+                "name": recorded.label_names,
+                "explained": self._explained.round(3) if self._dynamics else np.nan,
+                "judged": np.select(list(judged.values()), list(judged), "no"),
+                "follower": [link and str(states[link.column]) for link in links],
+                "relation": [link and link.relation for link in links],
+                "lag": pd.array([link and link.lag for link in links], "Int64"),
+            }
+        )
+
+    def _sum_up(self) -> None:
+        channels, robot = self.channel_table(), self._robot
+        if self._dynamics is None:
+            self.findings.append(
+                "The actions were not judged: there are too few rows, or no state column but "
+                "copies of them."
+            )
+            return
+        if len(lags := channels["lag"].dropna()) and lags.min() >= 0:
+            rows = f"{lags.min()} to " * bool(np.ptp(lags)) + count_of(lags.max(), "row")
+            self.findings.append(
+                f"The states follow their commands after {rows}. That lag is normal, and no fault."
+            )
+        for judged, reason in {
+            "constant": "never change, so cannot be judged",
+            "values only": "do not show in the states, so are checked only for unusual values",
+            "no": "do not show in the states, so cannot be judged",
+        }.items():
+            if names := list(map(repr, channels.loc[channels["judged"] == judged, "name"])):
+                self.findings.append(f"Channels that {reason}: {listed(names)}.")
+        if not self._is_judged.any():
+            return
+        self.predictability = float(np.median(self._explained[channels["judged"] != "constant"]))
+        works = 2 * robot.actions.std(axis=0) >= robot.scale
+        self.grade = Grade("good" if self._channels.is_sure[works].mean() >= 3 / 4 else "limited")
+        if self.sample.recorded.n_episodes < 2 * FEWEST_EPISODES:
+            few = "There are too few episodes to tell a miscalibrated one from the rest."
+            self.grade = Grade("limited", [few])
+
+
+def _folds(batch: Batch) -> np.ndarray:
+    return split_into_folds(batch.recorded.episodes, FOLDS)[0]

@@ -1,0 +1,242 @@
+"""The audit from start to finish, for labels and continuous actions alike."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from usn.audit import deciding, summing_up, tables, trust
+from usn.audit.batches import Batch, Batches
+from usn.audit.detectors import build_detectors
+from usn.audit.detectors.base import Detector
+from usn.audit.detectors.lag import asked_shift
+from usn.audit.episode import Episode
+from usn.audit.faults import Fault, apply_fixes
+from usn.audit.folder import Audit
+from usn.audit.models.base import ActionModel
+from usn.audit.options import NONE_TRUSTED, Options
+from usn.audit.thresholds import FALSE_ALARM_RATE, Thresholds
+from usn.config.tasks import EnvironmentSettings
+from usn.data.value import Demonstrations
+from usn.demonstrations.importing import as_demonstrations
+from usn.repair.trusted_rows import locate_trusted
+from usn.runtime.progress import progress_bar
+from usn.runtime.seeds import random_stream
+from usn.spaces.comparing import rows_that_differ
+
+PROPOSED_ROWS = 200
+
+
+def audit_labels(
+    demonstrations: Any,
+    *,
+    trusted: pd.DataFrame | None = None,
+    probe: EnvironmentSettings | None = None,
+    probe_steps: int = 10_000,
+    assume_uniform_rate: bool = False,
+    shift: int = 0,
+    latency: int = 0,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    detectors: Sequence[str | type[Detector]] = (),
+    seed: int = 0,
+) -> Audit:
+    """Find and name the faults in the actions, and repair those that are safe to repair.
+
+    Given nothing but the file, each action must be labelled right more often than not.
+    `probe`, `assume_uniform_rate` and `latency` are for discrete actions.
+
+    Args:
+        demonstrations: those, or anything that `import_demonstrations` reads with no options.
+        trusted: a table of source_episode, step and true action, as a number or a name.
+        probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+        assume_uniform_rate: in place of those, name the actions by assuming that a label is
+            right equally often in every state and for every action.
+        shift: the logger wrote every label this many rows late, or early if it is negative.
+            The column is moved back before it is judged.
+        latency: an action takes this many rows to show in the states. Each label is judged by that
+            later transition, and stays in its row.
+        false_alarm_rate: the share of sound episodes that may have a wrong action reported.
+        detectors: your own, as classes or import paths, to run beside the built-in ones.
+    """
+    recorded = as_demonstrations(demonstrations)
+    options = Options(
+        trusted=NONE_TRUSTED if trusted is None else locate_trusted(trusted, recorded),
+        probe=probe,
+        probe_steps=0 if probe is None else probe_steps,
+        assume_uniform_rate=assume_uniform_rate,
+        shift=shift,
+        latency=latency,
+        false_alarm_rate=false_alarm_rate,
+        seed=seed,
+    )
+    found = _run(recorded, options, build_detectors(detectors))
+    model, faults = found.model, tables.fault_table(recorded, found.faults)
+    is_changed = rows_that_differ(found.suggested, recorded.actions)
+    repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
+    scores = np.add.reduceat(found.suspicion, recorded.first_rows).astype(np.float64)
+    return Audit(
+        recorded=recorded,
+        relabelled=replace(
+            recorded,
+            actions=found.suggested,
+            provenance={**recorded.provenance, "relabelled": repair},
+        ),
+        suspicion=found.suspicion,
+        estimated_noise_rate=found.noise.rate,
+        noise_interval=found.noise.interval,
+        confusion=model.confusion,
+        findings=tuple(found.findings),
+        extra_information=str(options),
+        proposed_rows=model.propose_rows(PROPOSED_ROWS),
+        faults=faults,
+        fixes=tables.fix_table(recorded, found.faults, faults["id"]),
+        episodes=tables.episode_table(recorded, scores, faults),
+        reliability=found.reliability,
+        predictability=model.predictability,
+        channels=model.channel_table(),
+        origins=recorded.current_origins(),
+    )
+
+
+def repair_labels(
+    demonstrations: Demonstrations,
+    *,
+    ask: Callable[[np.ndarray], np.ndarray] | None = None,
+    trusted_rows: int = 0,
+    probe: EnvironmentSettings | None = None,
+    probe_steps: int = 0,
+    assume_uniform_rate: bool = False,
+    seed: int = 0,
+) -> np.ndarray:
+    """The actions that an audit would suggest, and nothing else. See `audit_labels`.
+
+    Args:
+        ask: returns the true actions of the rows that it is given. It is called once, with at
+            most `trusted_rows` rows: those that an audit would propose.
+    """
+    options = Options(
+        ask=ask,
+        rows_to_ask=trusted_rows,
+        probe=probe,
+        probe_steps=probe_steps,
+        assume_uniform_rate=assume_uniform_rate,
+        seed=seed,
+    )
+    return _run(demonstrations, options, build_detectors()).suggested
+
+
+class _Found(NamedTuple):
+    model: ActionModel
+    faults: list[Fault]
+    suggested: np.ndarray
+    suspicion: np.ndarray
+    findings: list[str]
+    reliability: trust.Reliability
+    noise: trust.Estimate
+
+
+def _run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector]) -> _Found:
+    options.check_against(recorded)
+    stream = random_stream(options.seed, "audit", "batches")
+    batches = Batches(recorded, options.shift, options.trusted.rows, stream)
+    model = _fit(batches[0], options)
+    faults, suspicion = _judge(recorded, batches, model, detectors)
+
+    summing_up.withdraw_by_groups(faults, recorded.episodes)
+    trusted, grades = model.options.trusted, [model.grade, *summing_up.grades(recorded, faults)]
+    if len(trusted.rows):
+        repaired = apply_fixes(recorded.actions, faults)
+        grades.append(trust.grade_by_trusted(trusted, repaired, suspicion, model.differ))
+        trust.withdraw_refuted(faults, recorded.actions, trusted)
+    reliability = trust.worst(*(grade.reliability for grade in grades))
+    for fault in faults:
+        if reliability == "poor" and len(fault.rows) and not fault.is_asked_for:
+            fault.objection = fault.objection or "the audit's reliability is poor"
+        if any(earlier.objection for earlier in fault.builds_on):
+            fault.objection = fault.objection or "it builds on another fix that is only offered"
+    suggested = apply_fixes(recorded.actions, faults)
+    faults += trust.overrule(suggested, recorded.episodes, trusted)
+    summing_up.discount_offers(suspicion, faults)
+
+    findings = [*summing_up.shared_faults(recorded, faults), *model.findings]
+    findings += chain(*(grade.reasons for grade in grades))
+    is_wrong = model.differ(recorded.actions[trusted.rows], trusted.actions)
+    noise = trust.estimate_noise(
+        suspicion, trusted.rows[trusted.is_sample], is_wrong[trusted.is_sample]
+    )
+    if reliability == "poor" and (model.predictability is None or not trusted.is_sample.any()):
+        noise = noise._replace(rate=np.nan)
+    if len(trusted.rows):
+        findings.append(trust.trusted_disagree(is_wrong))
+    suspicion[trusted.rows] = is_wrong
+    return _Found(model, faults, suggested, suspicion, findings, reliability, noise)
+
+
+def _fit(sample: Batch, options: Options) -> ActionModel:
+    # Imported here, so that continuous actions do not wait for torch.
+    if sample.recorded.is_continuous:
+        from usn.audit.models.continuous.model import ContinuousModel
+
+        return ContinuousModel(sample, options)
+    from usn.audit.models.categorical.model import CategoricalModel
+
+    return CategoricalModel(sample, options)
+
+
+def _judge(
+    recorded: Demonstrations, batches: Batches, model: ActionModel, detectors: Sequence[Detector]
+) -> tuple[list[Fault], np.ndarray]:
+    """The faults, with those of the whole file first, and each row's suspicion."""
+    options, suspicion = model.options, np.zeros(len(recorded), np.float32)
+    tests = len(detectors), recorded.actions[0].size
+    thresholds = Thresholds(options.false_alarm_rate, *tests, model.residuals())
+    asked, faults = list[Fault](), [own for each in detectors for own in each.in_file(model)]
+    with progress_bar("Checking episodes", len(recorded)) as advance:
+        for number in range(len(batches)):
+            episodes = _episodes(recorded, batches[number] if number else model.sample, model)
+            proposed = [(episode, deciding.propose(episode, detectors)) for episode in episodes]
+            if not number:
+                thresholds.learn(proposed)
+            for episode, hypotheses in proposed:
+                rows = slice(episode.first_row, episode.first_row + len(episode))
+                own, suspicion[rows] = deciding.decide(episode, hypotheses, detectors, thresholds)
+                faults += own
+                if options.shift:
+                    asked.append(asked_shift(recorded.actions[rows], episode, options.shift))
+                    suspicion[asked[-1].rows] = 1
+                advance(len(episode))
+    local = sorted(
+        (own for own in faults if own.span), key=lambda own: recorded.episodes[(own.span or [0])[0]]
+    )
+    return [*_joined([*asked, *(own for own in faults if not own.span)]), *local], suspicion
+
+
+def _episodes(whole: Demonstrations, batch: Batch, model: ActionModel) -> Iterator[Episode]:
+    recorded = batch.recorded
+    for start, evidence in zip(recorded.first_rows.tolist(), model.evidence(batch), strict=True):
+        actions, rows = evidence.actions, slice(start, start + len(evidence.actions))
+        if not (is_labelled := batch.is_labelled[rows]).all():
+            actions = evidence.filled(actions, np.broadcast_to(~is_labelled, actions.T.shape).T)
+        first, last = batch.rows[rows][[0, -1]].tolist()
+        own = whole.episodes[first]
+        ends = first == whole.first_rows[own], last == whole.last_rows[own]
+        clock = None if recorded.timestamps is None else recorded.timestamps[rows], model.period
+        yield Episode(
+            actions, recorded.observations[rows], evidence, model.names, *clock, first, *ends
+        )
+
+
+def _joined(faults: Sequence[Fault]) -> Iterator[Fault]:
+    """One fault of the whole file from its parts in each episode."""
+    by_message = defaultdict(list)
+    for fault in faults:
+        by_message[fault.kind, fault.message].append(fault)
+    for parts in by_message.values():
+        names = ["rows", "actions", *["channels"] * (parts[0].channels is not None)]
+        fix: Any = {name: np.concatenate([getattr(own, name) for own in parts]) for name in names}
+        objection = max(own.objection for own in parts)
+        yield replace(parts[0], **fix, objection=objection)

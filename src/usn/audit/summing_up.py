@@ -1,0 +1,93 @@
+"""What the faults of single episodes say of the recording as a whole."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from usn.audit.episode import PHYSICS, PHYSICS_SHARE
+from usn.audit.faults import Fault, alike
+from usn.audit.trust import Grade
+from usn.data.value import Demonstrations
+from usn.repair.episodes import source_episodes
+
+LISTED = 6
+
+SENSOR = "the state departs from the other episodes and the action does not, so it may be a sensor"
+EITHER_SIDE = "neither the action nor the state departs from the other episodes"
+LIKE_UNSAFE_ONES = "most faults like it, or most in its episode, are not safe to fix"
+
+
+def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray) -> None:
+    """Faults of continuous actions that may share a cause stand or fall together."""
+    local = [own for own in faults if own.span and own.channels is not None and len(own.rows)]
+    for group in alike([fault for fault in local if np.isfinite(fault.blame)]):
+        blame = sum(fault.blame for fault in group)
+        for fault in group if blame <= 0 else []:
+            fault.objection = SENSOR if blame < -np.log(2) else EITHER_SIDE
+    groups = defaultdict[object, list[Fault]](list)
+    for fault in local:
+        # Physics can pass for an offset or a gain, but for no other fault.
+        is_stall = fault.kind in ("offset", "gain", "unreached")
+        groups[is_stall or fault.kind, fault.channel].append(fault)
+        if fault.objection != PHYSICS or fault.kind in ("offset", "gain"):
+            groups[int(episodes[fault.rows[0]])].append(fault)
+    unsafe = [own for own in groups.values() if 2 * sum(bool(f.objection) for f in own) > len(own)]
+    for fault in chain(*unsafe):
+        fault.objection = fault.objection or LIKE_UNSAFE_ONES
+
+
+def grades(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[Grade]:
+    """A repair takes most of the recording for right, and so cannot vouch for rewriting most."""
+    is_changed = np.zeros(len(recorded), bool)
+    for fault in faults:
+        is_changed[fault.rows] |= fault.is_applied and not fault.is_asked_for
+    if 2 * is_changed.sum() > len(recorded):
+        reason = (
+            f"The repair changes {is_changed.mean():.0%} of the rows, so it rests on a minority. "
+            "Review it before you use it."
+        )
+        yield Grade("limited", [reason])
+
+
+def discount_offers(suspicion: np.ndarray, faults: Sequence[Fault]) -> None:
+    """A fault that is only offered has another explanation, in which the action is right.
+
+    Physics is the likelier one, and more so if many episodes show it in the same channel.
+    """
+    offered = [fault for fault in faults if fault.objection]
+    stalls = Counter(fault.channel for fault in offered if fault.objection == PHYSICS)
+    for fault in offered:
+        ceiling = PHYSICS_SHARE / stalls[fault.channel] if fault.objection == PHYSICS else 1 / 2
+        suspicion[fault.rows] = np.minimum(suspicion[fault.rows], ceiling)
+        fault.score = min(fault.score, ceiling)
+    for fault in faults if offered else []:
+        if fault.is_applied and fault.channels is not None:
+            suspicion[fault.rows] = np.maximum(suspicion[fault.rows], fault.score)
+
+
+def shared_faults(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[str]:
+    """A sentence for each fault of continuous actions that several whole episodes share."""
+    ids, firsts, lasts = source_episodes(recorded), recorded.first_rows, recorded.last_rows
+    whole = dict(
+        zip(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True), range(len(ids)), strict=True)
+    )
+    of_channels = [own for own in faults if own.channels is not None and len(own.rows)]
+    for group in alike([fault for fault in of_channels if fault.span in whole]):
+        episodes = np.unique([whole[fault.span] for fault in group if fault.span])
+        if len(episodes) <= 2:
+            continue
+        first, last = episodes[[0, -1]]
+        if len(episodes) <= last - first:
+            place = f"In {len(episodes):,} episodes ({listed(ids[episodes].tolist())})"
+        elif last == recorded.n_episodes - 1:
+            place = f"From episode {ids[first]} on"
+        else:
+            place = f"In episodes {ids[first]} to {ids[last]}"
+        yield f"{place}, {group[len(group) // 2].message}."
+
+
+def listed(names: Sequence[object]) -> str:
+    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
+    return ", ".join(map(str, names[:LISTED])) + more
