@@ -24,6 +24,7 @@ from fault_suites import SUITES, add_condition
 
 from usn.audit import audit_labels
 from usn.demonstrations import Demonstrations, read_demonstrations
+from usn.runtime.versions import current_commit
 
 RESULTS = Path(__file__).parents[1] / "docs/results/faults.csv"
 KEYS = ["suite", "data", "fault", "tool", "seed"]
@@ -122,6 +123,7 @@ def main(
         answer = ask(faulty.demonstrations, seed)
         row = dict(zip(KEYS, run, strict=True))
         row |= score(answer, faulty.demonstrations.actions, faulty.true_actions)
+        row["commit"] = current_commit()
         is_new = not out.exists()
         pd.DataFrame([row]).to_csv(out, mode="a", index=False, header=is_new, float_format="%.5g")
 

@@ -1,10 +1,11 @@
 """How well the audit finds, names and repairs faults that were added to real continuous actions.
 
-    python benchmarks/audit_robots.py NAME=SOURCE ... [--tool cross-correlation]
+    python benchmarks/audit_robots.py NAME=SOURCE ... [--tool cross-correlation] [--held-back]
 
-Each of 15% of the episodes gets one fault, and the recorded actions are taken for the truth. The
-`none` rows are of the untouched data. Each run is added to the CSV as it ends, and runs that are
-there already are skipped. `make docs` then redraws docs/robot-results.md.
+The recorded actions are taken for the truth. Under `mixed`, each of 15% of the episodes gets one
+fault of any kind, and under `undoable` one of the five that a number or two can undo. `none` is the
+untouched data. Each run is added to the CSV as it ends, and runs that are there already are
+skipped. `make docs` then redraws docs/robot-results.md.
 """
 
 from itertools import product
@@ -21,6 +22,7 @@ from usn.audit import Audit, audit_labels
 from usn.demonstrations import Demonstrations, import_demonstrations
 from usn.errors import UsnError
 from usn.noise import FaultyRecording, add_fault
+from usn.runtime.versions import current_commit
 
 RESULTS = Path(__file__).parents[1] / "docs/results/robots.csv"
 KEYS = ["data", "fault", "tool", "seed"]
@@ -36,13 +38,21 @@ FAULTS: list[dict[str, Any]] = [
     {"kind": "unreached"},
     {"kind": "copy"},
 ]
+UNDOABLE = ["offset", "gain", "sign", "swapped", "lag"]
+COLUMNS = [
+    *(*KEYS, "episodes", "auroc", "named_rightly", "error_removed"),
+    *(f"{kind}_removed" for kind in UNDOABLE),
+    *("sound_episodes_changed", "sound_episodes_reported", "reliability", "held_back", "commit"),
+]
 # These say nothing against the actions.
 NOT_OF_ACTIONS = ["idle", "timing", "reset", "metadata"]
 
 
-def with_faults(clean: Demonstrations, seed: int) -> FaultyRecording:
+def with_faults(clean: Demonstrations, seed: int, only_undoable: bool = False) -> FaultyRecording:
     def is_possible(fault: dict[str, Any]) -> bool:
         """A swap needs two channels, and a copy a state like the action."""
+        if only_undoable and fault["kind"] not in UNDOABLE:
+            return False
         try:
             return bool(add_fault(clean, rate=SHARE, **fault))
         except UsnError:
@@ -59,53 +69,67 @@ def named_kinds(audit: Audit) -> pd.Series:
 
 def by_usn(faulty: FaultyRecording, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
     audit, truth = audit_labels(faulty.demonstrations, seed=seed), faulty.true_actions
+    kinds, named = np.array([own[0] if own else "" for own in faulty.kinds]), named_kinds(audit)
     is_changed = audit.table.groupby("episode")["flagged"].any().to_numpy()
-    is_hit, named = np.array(list(map(bool, faulty.kinds))), named_kinds(audit)
-    row = {"sound_episodes_changed": is_changed[~is_hit].mean(), "reliability": audit.reliability}
-    if is_hit.any():
+    row = {
+        "sound_episodes_changed": is_changed[kinds == ""].mean(),
+        "sound_episodes_reported": np.isin(np.flatnonzero(kinds == ""), named.index).mean(),
+        "reliability": audit.reliability,
+    }
+    if len(hit := np.flatnonzero(kinds != "")):
+        scale = truth.std(axis=0).clip(min=1e-9)
         before, after = (
-            (np.abs(own.actions - truth) / truth.std(axis=0).clip(min=1e-9)).sum()
+            np.bincount(own.episodes, (np.abs(own.actions - truth) / scale).sum(axis=1))
             for own in (faulty.demonstrations, audit.relabelled)
         )
-        is_named = [named.get(at) == faulty.kinds[at][0] for at in np.flatnonzero(is_hit)]
-        row |= {"named_rightly": np.mean(is_named), "error_removed": 1 - after / before}
+        row["named_rightly"] = np.mean([named.get(at) == kinds[at] for at in hit])
+        row["error_removed"] = 1 - after.sum() / before.sum()
+        for kind in set(kinds) & set(UNDOABLE):
+            row[f"{kind}_removed"] = 1 - after[kinds == kind].sum() / before[kinds == kind].sum()
     return audit.episodes["score"].to_numpy(), row
 
 
 @click.command(help=__doc__)
 @click.argument("sources", nargs=-1, metavar="NAME=SOURCE...")
 @click.option("--tool", type=click.Choice(["usn audit", *PEERS]), default="usn audit")
+@click.option("--fault", "faults", multiple=True, type=click.Choice(["none", "mixed", "undoable"]))
 @click.option("--seeds", default=5, show_default=True)
+@click.option("--first-seed", default=0, show_default=True)
+@click.option("--held-back", is_flag=True, help="The audit was not developed on these sources.")
 @click.option("--out", type=click.Path(path_type=Path), default=RESULTS)
-def main(sources: tuple[str, ...], tool: str, seeds: int, out: Path) -> None:
+def main(
+    sources: tuple[str, ...],
+    tool: str,
+    faults: tuple[str, ...],
+    seeds: int,
+    first_seed: int,
+    held_back: bool,
+    out: Path,
+) -> None:
     done = set(pd.read_csv(out)[KEYS].itertuples(index=False)) if out.exists() else set()
-    columns = [
-        *KEYS,
-        "auroc",
-        "named_rightly",
-        "error_removed",
-        "sound_episodes_changed",
-        "reliability",
-    ]
-    faults = ["mixed", "none"] if tool == "usn audit" else ["mixed"]
+    faults = faults or (("none", "mixed", "undoable") if tool == "usn audit" else ("mixed",))
     for source in sources:
         name, _, path = source.rpartition("=")
         clean = import_demonstrations(path).demonstrations
-        for fault, seed in product(faults, range(seeds)):
+        for fault, seed in product(faults, range(first_seed, first_seed + seeds)):
             if (run := (name or Path(path).stem, fault, tool, seed)) in done:
                 continue
             click.echo(run, err=True)
-            faulty = (
-                with_faults(clean, seed) if fault == "mixed" else FaultyRecording.of_clean(clean)
-            )
-            row: dict[str, Any] = {}
+            faulty = FaultyRecording.of_clean(clean)
+            if fault != "none":
+                faulty = with_faults(clean, seed, fault == "undoable")
             if tool == "usn audit":
                 scores, row = by_usn(faulty, seed)
             else:
-                scores = PEERS[tool](faulty.demonstrations)
-            if fault == "mixed":
+                scores, row = PEERS[tool](faulty.demonstrations), {}
+            if any(faulty.kinds):
                 row["auroc"] = roc_auc_score(list(map(bool, faulty.kinds)), scores)
-            table = pd.DataFrame([dict(zip(KEYS, run, strict=True)) | row], columns=columns)
+            row |= {
+                "episodes": clean.n_episodes,
+                "held_back": held_back,
+                "commit": current_commit(),
+            }
+            table = pd.DataFrame([dict(zip(KEYS, run, strict=True)) | row], columns=COLUMNS)
             table.to_csv(out, mode="a", index=False, header=not out.exists(), float_format="%.5g")
 
 

@@ -63,6 +63,17 @@ def slow_actuator(rows: int) -> Step:
     return step
 
 
+def creeping_lag(every: int) -> Step:
+    """The labels fall one more row behind after each so many steps."""
+
+    def step(faulty: FaultyRecording, seed: int, number: int) -> FaultyRecording:
+        recorded = faulty.demonstrations
+        late = recorded.actions[np.arange(len(recorded)) - recorded.steps // every]
+        return faulty.after("lag", replace(recorded, actions=late))
+
+    return step
+
+
 SUITES: dict[str, dict[str, list[Step]]] = {
     "development": {
         "none": [],
@@ -71,6 +82,7 @@ SUITES: dict[str, dict[str, list[Step]]] = {
         "lost input": [fault("lost_input", 0.2)],
         "lag": [fault("lag", 0.3)],
         "growing lag": [fault("growing_lag", 1)],
+        "creeping lag": [creeping_lag(80)],
         "swapped": [fault("swapped", 0.3, actions=[1, 3])],
         "leak": [fault("leak", 0.25)],
         "mixture": [

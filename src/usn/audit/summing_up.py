@@ -28,10 +28,8 @@ def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray) -> None:
             fault.objection = SENSOR if blame < -np.log(2) else EITHER_SIDE
     groups = defaultdict[object, list[Fault]](list)
     for fault in local:
-        # Physics can pass for an offset or a gain, but for no other fault.
-        is_stall = fault.kind in ("offset", "gain", "unreached")
-        groups[is_stall or fault.kind, fault.channel].append(fault)
-        if fault.objection != PHYSICS or fault.kind in ("offset", "gain"):
+        groups["offset" if fault.kind == "gain" else fault.kind, fault.channel].append(fault)
+        if fault.objection != PHYSICS:
             groups[int(episodes[fault.rows[0]])].append(fault)
     unsafe = [own for own in groups.values() if 2 * sum(bool(f.objection) for f in own) > len(own)]
     for fault in chain(*unsafe):

@@ -157,7 +157,7 @@ def episode_table(
         {
             "episode": episodes,
             "source_episode": source_episodes(demonstrations),
-            "score": scores.round(4),
+            "score": scores.round(6),
             "kinds": kinds.to_numpy(),
         }
     )

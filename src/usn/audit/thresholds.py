@@ -3,10 +3,10 @@
 Under a right model, a sound episode shows a likelihood ratio of R with a probability of at most
 1 / R. So the rate is the prior odds of a fault, shared among the tests. Two things correct that:
 a model's errors come in runs, which inflates a ratio; and a kind that many other episodes have is
-less surprising in one more.
+less surprising in one more, so long as false alarms stay that share of those found.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,12 +31,12 @@ class Thresholds:
     def __init__(
         self, rate: float, n_detectors: int, width: int, residuals: Sequence[np.ndarray]
     ) -> None:
-        self._prior, self._width = rate / n_detectors / width, width
+        self._prior = rate / n_detectors / width
         self._lengths, self._inflations = _inflations(residuals)
-        self._shares = defaultdict[str, float](float)
+        self._found = Counter[str]()
 
     def learn(self, proposed: Sequence[tuple[Episode, Sequence[Hypothesis]]]) -> None:
-        """The share of a sample's episodes that have each kind, by a step-up procedure."""
+        """How many of a sample's episodes have each kind, by Benjamini and Hochberg's procedure."""
         by_kind = defaultdict(list)
         for episode, hypotheses in proposed:
             tested = [own for own in hypotheses if np.isfinite(own.log_ratio)]
@@ -44,16 +44,18 @@ class Thresholds:
             if best := max(tested, key=lambda own: own.log_ratio, default=None):
                 by_kind[best.kind].append(self._deflated(best, episode.actions))
         for kind, ratios in by_kind.items():
-            others = np.arange(len(ratios)) / len(proposed) / self._width
-            odds = np.sort(ratios)[::-1] + np.log(self._prior + others)
-            # Together, those that bear one another out must be as convincing as one alone.
-            if odds.clip(min=0).sum() > -np.log(self._prior):
-                self._shares[kind] = others[odds > 0].max()
+            counts = np.arange(len(ratios))
+            stands = np.sort(ratios)[::-1] + self._log_prior(counts) > 0
+            self._found[kind] = counts[stands].max(initial=0)
 
     def log_odds(self, hypothesis: Hypothesis, actions: np.ndarray) -> float:
         """That the fault is real. Above 0, it is reported."""
-        prior = self._prior + self._shares[hypothesis.kind]
-        return self._deflated(hypothesis, actions) + float(np.log(prior))
+        return self._deflated(hypothesis, actions) + float(
+            self._log_prior(self._found[hypothesis.kind])
+        )
+
+    def _log_prior(self, n_others: np.ndarray | int) -> np.ndarray:
+        return np.log(np.minimum(self._prior * (1 + n_others), 1))
 
     def _deflated(self, hypothesis: Hypothesis, actions: np.ndarray) -> float:
         if hypothesis.fix is None or not len(self._lengths) or hypothesis.log_ratio <= 0:

@@ -47,6 +47,8 @@ def _best_line(episode: Values, channel: int) -> Iterator[Hypothesis]:
     slopes, intercepts, free = np.array(lines, float).T
     misfits = np.abs(y - slopes[:, None] * x - intercepts[:, None]) @ weights
     is_possible = (np.abs(slopes) <= LARGEST_GAIN) & (LARGEST_GAIN * np.abs(slopes) >= 1)
+    # A joint that gives a little has a slope near 1, and so has an offset far from zero.
+    is_possible &= (slopes == 1) | (np.abs(slopes - 1) > SMALLEST_CHANGE)
     best = np.where(is_possible, (misfits + 0.1 * len(x)) * WORTH_A_NUMBER**free, np.inf).argmin()
     slope, intercept, name = slopes[best], intercepts[best], episode.names[channel]
     if slope == 1:

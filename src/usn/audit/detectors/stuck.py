@@ -1,13 +1,13 @@
 """Spans in which the action stays as it was, whatever was done: a stuck key, or lost input."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from usn.audit.detectors.base import Detector, Labels, Values
-from usn.audit.episode import Hypothesis
+from usn.audit.episode import COST_OF_A_NUMBER, Hypothesis
 from usn.audit.faults import count_of
+from usn.audit.models.continuous.evidence import USUAL_MISFIT
 from usn.audit.sampling import commonest
 from usn.audit.timeline import spans_of
 
@@ -43,33 +43,41 @@ class Stuck(Detector):
         gains, starts, stops = _worst_holds(is_held, excess)
         for column in {0, 1 + int(gains[1:].argmax())} if actions.shape[1] > 1 else {0}:
             if gains[column] > 0:
-                yield self._fill(
+                yield from _fill(
                     episode, int(starts[column]), int(stops[column]), column - 1 if column else None
                 )
 
-    def _fill(self, episode: Values, start: int, stop: int, channel: int | None) -> Hypothesis:
-        evidence, start = episode.evidence, start - (start == 1)  # The first value is in doubt too.
-        misfits = evidence.misfits(episode.actions)[start:stop].mean(axis=0)
-        is_stuck = (
-            misfits > min(2, misfits.max() / 2)
-            if channel is None
-            else np.arange(len(misfits)) == channel
+
+def _fill(episode: Values, start: int, stop: int, channel: int | None) -> Iterator[Hypothesis]:
+    evidence, is_lost = episode.evidence, np.zeros(episode.actions.shape, bool)
+    start -= start == 1  # With nothing before it, the first value is in doubt too.
+    travel = np.ptp(evidence.guess[max(start - 1, 0) : stop + 1], axis=0)
+    errors = np.abs(episode.actions - evidence.guess)[start:stop].mean(axis=0)
+    # A joint that stands short of a held command is not stuck: it is holding something.
+    is_stuck = (travel * evidence.weights[start:stop].mean(axis=0) > USUAL_MISFIT) & (
+        travel > errors / 2
+    )
+    is_stuck &= channel is None or np.arange(len(travel)) == channel
+    is_sure = is_stuck & evidence.channels.is_sure
+    is_lost[start:stop] = is_sure if is_sure.any() else is_stuck
+    if is_lost.any():
+        subject, rows = "the command" if channel is None else episode.names[channel], stop - start
+        message = f"{subject} is stuck for {count_of(rows, 'row')}, but the states show it change"
+        # A nat for each value, where a command that was not held would need three.
+        free_numbers = 2 + (channel is not None) + is_lost.sum() / COST_OF_A_NUMBER
+        fix, objection = (
+            evidence.filled(episode.actions, is_lost),
+            evidence.against_inventing(is_lost),
         )
-        is_lost = np.zeros(episode.actions.shape, bool)
-        is_sure = is_stuck & evidence.channels.is_sure
-        is_lost[start:stop] = is_sure if is_sure.any() else is_stuck
-        subject = "the command" if channel is None else episode.names[channel]
-        message = (
-            f"{subject} is stuck for {count_of(stop - start, 'row')}, but the states show it change"
-        )
-        fix = evidence.filled(episode.actions, is_lost)
-        found = episode.propose(
-            "stuck", message, fix, 2, span=(start, stop), channel=channel, size=stop - start
-        )
-        return replace(
-            found,
-            log_ratio=found.log_ratio - is_lost.sum() * (1 + 0.1 * (channel is not None)),
-            objection=evidence.against_inventing(is_lost),
+        yield episode.propose(
+            "stuck",
+            message,
+            fix,
+            free_numbers,
+            span=(start, stop),
+            channel=channel,
+            size=rows,
+            objection=objection,
         )
 
 

@@ -28,8 +28,8 @@ class Swapped(Detector):
         in_other = evidence.misfits(np.broadcast_to(actions[:, [first]], actions.shape)).sum(axis=0)
         in_first = evidence.weights[:, first] @ np.abs(actions - evidence.guess[:, [first]])
         gains = before[first] + before - in_first - in_other
-        # Anything fits in a channel that cannot be judged.
-        gains[~evidence.weights.any(axis=0)] = gains[first] = -np.inf
+        # Both must be wrong. Anything fits in a channel that is loosely judged.
+        gains[before <= 2 * in_other] = gains[first] = -np.inf
         if gains.max() <= 0:
             return
         first, second = sorted([first, int(gains.argmax())])

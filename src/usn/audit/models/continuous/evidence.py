@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -55,7 +54,7 @@ class ChannelEvidence(Evidence):
         filled, rows = actions.copy(), np.arange(len(actions))
         for channel in np.flatnonzero(is_lost.any(axis=0) & ~is_lost.all(axis=0)).tolist():
             lost, own, weights = is_lost[:, channel], actions[:, channel], self.weights[:, channel]
-            guess = self.guess[:, channel]
+            guess = self.guess[:, channel] + np.median((own - self.guess[:, channel])[~lost])
             # Clipped, in case a neighbour is wrong as well.
             errors = (
                 (weights > 0) * (own - guess) / np.maximum(np.abs(own - guess) * weights / 3, 1)
@@ -87,22 +86,21 @@ class ChannelEvidence(Evidence):
 
     def matters(self, before: np.ndarray, fix: np.ndarray) -> bool:
         """A load holds a joint that stands still further from its command than one that works."""
-        works = self._travels | (np.ptp(before, axis=0) > self.channels.scale)
+        works = self._travels(1) | (np.ptp(before, axis=0) > self.channels.scale)
         least = np.where(works, SMALLEST_CHANGE, 1) * self.channels.scale
         changes = (np.abs(fix - before) / least).max(axis=1).astype(np.float64)
         # A few large changes count for as much as many small ones.
         return bool(np.sum(changes**4) > np.count_nonzero(changes))
 
-    @cached_property
-    def _travels(self) -> np.ndarray:
+    def _travels(self, scales: float) -> np.ndarray:
         is_switch = np.isin(np.arange(self.guess.shape[1]), list(self.channels.levels))
-        return is_switch | (np.ptp(self.guess, axis=0) > self.channels.scale)
+        return is_switch | (np.ptp(self.guess, axis=0) > scales * self.channels.scale)
 
     def objection(self, before: np.ndarray, hypothesis: Hypothesis) -> str:
         fix, channels = np.asarray(hypothesis.fix), self.channels
         cells = fix != before
         # Physics can hold a joint still, but cannot make it move otherwise than it is told.
-        is_free = cells & self.is_moving & self._travels | cells * (
+        is_free = cells & self.is_moving & self._travels(2 * SMALLEST_CHANGE) | cells * (
             hypothesis.kind in ("swapped", "scattered")
         )
 
@@ -141,7 +139,8 @@ class ChannelEvidence(Evidence):
             self.channels.habits.distance(own, channels)
             for own in (before, np.asarray(hypothesis.fix))
         )
-        # A reading and a position command are as likely to have another zero. For anything else to
+        # A reading and a position command are as likely to have another zero or unit.
+        # For anything else to
         # be the sensor's doing, the robot would have had to work with it, or the state to drift.
-        is_even = hypothesis.kind == "offset" and self.channels.is_matched[channels].all()
+        is_even = hypothesis.kind in ("offset", "gain") and self.channels.is_matched[channels].all()
         return float(np.log(old / new)) + (0 if is_even else 1 / 2)

@@ -107,5 +107,5 @@ class Robot:
         own = self.actions.clip(*outlier_bounds(self.actions)).std(axis=0, dtype=np.float64)
         peers = [own[own <= OTHER_UNITS * deviation] for deviation in own]
         working = np.array([np.quantile(others, 0.85, method="lower") for others in peers])
-        of_positions = np.clip(2 * own, working / 3, working)
+        of_positions = np.clip(2 * own, working / 2, working)
         return np.maximum(own, np.where(self.is_matched, of_positions, working / 10)) + 1e-12
