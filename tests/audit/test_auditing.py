@@ -126,3 +126,7 @@ def test_assuming_a_uniform_rate_names_the_actions_with_no_other_help(kind, rate
 def test_help_that_cannot_be_used_is_refused(options, message):
     with pytest.raises(UsnError, match=message):
         repair_labels(CLEAN, **options)
+
+
+def test_a_few_wrong_labels_in_each_short_episode_are_repaired():
+    assert share_right(repair_labels(with_noise(CLEAN, "symmetric", 0.03))) > 0.997

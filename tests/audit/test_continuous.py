@@ -200,13 +200,17 @@ def test_actions_that_trail_the_states_are_reported_and_moved_when_asked():
     assert error_left(audit_labels(late.demonstrations, shift=4).relabelled.actions, late) < 0.1
 
 
-def test_an_observation_that_holds_the_command_does_not_vouch_for_it():
+@pytest.mark.parametrize(("name", "kind"), [("last_action", "leak"), ("speed", "copy")])
+def test_an_observation_that_holds_the_command_does_not_vouch_for_it(name, kind):
     faulty = add_fault(SPEEDS, "offset", 0.2)
     logged = faulty.demonstrations
-    observations = np.hstack([logged.observations, np.roll(logged.actions, 1, axis=0)])
-    audit = audit_labels(replace(logged, observations=observations))
-    assert of_kind(audit, "copy")["episode"].isna().item()
-    assert error_left(audit.relabelled.actions, faulty) < 0.1
+    states = {"position": logged.observations, name: np.roll(logged.actions, 1, axis=0)}
+    steps = {"observation": states, "action": logged.actions, "episode": logged.episodes}
+    audit = audit_labels(steps)
+    assert of_kind(audit, kind)["episode"].isna().item()
+    assert error_left(with_every_fix(audit), faulty) < 0.1
+    # A speed may have been measured, and then the action is right.
+    assert audit.table["flagged"].any() == (kind == "leak")
 
 
 def test_actions_that_only_copy_the_state_are_not_judged():

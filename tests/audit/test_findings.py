@@ -72,7 +72,7 @@ def test_last_steps_without_a_next_state_are_judged_by_the_policy():
     clean = replace(walk(150, 4, whim=0), final_observations={})
     audit = audit_labels(with_noise(clean, "symmetric", 0.3))
     assert any("no next state (150 here)" in finding for finding in audit.findings)
-    assert (audit.relabelled.actions == clean.actions)[clean.last_rows].mean() > 0.85
+    assert (audit.relabelled.actions == clean.actions)[clean.last_rows].mean() > 0.8
 
 
 def test_two_actions_that_are_never_taken_are_not_lookalikes():

@@ -86,7 +86,10 @@ def _slipped(episode: Values, channel: int) -> Iterator[Hypothesis]:
             and FEWEST_ROWS <= length < len(own)
             and gains.max() > WORTH_A_NUMBER * gains[-1]
         ):
-            if _median(np.abs(own - offset)[:length], pull[:length]) > abs(offset) * MOST_LEFT / 2:
+            if (
+                np.abs(own - offset)[:length] @ pull[:length]
+                > abs(offset) * MOST_LEFT / 2 * pull[:length].sum()
+            ):
                 continue
             span = (0, length) if way > 0 else (len(own) - length, len(own))
             yield _offset(episode, channel, _median(own[:length], pull[:length]), span)

@@ -8,7 +8,7 @@ from usn.audit.detectors.base import Detector, Values
 from usn.audit.episode import Hypothesis
 from usn.audit.faults import Fault, count_of
 from usn.audit.models.base import ActionModel
-from usn.audit.models.copies import FEWEST_CHANGES, MOST_MISSES, Copy
+from usn.audit.models.copies import FEWEST_CHANGES, MOST_MISSES, Copy, is_echo
 
 
 class Copied(Detector):
@@ -25,7 +25,7 @@ class Copied(Detector):
             )
             yield Fault("leak", message, copy.share, channel=copy.column, size=copy.delay)
         named = [(own, name) for own, name in named if own.channel is not None]
-        if leaks := [(own, name) for own, name in named if "action" in name.lower()]:
+        if leaks := [(own, name) for own, name in named if is_echo(name)]:
             message = f"{_in_words(leaks, model.names)}, which therefore proves nothing"
             yield Fault("leak", message, channel=leaks[0][0].column)
         if copies := [own for own in named if own not in leaks]:

@@ -9,6 +9,7 @@ from usn.audit.detectors.base import Detector, Labels, Values
 from usn.audit.episode import LONGEST_LAG, PHYSICS, Episode, Hypothesis
 from usn.audit.faults import Fault, count_of
 from usn.audit.models.base import ActionModel
+from usn.audit.models.continuous.evidence import MOST_LEFT
 
 # Each is a lag at the episode's first row and at its last.
 _ROWS = range(-LONGEST_LAG, LONGEST_LAG + 1)
@@ -86,13 +87,16 @@ class Lag(Detector):
             if first == last
             else f"in step at first, and {_in_words(last)} by the end"
         )
-        # The values that never reached the file are no evidence.
-        known = np.where(is_lost, actions, moved)
+        # The values that never reached the file are no evidence, and nor are those that it drops.
+        is_inner = np.minimum(np.arange(length), np.arange(length)[::-1]) >= abs(last)
+        known = np.where(is_inner[:, None], moved, actions)
         found = episode.propose("lag", f"{subject} {how}", known, channel=channel, size=last)
         support = gains[best].clip(min=0)
         is_alone = channel is not None or support.max() > 0.9 * support.sum()
         objection = PHYSICS * bool(is_alone and evidence.channels.is_sure.sum() > 2)
-        yield replace(found, fix=evidence.filled(moved, is_lost), objection=objection)
+        fix = evidence.filled(moved, is_lost)
+        if found.log_ratio > MOST_LEFT * episode.propose("lag", "", fix).log_ratio:
+            yield replace(found, fix=fix, objection=objection)
 
 
 def asked_shift(recorded: np.ndarray, episode: Episode, by: int) -> Fault:

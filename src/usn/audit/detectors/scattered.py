@@ -29,10 +29,12 @@ class Scattered(Detector):
             return f"{names[episode.actions[start]]} looks like {names[evidence.guess[start]]}"
 
         doubts = evidence.doubts[is_wrong | (evidence.causes == "")].astype(np.float64)
-        ratios = -np.log(1 - doubts + 1e-9) - min(evidence.rates)
+        own = float(np.sum(-np.log(1 - doubts + 1e-9) - min(evidence.rates)))
+        # Where the other episodes leave no doubt that the labeller errs, one need not prove it.
+        log_ratio = max(own, min(evidence.excess_errors, 4 * COST_OF_A_NUMBER))
         parts = [(span, describe(*span)) for span in spans_of(is_wrong)]
         fix = evidence.filled(episode.actions, is_wrong)
-        yield Hypothesis("scattered", "", fix=fix, log_ratio=float(ratios.sum()), parts=parts)
+        yield Hypothesis("scattered", "", fix=fix, log_ratio=log_ratio, parts=parts)
 
     def in_channels(self, episode: Values) -> Iterator[Hypothesis]:
         actions, evidence = episode.actions, episode.evidence

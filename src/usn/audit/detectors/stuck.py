@@ -42,7 +42,7 @@ class Stuck(Detector):
         excess = np.column_stack([np.maximum(excess, 0).sum(axis=1), excess])
         gains, starts, stops = _worst_holds(is_held, excess)
         for column in {0, 1 + int(gains[1:].argmax())} if actions.shape[1] > 1 else {0}:
-            if gains[column] > 0:
+            if gains[column] > 0 and not (column and gains[0] > 0 and stops[column] == stops[0]):
                 yield from _fill(
                     episode, int(starts[column]), int(stops[column]), column - 1 if column else None
                 )
@@ -67,7 +67,7 @@ def _fill(episode: Values, start: int, stop: int, channel: int | None) -> Iterat
         free_numbers = 2 + (channel is not None) + is_lost.sum() / COST_OF_A_NUMBER
         fix, objection = (
             evidence.filled(episode.actions, is_lost),
-            evidence.against_inventing(is_lost),
+            evidence.against_inventing(is_lost, channel is None),
         )
         yield episode.propose(
             "stuck",

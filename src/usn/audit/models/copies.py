@@ -29,6 +29,10 @@ class Copy(NamedTuple):
         return self.share >= 1 - MOST_MISSES
 
 
+def is_echo(column: str) -> bool:
+    return "action" in column.lower()
+
+
 def copies_of_labels(states: np.ndarray, labels: np.ndarray, timeline: Timeline) -> list[Copy]:
     """Each column that is a function of the label, as a number or as one flag."""
     samples = {delay: evenly(np.flatnonzero(timeline.reaches(delay))) for delay in DELAYS}

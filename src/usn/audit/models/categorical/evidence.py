@@ -33,6 +33,7 @@ class LabelEvidence(Evidence):
         mended: (n,) the guess, but in a `region` as the forward model would have it.
         rates: of the whole recording: the share of the labels that are wrong
             by themselves, and the share that the model may deny though they are right.
+        excess_errors: how many more labels are wrong than that, in all.
         shared_lag: that of every label in the recording, if they have one.
     """
 
@@ -50,6 +51,7 @@ class LabelEvidence(Evidence):
     in_sample: np.ndarray
     mended: np.ndarray
     rates: tuple[float, float] = (0, 0)
+    excess_errors: float = 0
     shared_lag: int = 0
     region: "Region | None" = None
 

@@ -14,7 +14,7 @@ from usn.audit.models.categorical.chain import Chain
 from usn.audit.models.categorical.checks import holds_nothing_to_learn
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.features import Features
-from usn.audit.models.categorical.fitting import FOLDS, FoldModels, Guidance, fit_folds
+from usn.audit.models.categorical.fitting import FoldModels, Guidance, count_folds, fit_folds
 from usn.audit.models.categorical.gaps import Gaps, find_gaps
 from usn.audit.models.categorical.shifts import find_shift
 from usn.audit.models.categorical.viterbi import costs_after, first_costs, likeliest
@@ -147,11 +147,12 @@ def fit(
     warm: FoldModels | None = None,
 ) -> FoldModels:
     """With no guidance, a rough fit."""
-    folds, _ = split_into_folds(features.recorded.episodes, FOLDS)
+    n_folds = count_folds(len(examples))
+    folds, _ = split_into_folds(features.recorded.episodes, n_folds)
     is_labelled = examples.actions != NO_LABEL
     if len(np.unique(folds[is_labelled])) < 2:
         # One member would have nothing to learn from, so the labelled rows are cut into blocks.
-        folds = (np.cumsum(is_labelled) - 1).clip(min=0) * FOLDS // is_labelled.sum()
+        folds = (np.cumsum(is_labelled) - 1).clip(min=0) * n_folds // is_labelled.sum()
     return fit_folds(
         examples,
         folds,

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from usn.audit.models.categorical.examples import Examples, Minibatch
 from usn.audit.models.categorical.inverse_dynamics import LabelModel, entropy, first_choices
-from usn.audit.sampling import CHUNK_ROWS, NO_LABEL
+from usn.audit.sampling import CHUNK_ROWS, FEWEST_EPISODES, NO_LABEL
 from usn.audit.trust import FEWEST_TO_COUNT
 from usn.objectives.positive import generalised_cross_entropy
 from usn.runtime.progress import progress_bar
@@ -57,10 +57,14 @@ class Guidance:
 
 @dataclass(frozen=True, eq=False)
 class FoldModels:
-    """Member f of `model` was trained without the rows whose entry in `folds` is f."""
+    """Member f of `model` was trained without the rows whose entry in `folds` is f.
+
+    On very few rows it `knows_by_heart` even the wrong labels, and so has no opinion of its own.
+    """
 
     model: LabelModel
     folds: np.ndarray
+    knows_by_heart: bool
 
     def from_transitions(self, recorded: Examples) -> np.ndarray:
         """(N, K) out-of-fold P(action | s, s'), which no nearby label has touched."""
@@ -73,6 +77,8 @@ class FoldModels:
     @torch.no_grad()
     def in_sample(self, recorded: Examples) -> np.ndarray:
         """(N, K) the mean P(action | s, s') of the members that did train on each row."""
+        if self.knows_by_heart:
+            return self.from_transitions(recorded)
         n_members, blind = self.folds.max() + 1, recorded.without_previous()
         pieces = np.array_split(np.arange(len(recorded)), 1 + len(recorded) // CHUNK_ROWS)
         means = np.empty((len(recorded), self.model.n_actions), np.float32)
@@ -107,6 +113,11 @@ class FoldModels:
         return in_order
 
 
+def count_folds(n_rows: int) -> int:
+    """Half of a large sample is enough to learn from. A small one cannot spare as much."""
+    return FOLDS if n_rows > FOLDS * LARGEST_BATCH else FEWEST_EPISODES
+
+
 def fit_folds(
     recorded: Examples,
     folds: np.ndarray,
@@ -128,7 +139,7 @@ def fit_folds(
     fewest = min(map(len, training_rows))
     batch_size = int(np.clip(fewest // 20, 32, LARGEST_BATCH))
     # A rough fit and a warm one each do a part of the work.
-    is_warm = warm is not None and np.array_equal(warm.folds, folds)
+    is_warm = warm is not None and np.array_equal(warm.folds, folds) and not warm.knows_by_heart
     most = UPDATES // (3 if is_rough else 2 if is_warm else 1)
     updates = min(most, max(FEWEST_UPDATES, MOST_EPOCHS * fewest // batch_size))
     stream = random_stream(seed, "audit", "fitting")
@@ -181,7 +192,7 @@ def fit_folds(
             loss.backward()
             optimiser.step()
             advance()
-    return FoldModels(model, folds)
+    return FoldModels(model, folds, updates * batch_size > MOST_EPOCHS * fewest)
 
 
 def _likelihood_loss(model: LabelModel, batch: Minibatch, done: float) -> Tensor:

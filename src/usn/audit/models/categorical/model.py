@@ -16,7 +16,7 @@ from usn.audit.models.categorical.attempt import NEAR_ONE_HALF, Attempt, Obstacl
 from usn.audit.models.categorical.evidence import LabelEvidence
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.features import Reader, has_next_states
-from usn.audit.models.categorical.fitting import FOLDS, Guidance
+from usn.audit.models.categorical.fitting import Guidance, count_folds
 from usn.audit.models.categorical.probing import fit_probe, probe_effects
 from usn.audit.options import Options
 from usn.audit.sampling import FEWEST_ROWS, NO_LABEL, split_into_folds
@@ -80,9 +80,10 @@ class CategoricalModel(ActionModel):
         }
         stale = chain.staleness * np.count_nonzero(np.diff(guess)) / len(guess)
         rates = chain.scattered_rate + stale, SURE_MISTAKES * (1 - own.predictability)
+        excess = (rates[0] - rates[1]) * len(labels)
         for start, stop in edges:
             parts: Any = {name: values[start:stop] for name, values in by_row.items()}
-            yield LabelEvidence(**parts, rates=rates, region=own.region)
+            yield LabelEvidence(**parts, rates=rates, excess_errors=excess, region=own.region)
 
     def differ(self, actions: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return actions != answers
@@ -174,6 +175,6 @@ class CategoricalModel(ActionModel):
             notes.append(findings.NO_NEXT_STATES)
         elif not features.shows_effects:
             notes.append(findings.FRAMES)
-        if not split_into_folds(features.recorded.episodes, FOLDS)[1]:
+        if not split_into_folds(features.recorded.episodes, count_folds(len(features.labels)))[1]:
             notes.append(findings.BLOCKS)
         return notes

@@ -75,32 +75,35 @@ class ChannelEvidence(Evidence):
     def as_stored(self, actions: np.ndarray) -> np.ndarray:
         return self.channels.angles.wrap(actions) if self.channels.angles else actions
 
-    def against_inventing(self, is_lost: np.ndarray) -> str:
+    def against_inventing(self, is_lost: np.ndarray, is_of_all: bool = False) -> str:
         """Why these (n, C) values should not be filled in unasked, or ""."""
         by_row = is_lost.sum(axis=1)[is_lost.any(axis=1)]
-        if len(by_row) <= 2 or np.median(by_row) < min(self.channels.is_sure.sum(), 2):
-            return PHYSICS
+        if len(by_row) <= 2 or (
+            np.median(by_row) < min(self.channels.is_sure.sum(), 2) and not is_of_all
+        ):
+            return "a jolt, or one joint that is held, would look the same"
         if 2 * (is_lost & ~self.channels.is_sure).sum() > is_lost.sum():
             return "the model is not sure enough of the channel to fill it in"
         return ""
 
     def matters(self, before: np.ndarray, fix: np.ndarray) -> bool:
         """A load holds a joint that stands still further from its command than one that works."""
-        works = self._travels(1) | (np.ptp(before, axis=0) > self.channels.scale)
+        works = self._travels | (np.ptp(before, axis=0) > self.channels.scale)
         least = np.where(works, SMALLEST_CHANGE, 1) * self.channels.scale
         changes = (np.abs(fix - before) / least).max(axis=1).astype(np.float64)
         # A few large changes count for as much as many small ones.
         return bool(np.sum(changes**4) > np.count_nonzero(changes))
 
-    def _travels(self, scales: float) -> np.ndarray:
+    @property
+    def _travels(self) -> np.ndarray:
         is_switch = np.isin(np.arange(self.guess.shape[1]), list(self.channels.levels))
-        return is_switch | (np.ptp(self.guess, axis=0) > scales * self.channels.scale)
+        return is_switch | (np.ptp(self.guess, axis=0) > self.channels.scale / 2)
 
     def objection(self, before: np.ndarray, hypothesis: Hypothesis) -> str:
         fix, channels = np.asarray(hypothesis.fix), self.channels
         cells = fix != before
         # Physics can hold a joint still, but cannot make it move otherwise than it is told.
-        is_free = cells & self.is_moving & self._travels(2 * SMALLEST_CHANGE) | cells * (
+        is_free = cells & self.is_moving & self._travels | cells * (
             hypothesis.kind in ("swapped", "scattered")
         )
 
@@ -139,8 +142,7 @@ class ChannelEvidence(Evidence):
             self.channels.habits.distance(own, channels)
             for own in (before, np.asarray(hypothesis.fix))
         )
-        # A reading and a position command are as likely to have another zero or unit.
-        # For anything else to
-        # be the sensor's doing, the robot would have had to work with it, or the state to drift.
-        is_even = hypothesis.kind in ("offset", "gain") and self.channels.is_matched[channels].all()
+        # A reading is as likely to have another zero as a position command is. For anything else
+        # to be the sensor's doing, the robot would have had to work with it, or the state to drift.
+        is_even = hypothesis.kind == "offset" and self.channels.is_matched[channels].all()
         return float(np.log(old / new)) + (0 if is_even else 1 / 2)

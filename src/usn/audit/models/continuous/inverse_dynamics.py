@@ -7,7 +7,8 @@ from usn.audit.models.continuous.motion import Motion
 from usn.audit.models.continuous.network import Network
 from usn.audit.models.continuous.regression import Regression, TrainingSet
 from usn.audit.models.continuous.robot import Robot
-from usn.audit.sampling import CHUNK_ROWS
+from usn.audit.sampling import CHUNK_ROWS, FEWEST_ROWS
+from usn.audit.thresholds import RAREST
 
 # An arm trails its command by up to about 30 rows. The network reads only the first two.
 OFFSETS = (2, 6, -4, -2, -1, 1, 3, 4, 8, 11, 16, 23, 32)
@@ -39,16 +40,18 @@ class InverseDynamics:
         self._nonlinear = hard = np.flatnonzero(
             (shares < STRONG) & (self._scale > 0) & ~robot.is_matched
         )
-        missed = ((targets - linear)[:, hard] / self._scale[hard]).clip(-2, 2)
         was_taught = np.zeros(len(rows), bool)
-        # Only the network can tell which episodes it should not have learned from.
-        for _ in range(2 if len(hard) else 0):
+        # Only the network can tell which episodes and rows it should not have learned from.
+        for _ in range(3 if len(hard) else 0):
             is_sound = np.all(
                 [training.are_sound(targets[:, c], predicted[:, c]) for c in hard], axis=0
             )
             is_taught = (is_sound | (4 * is_sound.mean() < 1)) & ~training.is_held
-            if (is_taught == was_taught).all():
+            is_wild = np.abs(targets - predicted)[:, hard] > self._scale[hard] / 2
+            is_taught &= ~is_wild.any(axis=1) | (self._network is None)
+            if (is_taught != was_taught).mean() < RAREST or is_taught.sum() < FEWEST_ROWS:
                 break
+            missed = ((targets - linear)[:, hard] / self._scale[hard]).clip(-2, 2)
             inputs, was_taught = self._inputs(window, linear)[is_taught], is_taught
             self._network = Network(inputs, missed[is_taught], training.folds[is_taught], seed)
             self._is_better = np.ones(len(hard), bool)

@@ -19,6 +19,7 @@ from usn.audit.models.continuous.motion import Motion
 from usn.audit.models.continuous.regression import FOLDS, SOUND_WITHIN, TrainingSet
 from usn.audit.models.continuous.robot import Robot
 from usn.audit.models.continuous.spread import Spread, circumstances
+from usn.audit.models.copies import is_echo
 from usn.audit.options import Options
 from usn.audit.sampling import FEWEST_EPISODES, FEWEST_ROWS, SAMPLE_ROWS, evenly, split_into_folds
 from usn.audit.summing_up import listed
@@ -59,10 +60,12 @@ class ContinuousModel(ActionModel):
         training = TrainingSet(rows, folds[rows], numbers, is_held)
         self._dynamics = InverseDynamics(robot, training, self.options.seed)
         predicted = self._dynamics.predict(motion, np.arange(len(actions)), folds)
+        is_sound = list(map(training.are_sound, actions[rows].T, predicted[rows].T))
+        self._is_sound[taught[numbers]] = np.transpose(is_sound)
+        robot.recouple(self._is_sound[episodes])
         for channel in np.flatnonzero(np.ptp(actions, axis=0)).tolist():
             own, expected = actions[:, channel], predicted[:, channel]
             pair = own[rows], expected[rows]
-            self._is_sound[taught[numbers], channel] = training.are_sound(*pair)
             usual, share = rows[training.usual(*pair)], training.explained(*pair)
             self._explained[channel] = share
             # The model guesses at a switch that the state lacks from the task's phase, which is
@@ -81,6 +84,13 @@ class ContinuousModel(ActionModel):
         names, is_sound = recorded.observation_space.feature_names, self._is_sound
         is_usual = (is_sound | ~is_sound.any(axis=0))[recorded.episodes]
         is_explained = (self._explained >= WELL_PREDICTED) | ~self._is_judged
+        # Unless it is named for the action, a column that equals it may be a measurement.
+        measured = [
+            own.channel or 0
+            for own in robot.copies
+            if own.is_exact and not is_echo(names[own.column])
+        ]
+        is_explained[measured] = False
         return Channels(
             centre=np.mean(robot.actions, axis=0, where=is_usual),
             scale=robot.scale,

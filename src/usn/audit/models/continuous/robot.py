@@ -42,7 +42,7 @@ class Robot:
                 "an audit of continuous actions needs consecutive steps, and these rows are "
                 "unordered."
             )
-        states, self._period = np.asarray(recorded.states), period
+        states, self._period, self._timeline = np.asarray(recorded.states), period, timeline
         self.angles, self._state_angles = (
             Angles(recorded.actions, timeline),
             Angles(states, timeline),
@@ -63,6 +63,17 @@ class Robot:
     def read(self, batch: Batch) -> tuple[Motion, np.ndarray]:
         motion = Motion.of(batch.recorded, self.columns, self._state_angles, self._period)
         return motion, self.angles.unwrap(batch.recorded.actions, batch.timeline)
+
+    def recouple(self, is_sound: np.ndarray) -> None:
+        """Reversed episodes hide a coupling, so look again where (N, C) values are sound."""
+        if any(
+            not own and not sound.all()
+            for own, sound in zip(self.couplings, is_sound.T, strict=True)
+        ):
+            again, _ = find_couplings(self.motion, self.actions * is_sound, self._timeline)
+            self.couplings = [
+                own or other for own, other in zip(self.couplings, again, strict=True)
+            ]
 
     def is_moving(self, motion: Motion) -> np.ndarray:
         """(N, C) where the state column that follows a channel moves in answer, if one does."""
