@@ -93,13 +93,13 @@ def test_an_environment_brings_its_module_its_entry_point_and_its_registration(l
 
 def test_an_imported_file_brings_its_reader_and_its_environment(lab):
     log = RecordingsFileDataset(filepath="log.csv", load_args={"env_id": "lab.rooms.make"})
-    assert provenance(inputs=["log"], log=log).code.keys() >= {"lab.rooms", "usn.formats"}
+    assert provenance(inputs=["log"], log=log).code.keys() >= {"lab.rooms", "usn.formats.opening"}
 
 
 def test_a_name_that_usn_loads_lazily_is_followed_only_where_it_is_used(lab):
     assert "usn.policies.saving" in code_version.code_version("lab.nodes").modules
-    assert "usn.repair" in code_version.code_version("usn.apply_audit").modules
-    assert "usn.repair" not in code_version.code_version("usn.UsnError").modules
+    assert "usn.repair.applying" in code_version.code_version("usn.apply_audit").modules
+    assert "usn.repair.applying" not in code_version.code_version("usn.UsnError").modules
 
 
 def test_another_function_or_value_bound_into_one_is_another_node():
@@ -122,7 +122,7 @@ def other_work(settings): ...
         ("environments/factory.py", "expert_training.nodes", True),
         ("analysis/templates/report.html", "evaluation.report_nodes", True),
         ("analysis/templates/report.html", "evaluation.nodes", False),
-        ("formats/importer.py", "usn_training.repair_nodes", False),
+        ("formats/opening.py", "usn_training.repair_nodes", False),
         ("noise/kinds/lags.py", "noise_injection.nodes", True),
         ("noise/kinds/lags.py", "expert_training.nodes", False),
         ("noise/kinds/lags.py", "usn_training.nodes", False),

@@ -73,10 +73,10 @@ class Audit(Results):
             )
         relabelled = read_demonstrations(folder / files.RELABELLED)
         with reporting(folder):
-            stored = pd.read_parquet(folder / files.TABLE)
-            suspicion = stored["suspicion"].to_numpy()
-            actions = np.stack(stored["action"]) if relabelled.is_continuous else stored["action"]
-            recorded = replace(relabelled, actions=np.asarray(actions))
+            stored = pq.read_table(folder / files.TABLE, columns=["action", "suspicion"])
+            suspicion, actions = stored["suspicion"].to_numpy(), stored["action"].combine_chunks()
+            actions = (actions.flatten() if relabelled.is_continuous else actions).to_numpy()
+            recorded = replace(relabelled, actions=actions.reshape(relabelled.actions.shape))
             faults = pd.DataFrame(columns=list(files.FAULT_COLUMNS))
             fixes = pd.DataFrame(columns=earlier.FIX_COLUMNS, dtype=np.int64)
             scores = np.bincount(recorded.episodes, suspicion)

@@ -10,9 +10,7 @@ from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.config.tasks import EnvironmentSettings
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.repair.trusted_rows import Trusted
-
-NONE_TRUSTED = Trusted(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
+from usn.repair.trusted import NONE_TRUSTED, Trusted
 
 
 @dataclass(frozen=True, eq=False)

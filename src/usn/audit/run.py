@@ -7,99 +7,21 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from usn.audit import deciding, summing_up, tables, trust
+from usn.audit import deciding, summing_up, trust
 from usn.audit.batches import Batch, Batches
 from usn.audit.detectors import build_detectors
 from usn.audit.detectors.base import Detector
 from usn.audit.detectors.lag import asked_shift
 from usn.audit.episode import Episode
 from usn.audit.faults import Fault, apply_fixes
-from usn.audit.folder import Audit
 from usn.audit.models.base import ActionModel
-from usn.audit.options import NONE_TRUSTED, Options
-from usn.audit.thresholds import FALSE_ALARM_RATE, Thresholds
+from usn.audit.options import Options
+from usn.audit.thresholds import Thresholds
 from usn.config.tasks import EnvironmentSettings
 from usn.data.value import Demonstrations
-from usn.demonstrations.importing import as_demonstrations
-from usn.repair.trusted_rows import locate_trusted
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
-from usn.spaces.comparing import rows_that_differ
-
-PROPOSED_ROWS = 200
-
-
-def audit_labels(
-    demonstrations: Any,
-    *,
-    trusted: pd.DataFrame | None = None,
-    probe: EnvironmentSettings | None = None,
-    probe_steps: int = 10_000,
-    assume_uniform_rate: bool = False,
-    shift: int = 0,
-    latency: int = 0,
-    false_alarm_rate: float = FALSE_ALARM_RATE,
-    detectors: Sequence[str | type[Detector]] = (),
-    seed: int = 0,
-) -> Audit:
-    """Find and name the faults in the actions, and repair those that are safe to repair.
-
-    Given nothing but the file, each action must be labelled right more often than not.
-    `probe`, `assume_uniform_rate` and `latency` are for discrete actions.
-
-    Args:
-        demonstrations: those, or anything that `import_demonstrations` reads with no options.
-        trusted: a table of source_episode, step and true action, as a number or a name.
-        probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
-        assume_uniform_rate: in place of those, name the actions by assuming that a label is
-            right equally often in every state and for every action.
-        shift: the logger wrote every label this many rows late, or early if it is negative.
-            The column is moved back before it is judged.
-        latency: an action takes this many rows to show in the states. Each label is judged by that
-            later transition, and stays in its row.
-        false_alarm_rate: the share of sound episodes that may have a wrong action reported.
-        detectors: your own, as classes or import paths, to run beside the built-in ones.
-    """
-    recorded = as_demonstrations(demonstrations)
-    options = Options(
-        trusted=NONE_TRUSTED if trusted is None else locate_trusted(trusted, recorded),
-        probe=probe,
-        probe_steps=0 if probe is None else probe_steps,
-        assume_uniform_rate=assume_uniform_rate,
-        shift=shift,
-        latency=latency,
-        false_alarm_rate=false_alarm_rate,
-        seed=seed,
-    )
-    found = _run(recorded, options, build_detectors(detectors))
-    model, faults = found.model, tables.fault_table(recorded, found.faults)
-    is_changed = rows_that_differ(found.suggested, recorded.actions)
-    repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
-    scores = np.add.reduceat(found.suspicion, recorded.first_rows).astype(np.float64)
-    return Audit(
-        recorded=recorded,
-        relabelled=replace(
-            recorded,
-            actions=found.suggested,
-            provenance={**recorded.provenance, "relabelled": repair},
-        ),
-        suspicion=found.suspicion,
-        estimated_noise_rate=found.noise.rate,
-        noise_interval=found.noise.interval,
-        confusion=model.confusion,
-        findings=tuple(found.findings),
-        extra_information=str(options),
-        proposed_rows=model.propose_rows(PROPOSED_ROWS),
-        faults=faults,
-        fixes=tables.fix_table(recorded, found.faults, faults["id"]),
-        episodes=tables.episode_table(recorded, scores, faults),
-        reliability=found.reliability,
-        predictability=model.predictability,
-        channels=model.channel_table(),
-        origins=recorded.current_origins(),
-    )
 
 
 def repair_labels(
@@ -126,10 +48,10 @@ def repair_labels(
         assume_uniform_rate=assume_uniform_rate,
         seed=seed,
     )
-    return _run(demonstrations, options, build_detectors()).suggested
+    return run(demonstrations, options, build_detectors()).suggested
 
 
-class _Found(NamedTuple):
+class Verdict(NamedTuple):
     model: ActionModel
     faults: list[Fault]
     suggested: np.ndarray
@@ -139,7 +61,7 @@ class _Found(NamedTuple):
     noise: trust.Estimate
 
 
-def _run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector]) -> _Found:
+def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector]) -> Verdict:
     options.check_against(recorded)
     stream = random_stream(options.seed, "audit", "batches")
     batches = Batches(recorded, options.shift, options.trusted.rows, stream)
@@ -173,7 +95,7 @@ def _run(recorded: Demonstrations, options: Options, detectors: Sequence[Detecto
     if len(trusted.rows):
         findings.append(trust.trusted_disagree(is_wrong))
     suspicion[trusted.rows] = is_wrong
-    return _Found(model, faults, suggested, suspicion, findings, reliability, noise)
+    return Verdict(model, faults, suggested, suspicion, findings, reliability, noise)
 
 
 def _fit(sample: Batch, options: Options) -> ActionModel:

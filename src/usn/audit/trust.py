@@ -8,7 +8,7 @@ from scipy import stats
 
 from usn.audit.faults import Fault, alike, count_of
 from usn.audit.thresholds import FALSE_ALARM_RATE
-from usn.repair.trusted_rows import Trusted
+from usn.repair.trusted import Trusted
 
 Reliability = Literal["good", "limited", "poor"]
 _WORST_FIRST: tuple[Reliability, ...] = ("poor", "limited", "good")

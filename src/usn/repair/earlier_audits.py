@@ -80,15 +80,14 @@ def read_summary(folder: Path) -> dict[str, Any]:
     return about
 
 
-def recovered_summary(
-    folder: Path, table: pd.DataFrame, relabelled: Demonstrations
-) -> dict[str, Any]:
+def recovered_summary(folder: Path, relabelled: Demonstrations) -> dict[str, Any]:
     """Formats 1 and 2 kept their verdict in the page alone, and format 1 gave no reliability."""
     page = (folder / REPORT).read_text("utf-8") if (folder / REPORT).is_file() else ""
     verdict = page.partition("<noscript>")[0]
     packed = re.search(r'<script type="application/json" id="data">(.*?)</script>', page)
     data = json.loads(packed[1]) if packed else {}
     reliability = re.search("Reliability: (good|limited|poor)", verdict)
+    table = pd.read_parquet(folder / TABLE)
     size = 0 if relabelled.is_continuous else relabelled.n_actions
     confusion = np.zeros((size, size))
     if size:

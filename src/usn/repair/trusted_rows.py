@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,24 +14,11 @@ from usn.repair.action_cells import counts, label_numbers, names_of, vectors
 from usn.repair.audit_folder import CHECKLIST, FIRST_ID
 from usn.repair.episodes import EpisodeIds
 from usn.repair.tables import COLUMNS, cells_of, read_cells
+from usn.repair.trusted import Trusted
 from usn.runtime.files import PathLike
 
 # In the place of a decision: the row was asked for, and answered without a look at its label.
 LABEL = "label"
-
-
-class Trusted(NamedTuple):
-    """Rising rows, and their true actions.
-
-    Attributes:
-        actions: (n,) labels, or (n, channels) floats with NaN in a channel that is not given.
-        is_sample: false for a review's corrections. They were picked for being wrong, so they say
-            nothing of how many others are.
-    """
-
-    rows: np.ndarray
-    actions: np.ndarray
-    is_sample: np.ndarray
 
 
 def read_trusted(*paths: PathLike) -> pd.DataFrame:

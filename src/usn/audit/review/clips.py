@@ -22,10 +22,12 @@ class Clips:
         self._audit, self._columns, self._recorded = audit, columns, audit.relabelled
         width = len(columns) + self._recorded.actions[0].size
         longest = min(LONGEST_CLIP, MOST_VALUES // width)
-        lengths = np.bincount(self._recorded.episodes)
+        firsts, lengths = self._recorded.first_rows, self._recorded.lengths
         pieces = -(-lengths // longest)
-        sizes = -(-lengths // pieces)
-        self.starts = np.flatnonzero(self._recorded.steps % sizes[self._recorded.episodes] == 0)
+        numbers = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+        self.starts = np.repeat(firsts, pieces) + numbers * np.repeat(lengths, pieces) // np.repeat(
+            pieces, pieces
+        )
         self._stops = np.append(self.starts[1:], len(self._recorded))
 
     def holding(self, rows: Iterable[int]) -> np.ndarray:
@@ -51,7 +53,7 @@ class Clips:
             "episode": episode,
             "actions": packed(actions, kind),
         }
-        clip["step"] = start - int(self._first_rows[episode])
+        clip["step"] = start - int(self._recorded.first_rows[episode])
         sources = recorded.source_rows
         clip["sourceRows"] = packed(
             np.arange(start, stop) if sources is None else sources[start:stop], "i4"
@@ -82,15 +84,11 @@ class Clips:
         return states.reshape(len(states), -1)[:, self._columns]
 
     @cached_property
-    def _first_rows(self) -> np.ndarray:
-        return self._recorded.first_rows
-
-    @cached_property
     def _fixes(self) -> tuple[np.ndarray, pd.DataFrame]:
         """In the order of their rows."""
         fixes = self._audit.fixes.reindex(columns=["id", "episode", "step", "channel", "action"])
-        rows = self._first_rows[fixes["episode"].to_numpy(np.int64)] + fixes["step"].to_numpy(
-            np.int64
-        )
+        rows = self._recorded.first_rows[fixes["episode"].to_numpy(np.int64)] + fixes[
+            "step"
+        ].to_numpy(np.int64)
         fixes = fixes.assign(row=rows).sort_values("row", kind="stable")
         return fixes["row"].to_numpy(), fixes

@@ -28,7 +28,7 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
     kinds = audit.faults["kind"].value_counts().index.tolist()
     columns, states = choose_states(audit)
     proposed = audit.proposed_rows.tolist()
-    steps = recorded.steps
+    places = [recorded.episodes[proposed], recorded.steps_at(audit.proposed_rows)]
     data: dict[str, Any] = {
         "key": _digest(audit),
         "isContinuous": recorded.is_continuous,
@@ -40,7 +40,7 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         "fps": recorded.fps,
         "kinds": kinds,
         "faults": json.loads(faults.to_json(orient="split", index=False)),
-        "proposed": [[row, int(recorded.episodes[row]), int(steps[row])] for row in proposed],
+        "proposed": np.transpose([audit.proposed_rows, *places]).tolist(),
         "map": fault_map(audit, kinds),
         "episodeCount": recorded.n_episodes,
     }

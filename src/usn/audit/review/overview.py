@@ -40,7 +40,7 @@ def _rows_changed(fixes: pd.DataFrame) -> pd.Series:
 
 def fault_map(audit: Results, kinds: list[str]) -> dict[str, Any]:
     """A grid of episodes by steps: 0 past an episode's end, 1 where it is sound, 2 + a kind."""
-    lengths = np.bincount(audit.relabelled.episodes)
+    lengths = audit.relabelled.lengths
     across, up = -(-len(lengths) // MAP_EPISODES), -(-int(lengths.max()) // MAP_STEPS)
     longest = np.maximum.reduceat(lengths, np.arange(0, len(lengths), across))
     grid = (np.arange(0, lengths.max(), up)[:, None] < longest).astype(np.uint8)

@@ -22,7 +22,7 @@ from usn.audit.options import Options
 from usn.audit.sampling import FEWEST_ROWS, NO_LABEL, split_into_folds
 from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.errors import UsnError
-from usn.repair.trusted_rows import Trusted
+from usn.repair.trusted import Trusted
 from usn.runtime.seeds import random_stream
 
 # The share of its errors of which a model is sure enough to overrule a label, with room to spare.

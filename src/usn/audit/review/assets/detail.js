@@ -71,7 +71,8 @@ function drawDeciding(fault) {
   const alike = FAULTS.filter((other) => isAlike(other, fault)).length;
   Object.assign(byId("alike"), { hidden: alike < 2, ariaPressed: Boolean(listing.alikeTo) });
   byId("alike").textContent = `List the ${alike.toLocaleString("en")} alike`;
-  const fix = `Its fix changes ${countOf(fault.changes, "row")}, and ${isUsed(fault.id) ? "will" : "will not"} be applied.`;
+  const fix = `Its fix changes ${countOf(fault.changes, "row")}, and ${isUsed(fault.id) ? "will" : "will not"} be applied.`
+    + (fault.only_offered_because ? ` It is only offered because ${fault.only_offered_because}.` : "");
   const none = fault.kind === "idle" ? "--trim-idle removes these rows, unless you reject this." : "It has no fix.";
   byId("effect").textContent = fault.changes ? fix : none;
 }

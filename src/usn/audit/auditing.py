@@ -1,0 +1,94 @@
+"""An audit for a person to read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from usn.audit import tables
+from usn.audit.detectors import build_detectors
+from usn.audit.detectors.base import Detector
+from usn.audit.folder import Audit
+from usn.audit.options import Options
+from usn.audit.run import run
+from usn.audit.thresholds import FALSE_ALARM_RATE
+from usn.config.tasks import EnvironmentSettings
+from usn.demonstrations.importing import as_demonstrations
+from usn.repair.trusted import NONE_TRUSTED
+from usn.repair.trusted_rows import locate_trusted
+from usn.spaces.comparing import rows_that_differ
+
+PROPOSED_ROWS = 200
+
+
+def audit_labels(
+    demonstrations: Any,
+    *,
+    trusted: pd.DataFrame | None = None,
+    probe: EnvironmentSettings | None = None,
+    probe_steps: int = 10_000,
+    assume_uniform_rate: bool = False,
+    shift: int = 0,
+    latency: int = 0,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    detectors: Sequence[str | type[Detector]] = (),
+    seed: int = 0,
+) -> Audit:
+    """Find and name the faults in the actions, and repair those that are safe to repair.
+
+    Given nothing but the file, each action must be labelled right more often than not.
+    `probe`, `assume_uniform_rate` and `latency` are for discrete actions.
+
+    Args:
+        demonstrations: those, or anything that `import_demonstrations` reads with no options.
+        trusted: a table of source_episode, step and true action, as a number or a name.
+        probe: a simulator of the recorded task, in which `probe_steps` steps are taken.
+        assume_uniform_rate: in place of those, name the actions by assuming that a label is
+            right equally often in every state and for every action.
+        shift: the logger wrote every label this many rows late, or early if it is negative.
+            The column is moved back before it is judged.
+        latency: an action takes this many rows to show in the states. Each label is judged by that
+            later transition, and stays in its row.
+        false_alarm_rate: the share of sound episodes that may have a wrong action reported.
+        detectors: your own, as classes or import paths, to run beside the built-in ones.
+    """
+    recorded = as_demonstrations(demonstrations)
+    options = Options(
+        trusted=NONE_TRUSTED if trusted is None else locate_trusted(trusted, recorded),
+        probe=probe,
+        probe_steps=0 if probe is None else probe_steps,
+        assume_uniform_rate=assume_uniform_rate,
+        shift=shift,
+        latency=latency,
+        false_alarm_rate=false_alarm_rate,
+        seed=seed,
+    )
+    found = run(recorded, options, build_detectors(detectors))
+    model, faults = found.model, tables.fault_table(recorded, found.faults)
+    is_changed = rows_that_differ(found.suggested, recorded.actions)
+    repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
+    scores = np.add.reduceat(found.suspicion, recorded.first_rows).astype(np.float64)
+    return Audit(
+        recorded=recorded,
+        relabelled=replace(
+            recorded,
+            actions=found.suggested,
+            provenance={**recorded.provenance, "relabelled": repair},
+        ),
+        suspicion=found.suspicion,
+        estimated_noise_rate=found.noise.rate,
+        noise_interval=found.noise.interval,
+        confusion=model.confusion,
+        findings=tuple(found.findings),
+        extra_information=str(options),
+        proposed_rows=model.propose_rows(PROPOSED_ROWS),
+        faults=faults,
+        fixes=tables.fix_table(recorded, found.faults, faults["id"]),
+        episodes=tables.episode_table(recorded, scores, faults),
+        reliability=found.reliability,
+        predictability=model.predictability,
+        channels=model.channel_table(),
+        origins=recorded.current_origins(),
+    )
