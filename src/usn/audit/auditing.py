@@ -69,14 +69,11 @@ def audit_labels(
     model, faults = found.model, tables.fault_table(recorded, found.faults)
     is_changed = rows_that_differ(found.suggested, recorded.actions)
     repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
+    provenance = {**recorded.provenance, "relabelled": repair}
     scores = np.add.reduceat(found.suspicion, recorded.first_rows).astype(np.float64)
     return Audit(
         recorded=recorded,
-        relabelled=replace(
-            recorded,
-            actions=found.suggested,
-            provenance={**recorded.provenance, "relabelled": repair},
-        ),
+        relabelled=replace(recorded, actions=found.suggested, provenance=provenance),
         suspicion=found.suspicion,
         estimated_noise_rate=found.noise.rate,
         noise_interval=found.noise.interval,

@@ -41,13 +41,12 @@ class Batches:
     ) -> None:
         _check_width(recorded)
         self._recorded, self._shift = recorded, shift
-        self._firsts, self._lasts = recorded.first_rows, recorded.last_rows
-        lengths = recorded.lengths
+        firsts, lengths = recorded.first_rows, recorded.lengths
         cuts = [
             np.linspace(first, first + length, -(-length // LONGEST_PIECE), False, dtype=np.int64)
-            for first, length in np.column_stack([self._firsts, lengths])[lengths > LONGEST_PIECE]
+            for first, length in np.column_stack([firsts, lengths])[lengths > LONGEST_PIECE]
         ]
-        self._starts = np.unique(np.concatenate([self._firsts, *cuts]))
+        self._starts = np.unique(np.concatenate([firsts, *cuts]))
         self._lengths = np.diff(self._starts, append=len(recorded))
         size = min(BATCH_ROWS, BATCH_VALUES // recorded.n_actions)
         is_wanted = np.zeros(len(self._starts), bool)
@@ -67,11 +66,11 @@ class Batches:
         rows = np.arange(len(episodes)) + (starts + lengths - np.cumsum(lengths))[episodes]
         own, finals = whole.episodes[rows], dict[int, np.ndarray]()
         for piece, last in enumerate((starts + lengths - 1).tolist()):
-            if last < self._lasts[episode := whole.episodes[last]]:
+            if last < whole.last_rows[episode := whole.episodes[last]]:
                 finals |= {piece: whole.observations[last + 1]} if whole.sequential else {}
             elif episode in whole.final_observations:
                 finals[piece] = whole.final_observations[episode]
-        sources = (rows + self._shift).clip(self._firsts[own], self._lasts[own])
+        sources = (rows + self._shift).clip(whole.first_rows[own], whole.last_rows[own])
         taken = slice(None) if len(rows) == len(whole) else rows  # Frames are large.
         recorded = replace(
             whole,

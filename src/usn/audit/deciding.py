@@ -32,13 +32,13 @@ def propose(episode: Episode, detectors: Sequence[Detector]) -> list[Hypothesis]
 
 
 def _fits(hypothesis: Hypothesis, episode: Episode) -> bool:
-    (start, stop), fix = hypothesis.span or (0, len(episode)), np.asarray(hypothesis.fix)
+    start, stop = hypothesis.span or (0, len(episode))
     if hypothesis.fix is not None:
-        if (fix.shape, fix.dtype.kind) != (episode.actions.shape, episode.actions.dtype.kind):
+        fix, actions = np.asarray(hypothesis.fix), episode.actions
+        if fix.shape != actions.shape or fix.dtype.kind != actions.dtype.kind:
             return False
-        if not np.all(
-            np.isfinite(fix) if fix.ndim > 1 else (fix >= 0) & (fix < len(episode.names))
-        ):
+        is_action = np.isfinite(fix) if fix.ndim > 1 else (fix >= 0) & (fix < len(episode.names))
+        if not is_action.all():
             return False
     return 0 <= start < stop <= len(episode)
 
@@ -63,16 +63,14 @@ def decide(
     for _ in range(MOST_ROUNDS):
         before, is_contested = episode.actions, np.zeros(episode.actions.shape, bool)
         for own in sorted(proposed, key=lambda own: -own.log_ratio):
-            if (
-                own.fix is None
-                or own.is_of_file
-                or (key := (own.kind, own.channel, own.span)) in accepted
-            ):
+            key = own.kind, own.channel, own.span
+            if own.fix is None or own.is_of_file or key in accepted:
                 continue
             cells, odds = own.fix != before, thresholds.log_odds(own, before)
             if not is_contested[cells].any():
                 # What is not reported cannot be discounted later.
-                score = special.expit(odds) * (PHYSICS_SHARE if odds <= 0 and own.objection else 1)
+                discount = PHYSICS_SHARE**2 if odds <= 0 and own.objection else 1
+                score = special.expit(odds) * discount
                 scores = np.maximum(scores, score * cells.reshape(len(cells), -1).any(axis=1))
                 if odds > 0:
                     accepted[key], episode = (own, before), _after(episode, own, cells)
@@ -84,10 +82,8 @@ def decide(
     suspicion, made = evidence.suspicion(scores), list[tuple[np.ndarray, Fault]]()
     of_file = [(own, episode.actions) for own in proposed if own.is_of_file]
     for own, before in [*accepted.values(), *of_file]:
-        cells, objection = (
-            np.asarray(own.fix != before),
-            own.objection or evidence.objection(before, own),
-        )
+        cells = np.asarray(own.fix != before)
+        objection = own.objection or evidence.objection(before, own)
         blame = np.inf if objection else evidence.blame(before, own)
         builds_on = [fault for earlier, fault in made if earlier[cells].any()]
         for fault in _as_faults(own, before, episode, suspicion):
@@ -109,16 +105,12 @@ def _as_faults(
     fix, first = before if own.fix is None else own.fix, episode.first_row
     is_changed, stored = fix != before, episode.evidence.as_stored(fix)
     for (start, stop), message in own.parts or [(own.span or (0, len(episode)), own.message)]:
-        skipped = start if own.parts else 0
-        steps, *channels = np.nonzero(is_changed[skipped : stop if own.parts else None])
-        steps, span = skipped + steps, None if own.is_of_file else (first + start, first + stop)
+        low, high = (start, stop) if own.parts else (0, len(episode))
+        steps, *channels = np.nonzero(is_changed[low:high])
+        steps = low + steps
+        span = None if own.is_of_file else (first + start, first + stop)
         own_scores = scores[steps] if len(steps) else scores
         score = float(own_scores.sum() / len(own_scores)) if span else 1
-        described = message, score, span, own.channel, len(steps) if own.parts else own.size
-        yield Fault(
-            own.kind,
-            *described,
-            first + steps,
-            stored[steps, *channels],
-            next(iter(channels), None),
-        )
+        size = len(steps) if own.parts else own.size
+        changes = first + steps, stored[steps, *channels], channels[0] if channels else None
+        yield Fault(own.kind, message, score, span, own.channel, size, *changes)

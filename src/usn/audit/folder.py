@@ -45,9 +45,8 @@ class Audit(Results):
             Notes on any files of your own that were in the folder.
         """
         folder = Path(folder)
-        earlier.check_folder(
-            folder, force, [Path(path) for own in self.origins for path in own.paths]
-        )
+        sources = [Path(path) for own in self.origins for path in own.paths]
+        earlier.check_folder(folder, force, sources)
         try:
             with staging(folder) as stage:
                 self._write(stage, folder)
@@ -59,9 +58,8 @@ class Audit(Results):
                 for file in stage.glob("[!.]*"):
                     file.replace(folder / file.name)
         except OSError as error:
-            raise UsnError(
-                f"cannot write to {folder}: {error.strerror}. Choose another folder."
-            ) from error
+            reason = error.strerror
+            raise UsnError(f"cannot write to {folder}: {reason}. Choose another folder.") from error
         return notes
 
     @classmethod
@@ -82,14 +80,11 @@ class Audit(Results):
             scores = np.bincount(recorded.episodes, suspicion)
             if (folder / files.FAULTS).is_file():
                 faults, fixes = files.read_faults(folder), pd.read_parquet(folder / files.FIXES)
-                listed = read_cells(
-                    folder / files.EPISODES, {"episode": ["episode"], "score": ["score"]}
-                )
+                columns = {"episode": ["episode"], "score": ["score"]}
+                listed = read_cells(folder / files.EPISODES, columns)
                 scores[listed["episode"].astype(int)] = listed["score"].astype(float)
             faults = tables.typed_faults(faults, recorded)
-            about = earlier.read_summary(folder) or earlier.recovered_summary(
-                folder, stored, relabelled
-            )
+            about = earlier.read_summary(folder) or earlier.recovered_summary(folder, relabelled)
             size, rate = len(about["confusion"]), about["estimated_noise_rate"]
             channels = about.get("channels")
             return cls(
@@ -124,15 +119,12 @@ class Audit(Results):
         page = render_report(self, sources[0] if len(sources) == 1 else None, folder)
         (stage / files.REPORT).write_bytes(page.encode())
         if self.origins:
-            (stage / files.SOURCE).write_text(
-                files.encode_origins(self.origins, folder), encoding="utf-8"
-            )
+            (stage / files.SOURCE).write_text(files.encode_origins(self.origins, folder), "utf-8")
+        editable = files.FAULTS, files.EPISODES
         about = self.summary() | {
             "format_version": earlier.FORMAT_VERSION,
             "confusion": self.confusion.tolist(),
             "proposed_rows": self.proposed_rows.tolist(),
-            "checksums": {
-                name: digest_of_contents(stage / name) for name in (files.FAULTS, files.EPISODES)
-            },
+            "checksums": {name: digest_of_contents(stage / name) for name in editable},
         }
         (stage / files.SUMMARY).write_text(json.dumps(about), encoding="utf-8")

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from usn.audit.summing_up import LISTED
-from usn.audit.tables import row_table
+from usn.audit.tables import in_turns, row_table
 from usn.audit.trust import Reliability
 from usn.data.origin import Origin
 from usn.data.value import Demonstrations
@@ -79,7 +79,7 @@ class Results:
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
         rate = self.estimated_noise_rate
-        return {
+        totals = {
             "steps": len(self.recorded),
             "episodes": self.relabelled.n_episodes,
             "flagged": self.n_flagged,
@@ -92,7 +92,10 @@ class Results:
             "confusion": self.confusion.round(1).tolist(),
             "findings": list(self.findings),
             "extra_information": self.extra_information,
-        } | ({} if self.channels is None else {"channels": _records(self.channels)})
+        }
+        if self.channels is not None:
+            totals["channels"] = json.loads(self.channels.to_json(orient="records"))
+        return totals
 
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
@@ -102,8 +105,7 @@ class Results:
         faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
         faults = faults[(faults["kind"] != "scattered") | faults["episode"].isna()]
         faults = faults.sort_values(["labels", "score"], ascending=False)
-        turns = faults.groupby("kind").cumcount().where(faults["episode"].notna(), -1)
-        return self.faults.loc[turns.sort_values(kind="stable").index[:count]]
+        return self.faults.loc[in_turns(faults)[:count]]
 
     def describe(self) -> list[str]:
         """The verdict in a few lines."""
@@ -112,10 +114,8 @@ class Results:
             lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
         totals = f"Flagged {self.n_flagged:,} of {len(self.recorded):,} labels."
         if not np.isnan(self.estimated_noise_rate):
-            interval = (
-                " [{:.1%}, {:.1%}]".format(*self.noise_interval) if self.noise_interval else ""
-            )
-            totals += f" Estimated noise rate: {self.estimated_noise_rate:.1%}{interval}."
+            interval = self.noise_interval and " [{:.1%}, {:.1%}]".format(*self.noise_interval)
+            totals += f" Estimated noise rate: {self.estimated_noise_rate:.1%}{interval or ''}."
         trust = f"Reliability: {self.reliability}. Extra information: {self.extra_information}."
         return [*lines, f"{totals} {trust}"]
 
@@ -125,15 +125,6 @@ class Results:
         It shows no label or suggestion, which would sway whoever fills it in.
         """
         episodes = self.recorded.episodes[self.proposed_rows]
-        return pd.DataFrame(
-            {
-                "source_episode": source_episodes(self.recorded)[episodes],
-                "episode": episodes,
-                "step": self.proposed_rows - self.recorded.first_rows[episodes],
-                "action": "",
-            }
-        )
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.to_json(orient="records"))
+        places = {"source_episode": source_episodes(self.recorded)[episodes], "episode": episodes}
+        steps = self.recorded.steps_at(self.proposed_rows)
+        return pd.DataFrame(places).assign(step=steps, action="")

@@ -87,13 +87,13 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
     findings = [*summing_up.shared_faults(recorded, faults), *model.findings]
     findings += chain(*(grade.reasons for grade in grades))
     is_wrong = model.differ(recorded.actions[trusted.rows], trusted.actions)
-    noise = trust.estimate_noise(
-        suspicion, trusted.rows[trusted.is_sample], is_wrong[trusted.is_sample]
-    )
-    if reliability == "poor" and (model.predictability is None or not trusted.is_sample.any()):
+    is_sample = trusted.is_sample
+    noise = trust.estimate_noise(suspicion, trusted.rows[is_sample], is_wrong[is_sample])
+    if reliability == "poor" and (model.predictability is None or not is_sample.any()):
         noise = noise._replace(rate=np.nan)
     if len(trusted.rows):
-        findings.append(trust.trusted_disagree(is_wrong))
+        counts = f"{is_wrong.sum():,} of the {len(is_wrong):,}"
+        findings.append(f"The recorded label is wrong in {counts} trusted rows.")
     suspicion[trusted.rows] = is_wrong
     return Verdict(model, faults, suggested, suspicion, findings, reliability, noise)
 
@@ -131,9 +131,8 @@ def _judge(
                     asked.append(asked_shift(recorded.actions[rows], episode, options.shift))
                     suspicion[asked[-1].rows] = 1
                 advance(len(episode))
-    local = sorted(
-        (own for own in faults if own.span), key=lambda own: recorded.episodes[(own.span or [0])[0]]
-    )
+    local = [own for own in faults if own.span]
+    local.sort(key=lambda own: recorded.episodes[own.span[0] if own.span else 0])
     return [*_joined([*asked, *(own for own in faults if not own.span)]), *local], suspicion
 
 
@@ -146,10 +145,9 @@ def _episodes(whole: Demonstrations, batch: Batch, model: ActionModel) -> Iterat
         first, last = batch.rows[rows][[0, -1]].tolist()
         own = whole.episodes[first]
         ends = first == whole.first_rows[own], last == whole.last_rows[own]
-        clock = None if recorded.timestamps is None else recorded.timestamps[rows], model.period
-        yield Episode(
-            actions, recorded.observations[rows], evidence, model.names, *clock, first, *ends
-        )
+        times = None if recorded.timestamps is None else recorded.timestamps[rows]
+        states = recorded.observations[rows]
+        yield Episode(actions, states, evidence, model.names, times, model.period, first, *ends)
 
 
 def _joined(faults: Sequence[Fault]) -> Iterator[Fault]:
@@ -160,5 +158,4 @@ def _joined(faults: Sequence[Fault]) -> Iterator[Fault]:
     for parts in by_message.values():
         names = ["rows", "actions", *["channels"] * (parts[0].channels is not None)]
         fix: Any = {name: np.concatenate([getattr(own, name) for own in parts]) for name in names}
-        objection = max(own.objection for own in parts)
-        yield replace(parts[0], **fix, objection=objection)
+        yield replace(parts[0], **fix, objection=max(own.objection for own in parts))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -42,11 +42,8 @@ def grades(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[Grade]
     for fault in faults:
         is_changed[fault.rows] |= fault.is_applied and not fault.is_asked_for
     if 2 * is_changed.sum() > len(recorded):
-        reason = (
-            f"The repair changes {is_changed.mean():.0%} of the rows, so it rests on a minority. "
-            "Review it before you use it."
-        )
-        yield Grade("limited", [reason])
+        reason = f"The repair changes {is_changed.mean():.0%} of the rows, so it rests on a"
+        yield Grade("limited", [f"{reason} minority. Review it before you use it."])
 
 
 def discount_offers(suspicion: np.ndarray, faults: Sequence[Fault]) -> None:
@@ -67,10 +64,9 @@ def discount_offers(suspicion: np.ndarray, faults: Sequence[Fault]) -> None:
 
 def shared_faults(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[str]:
     """A sentence for each fault of continuous actions that several whole episodes share."""
-    ids, firsts, lasts = source_episodes(recorded), recorded.first_rows, recorded.last_rows
-    whole = dict(
-        zip(zip(firsts.tolist(), (lasts + 1).tolist(), strict=True), range(len(ids)), strict=True)
-    )
+    ids = source_episodes(recorded)
+    spans = pairwise([*recorded.first_rows.tolist(), len(recorded)])
+    whole = {span: episode for episode, span in enumerate(spans)}
     of_channels = [own for own in faults if own.channels is not None and len(own.rows)]
     for group in alike([fault for fault in of_channels if fault.span in whole]):
         episodes = np.unique([whole[fault.span] for fault in group if fault.span])

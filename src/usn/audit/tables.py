@@ -29,7 +29,7 @@ def row_table(
     return pa.table(
         {
             "episode": episodes,
-            "step": places - recorded.first_rows[episodes],
+            "step": recorded.steps_at(rows),
             "action": cells(labels),
             "suggested_action": cells(suggested[rows]),
             "suspicion": suspicion[rows].astype(np.float64),
@@ -40,36 +40,29 @@ def row_table(
     )
 
 
-def fault_ids(demonstrations: Demonstrations, faults: Sequence[Fault]) -> list[int]:
+def fault_ids(recorded: Demonstrations, faults: Sequence[Fault]) -> list[int]:
     """Digests of what each fault is and of the steps that have it, so that no other has its id."""
-    first_rows, last_rows = demonstrations.first_rows, demonstrations.last_rows
-    own_ids, ids = source_episodes(demonstrations), dict[int, None]()
+    firsts, lasts = recorded.first_rows, recorded.last_rows
+    own_ids, ids = source_episodes(recorded), dict[int, None]()
+    # A continuous fix differs a little from seed to seed, and is still that of the same fault.
+    has_labels = not recorded.is_continuous
 
     @cache
     def steps_of(episode: int | None) -> bytes:
-        rows = (
-            slice(None) if episode is None else slice(first_rows[episode], last_rows[episode] + 1)
-        )
+        rows = slice(None) if episode is None else slice(firsts[episode], lasts[episode] + 1)
         digest = sha256(b"" if episode is None else str(own_ids[episode]).encode())
-        for column in (demonstrations.observations[rows], demonstrations.actions[rows]):
+        for column in (recorded.observations[rows], recorded.actions[rows]):
             digest.update(np.ascontiguousarray(column, "<i8" if column.ndim == 1 else None).data)
         return digest.digest()
 
     for fault in faults:
-        episode = fault.span and int(demonstrations.episodes[fault.span[0]])
-        first = 0 if episode is None else int(first_rows[episode])
-        # A continuous estimate differs a little from seed to seed, and is still the same fault.
-        fix = (
-            []
-            if demonstrations.is_continuous
-            else [(fault.rows - first).tolist(), fault.actions.tolist()]
-        )
+        episode = fault.span and int(recorded.episodes[fault.span[0]])
+        first = 0 if episode is None else int(firsts[episode])
+        place: object = [int(row) - first for row in fault.span] if fault.span else fault.message
+        if not fault.span and len(fault.rows):
+            place = ""  # Its message may quote an estimate.
+        fix = [(fault.rows - first).tolist(), fault.actions.tolist()] if has_labels else []
         size = int(fault.size) if fault.kind in ("lag", "swapped") and fault.size else None
-        place = (
-            [int(row) - first for row in fault.span]
-            if fault.span
-            else fault.message * (not len(fault.rows))
-        )
         channel = None if fault.channel is None else int(fault.channel)
         digest = sha256(steps_of(episode) + repr([fault.kind, place, channel, size, fix]).encode())
         while (number := FIRST_ID + int(digest.hexdigest(), 16) % N_IDS) in ids:
@@ -78,52 +71,40 @@ def fault_ids(demonstrations: Demonstrations, faults: Sequence[Fault]) -> list[i
     return list(ids)
 
 
-def fault_table(demonstrations: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
-    episodes, names = demonstrations.episodes, EpisodeIds(demonstrations)
-    first_rows, last_rows = demonstrations.first_rows, demonstrations.last_rows
-
-    def locate(span: tuple[int, int] | None) -> tuple[tuple[int | None, ...], str]:
-        if span is None:
-            return (None, None, None), "whole file"
-        episode = episodes[span[0]]
-        start, stop = (row - first_rows[episode] for row in span)
-        steps = f", step {start}" if stop == start + 1 else f", steps {start}-{stop - 1}"
-        is_whole = start == 0 and span[1] > last_rows[episode]
-        return (episode, start, stop), f"episode {names.name(episode)}{'' if is_whole else steps}"
-
-    def record(number: int, fault: Fault) -> tuple[object, ...]:
-        place, words = locate(fault.span)
+def fault_table(recorded: Demonstrations, faults: Sequence[Fault]) -> pd.DataFrame:
+    names, lengths, records = EpisodeIds(recorded), recorded.lengths, []
+    for number, fault in zip(fault_ids(recorded, faults), faults, strict=True):
+        episode, start, stop, place = None, None, None, "whole file"
+        if fault.span:
+            episode = recorded.episodes[fault.span[0]]
+            start, stop = (row - recorded.first_rows[episode] for row in fault.span)
+            place = f"episode {names.name(episode)}"
+            if stop - start < lengths[episode]:
+                place += f", step {start}" if stop == start + 1 else f", steps {start}-{stop - 1}"
         size = None if fault.size is None else float(f"{fault.size:.4g}")
-        evidence = fault.channel, size, round(fault.score, 4)
-        return (
-            number,
-            fault.kind,
-            None,
-            *place,
-            *evidence,
-            fault.is_applied,
-            f"{words}: {fault.message}",
-            fault.objection,
-        )
-
-    records = list(map(record, fault_ids(demonstrations, faults), faults))
-    return typed_faults(pd.DataFrame(records, columns=list(FAULT_COLUMNS)), demonstrations)
+        what = number, fault.kind, None, episode, start, stop, fault.channel, size
+        message = f"{place}: {fault.message}"
+        records.append((*what, round(fault.score, 4), fault.is_applied, message, fault.objection))
+    return typed_faults(pd.DataFrame(records, columns=list(FAULT_COLUMNS)), recorded)
 
 
-def typed_faults(faults: pd.DataFrame, demonstrations: Demonstrations) -> pd.DataFrame:
+def in_turns(faults: pd.DataFrame) -> pd.Index:
+    """The faults of the whole file, then the first of each kind, the second of each, and so on."""
+    turns = faults.groupby("kind").cumcount().where(faults["episode"].notna(), -1)
+    return turns.sort_values(kind="stable").index
+
+
+def typed_faults(faults: pd.DataFrame, recorded: Demonstrations) -> pd.DataFrame:
     """With the user's own id for each fault's episode."""
     faults = faults.astype(FAULT_COLUMNS)
-    if not demonstrations.is_continuous and not (faults["size"] % 1).any():
+    if not recorded.is_continuous and not (faults["size"] % 1).any():
         faults = faults.astype({"size": "Int64"})
-    ids = pd.array(source_episodes(demonstrations))
-    return faults.assign(
-        source_episode=ids.take(faults["episode"].fillna(-1).to_numpy(int), allow_fill=True)
-    )
+    ids = pd.array(source_episodes(recorded))
+    episodes = faults["episode"].fillna(-1).to_numpy(int)
+    return faults.assign(source_episode=ids.take(episodes, allow_fill=True))
 
 
-def fix_table(
-    demonstrations: Demonstrations, faults: Sequence[Fault], ids: pd.Series
-) -> pd.DataFrame:
+def fix_table(recorded: Demonstrations, faults: Sequence[Fault], ids: pd.Series) -> pd.DataFrame:
     """A row for each new label, or for each new value of a channel, in the order of the fixes."""
     # One that is offered for the whole file was worked out with the others in place.
     order = np.argsort([not (own.span or own.is_asked_for) for own in faults], kind="stable")
@@ -136,28 +117,21 @@ def fix_table(
     rows = joined("rows")
     columns = {
         "id": np.repeat(ids.to_numpy(np.int64), [len(fault.rows) for fault in faults]),
-        "episode": demonstrations.episodes[rows].astype(np.int64),
-        "step": rows - demonstrations.first_rows[demonstrations.episodes[rows]],
+        "episode": recorded.episodes[rows].astype(np.int64),
+        "step": recorded.steps_at(rows),
     }
-    if demonstrations.is_continuous:
+    if recorded.is_continuous:
         columns["channel"] = joined("channels")
-        columns["action"] = joined("actions", demonstrations.actions.dtype)
-    else:
-        columns["action"] = joined("actions")
+    kind = recorded.actions.dtype if recorded.is_continuous else np.int64
+    columns["action"] = joined("actions", kind)
     return pd.DataFrame(columns, copy=False)
 
 
 def episode_table(
-    demonstrations: Demonstrations, scores: np.ndarray, faults: pd.DataFrame
+    recorded: Demonstrations, scores: np.ndarray, faults: pd.DataFrame
 ) -> pd.DataFrame:
-    episodes = np.arange(demonstrations.n_episodes)
+    episodes = np.arange(recorded.n_episodes)
     found = faults[["episode", "kind"]].drop_duplicates().sort_values("kind")
     kinds = found.groupby("episode")["kind"].agg(" ".join).reindex(episodes, fill_value="")
-    return pd.DataFrame(
-        {
-            "episode": episodes,
-            "source_episode": source_episodes(demonstrations),
-            "score": scores.round(6),
-            "kinds": kinds.to_numpy(),
-        }
-    )
+    table = pd.DataFrame({"episode": episodes, "source_episode": source_episodes(recorded)})
+    return table.assign(score=scores.round(6), kinds=kinds.to_numpy())

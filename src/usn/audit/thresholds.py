@@ -50,9 +50,8 @@ class Thresholds:
 
     def log_odds(self, hypothesis: Hypothesis, actions: np.ndarray) -> float:
         """That the fault is real. Above 0, it is reported."""
-        return self._deflated(hypothesis, actions) + float(
-            self._log_prior(self._found[hypothesis.kind])
-        )
+        log_prior = float(self._log_prior(self._found[hypothesis.kind]))
+        return self._deflated(hypothesis, actions) + log_prior
 
     def _log_prior(self, n_others: np.ndarray | int) -> np.ndarray:
         return np.log(np.minimum(self._prior * (1 + n_others), 1))

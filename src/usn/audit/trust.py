@@ -40,7 +40,7 @@ def worst(*verdicts: Reliability) -> Reliability:
 
 def by_misses(is_missed: np.ndarray, doubts: np.ndarray) -> Reliability:
     """Whether the audit, before it is told their answers, misses more rows than it expects to."""
-    if not len(is_missed):
+    if not is_missed.any():
         return "good"
     misses, expected = int(is_missed.sum()), min(doubts.mean() + EXCUSED, 1)
     if stats.binom.sf(misses - 1, len(is_missed), expected) >= FALSE_ALARM_RATE:
@@ -54,20 +54,14 @@ def grade_by_trusted(
     rows = trusted.rows[trusted.is_sample]
     is_missed = differ(repaired[rows], trusted.actions[trusted.is_sample])
     reliability = by_misses(is_missed, np.minimum(suspicion[rows], 1 - suspicion[rows]))
-    consequence = (
-        "Nothing was changed unasked" if reliability == "poor" else "That is too few to act on"
-    )
+    if reliability == "good":
+        return Grade(reliability)
+    then = "Nothing was changed unasked" if reliability == "poor" else "That is too few to act on"
     reason = (
         f"The audit gets {is_missed.sum():,} of the {len(rows):,} trusted rows wrong, which is "
-        f"more than it expects to. {consequence}. Check those rows, and add more."
+        f"more than it expects to. {then}. Check those rows, and add more."
     )
-    return Grade(reliability, [] if reliability == "good" else [reason])
-
-
-def trusted_disagree(is_wrong: np.ndarray) -> str:
-    return (
-        f"The recorded label is wrong in {is_wrong.sum():,} of the {len(is_wrong):,} trusted rows."
-    )
+    return Grade(reliability, [reason])
 
 
 def withdraw_refuted(faults: Sequence[Fault], actions: np.ndarray, trusted: Trusted) -> None:

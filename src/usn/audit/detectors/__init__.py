@@ -17,10 +17,7 @@ from usn.audit.detectors.unreached import Unreached
 from usn.config.registry import PluginSettings, is_import_path, path_of
 from usn.errors import UsnError
 
-BUILT_IN = (
-    *(Clock, Gaps, Idle, Copied, Region),
-    *(Calibration, Swapped, Lag, Stuck, Unreached, Scattered),
-)
+BUILT_IN = Clock, Gaps, Idle, Copied, Region, Calibration, Swapped, Lag, Stuck, Unreached, Scattered
 
 
 def build_detectors(own: Sequence[str | type[Detector]] = ()) -> list[Detector]:

@@ -1,6 +1,7 @@
 """An offset, a gain or a reversed sign: the channel is a straight-line function of the truth."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,9 +31,8 @@ class Calibration(Detector):
 
 def _best_line(episode: Values, channel: int) -> Iterator[Hypothesis]:
     evidence, known = episode.evidence, episode.evidence.channels
-    x, y, weights = (
-        own[:, channel].astype(float) for own in (evidence.guess, episode.actions, evidence.weights)
-    )
+    x, y = evidence.guess[:, channel].astype(float), episode.actions[:, channel].astype(float)
+    weights = evidence.weights[:, channel].astype(float)
     # Each is a slope, an intercept and a count of free numbers.
     lines: list[tuple[float, float, float]] = [
         (1, _median(y - x, weights), 1),
@@ -63,34 +63,24 @@ def _best_line(episode: Values, channel: int) -> Iterator[Hypothesis]:
         kind, message = "gain", f"{name} is {slope:.2f} times what the states show"
     # A gripper may be closed only part of the way on purpose.
     is_partial = channel in known.levels and bool(0 < slope < 1)
-    objection = "a switch may be set only part of the way on purpose" * is_partial
-    yield episode.propose(
-        kind, message, fix, free[best], channel=channel, size=float(slope), objection=objection
-    )
+    objection = "a switch may be set only part of the way on purpose" if is_partial else ""
+    found = episode.propose(kind, message, fix, free[best], channel=channel, size=float(slope))
+    yield replace(found, objection=objection)
 
 
 def _slipped(episode: Values, channel: int) -> Iterator[Hypothesis]:
     """An offset of a position that starts or ends within the episode: steady, and large."""
-    errors, weights = (
-        (episode.actions - episode.evidence.guess)[:, channel],
-        episode.evidence.weights[:, channel],
-    )
+    evidence = episode.evidence
+    errors, weights = (episode.actions - evidence.guess)[:, channel], evidence.weights[:, channel]
     for way in (1, -1) if len(episode) > 2 * FEWEST_ROWS else ():
         own, pull = errors[::way], weights[::way]
         offset = _median(own[:FEWEST_ROWS], pull[:FEWEST_ROWS])
         gains = np.cumsum((np.abs(own) - np.abs(own - offset)) * pull + 1e-6)
         length = int(gains.argmax()) + 1
-        is_large = abs(offset) > 2.5 * SMALLEST_CHANGE * episode.evidence.channels.scale[channel]
-        if (
-            is_large
-            and FEWEST_ROWS <= length < len(own)
-            and gains.max() > WORTH_A_NUMBER * gains[-1]
-        ):
-            if (
-                np.abs(own - offset)[:length] @ pull[:length]
-                > abs(offset) * MOST_LEFT / 2 * pull[:length].sum()
-            ):
-                continue
+        is_large = abs(offset) > 2.5 * SMALLEST_CHANGE * evidence.channels.scale[channel]
+        is_partial = FEWEST_ROWS <= length < len(own) and gains.max() > WORTH_A_NUMBER * gains[-1]
+        left = np.abs(own - offset)[:length] @ pull[:length]
+        if is_large and is_partial and left <= abs(offset) * MOST_LEFT / 2 * pull[:length].sum():
             span = (0, length) if way > 0 else (len(own) - length, len(own))
             yield _offset(episode, channel, _median(own[:length], pull[:length]), span)
 
@@ -99,9 +89,8 @@ def _offset(episode: Values, channel: int, size: float, span: tuple[int, int] | 
     fix = episode.actions.copy()
     fix[slice(*span or [None]), channel] -= size
     message = f"{episode.names[channel]} is {abs(size):.3g} too {'high' if size > 0 else 'low'}"
-    return episode.propose(
-        "offset", message, fix, 1 + bool(span), span=span, channel=channel, size=size
-    )
+    free = 2 if span else 1
+    return episode.propose("offset", message, fix, free, span=span, channel=channel, size=size)
 
 
 def _of_every_episode(
@@ -109,9 +98,8 @@ def _of_every_episode(
 ) -> Hypothesis:
     fix = episode.actions.copy()
     fix[:, channel] = sign * (fix[:, channel] - offset)
-    how = (
-        f"{abs(offset):.3g} {'above' if offset > 0 else 'below'}" if sign > 0 else "the reverse of"
-    )
+    side = "above" if offset > 0 else "below"
+    how = f"{abs(offset):.3g} {side}" if sign > 0 else "the reverse of"
     return Hypothesis(
         "offset" if sign > 0 else "sign",
         f"{episode.names[channel]} is {how} the state's '{column}', which follows it",

@@ -22,19 +22,16 @@ class Clock(Detector):
         if recorded.timestamps is not None and has_steps and not usual:
             yield Fault("timing", "the timestamps do not advance")
         if usual and recorded.fps and abs(usual * recorded.fps - 1) > RATE_TOLERANCE:
-            claim = f"the rate is given as {recorded.fps:g} rows a second"
-            yield Fault(
-                "metadata", f"{claim}, and the timestamps show {1 / usual:.3g}", size=1 / usual
-            )
+            claim, rate = f"the rate is given as {recorded.fps:g} rows a second", 1 / usual
+            yield Fault("metadata", f"{claim}, and the timestamps show {rate:.3g}", size=rate)
 
     def find(self, episode: Episode) -> Iterator[Hypothesis]:
         if episode.times is None or not (usual := episode.period):
             return
         steps = np.nan_to_num(np.diff(episode.times), posinf=0)
         rows = np.flatnonzero((steps <= 0) | (np.rint(steps / usual) > 1))
-        for own in (
-            np.split(rows, 1 + np.flatnonzero(np.diff(rows) > JOINED_WITHIN)) if len(rows) else []
-        ):
+        cuts = 1 + np.flatnonzero(np.diff(rows) > JOINED_WITHIN)
+        for own in np.split(rows, cuts) if len(rows) else []:
             worst = float(steps[own][np.abs(steps[own] - usual).argmax()])
             what = f"skips {worst:.3g} s" if worst > 0 else "is missing, stands still or runs back"
             more = f", the worst of {len(own)} such steps" if len(own) > 1 else ""

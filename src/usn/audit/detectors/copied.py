@@ -44,10 +44,9 @@ class Copied(Detector):
         fix = evidence.filled(episode.actions, np.broadcast_to(is_copy, episode.actions.shape))
         channel = copies[0][0].channel if is_copy.sum() == 1 else None
         objection = "the commands are lost, so the fix can only guess at them"
+        message = _in_words(copies, episode.names)
         # Equal digits on row after row leave no doubt.
-        yield Hypothesis(
-            "copy", _in_words(copies, episode.names), None, channel, None, fix, objection=objection
-        )
+        yield Hypothesis("copy", message, channel=channel, fix=fix, objection=objection)
 
 
 def _holds(copy: Copy, episode: Values) -> bool:

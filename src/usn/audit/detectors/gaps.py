@@ -20,8 +20,7 @@ class Gaps(Detector):
             yield Hypothesis("dropped_rows", message, (row, row + 1), size=int(dropped[row]))
 
     def in_channels(self, episode: Labels | Values) -> Iterator[Hypothesis]:
-        message = (
-            "the state jumps to one that episodes start in, so a new one starts at the next row"
-        )
+        jump = "the state jumps to one that episodes start in"
+        message = f"{jump}, so a new one starts at the next row"
         for row in np.flatnonzero(episode.evidence.is_reset).tolist():
             yield Hypothesis("reset", message, (row, row + 1))

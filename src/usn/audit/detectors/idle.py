@@ -19,21 +19,18 @@ class Idle(Detector):
         shortest = max(SHORTEST_ROWS, round(1 / episode.period) if episode.period else 0)
         if length <= shortest:
             return
-        parts = np.hsplit(
-            np.hstack([evidence.states, evidence.actions]) / evidence.channels.stillness,
-            [evidence.states.shape[1]],
-        )
+        values = np.hstack([evidence.states, evidence.actions]) / evidence.channels.stillness
+        parts = np.hsplit(values, [evidence.states.shape[1]])
         # A first reading may be left over from the episode before.
         at_start = 1 + min(_still_rows(part[1:]) for part in parts) - KEPT_ROWS
         at_end = min(_still_rows(part[::-1]) for part in parts) - KEPT_ROWS
         if at_start + at_end + 2 * KEPT_ROWS >= length:
             return
-        ends = [
-            ("start", at_start * episode.has_start, (0, at_start)),
-            ("end", at_end * episode.has_end, (length - at_end, length)),
-        ]
-        for end, count, span in ends:
-            if count >= shortest:
+        for end, is_there, count, span in [
+            ("start", episode.has_start, at_start, (0, at_start)),
+            ("end", episode.has_end, at_end, (length - at_end, length)),
+        ]:
+            if is_there and count >= shortest:
                 message = f"nothing moves for {count_of(count, 'row')} at the {end}"
                 yield Hypothesis("idle", message, span, size=count)
 

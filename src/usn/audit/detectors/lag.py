@@ -20,11 +20,8 @@ class Lag(Detector):
     def in_file(self, model: ActionModel) -> Iterator[Fault]:
         """A state that trails its command is dynamics. One that leads it cannot be."""
         channels = model.channel_table()
-        if (
-            channels is not None
-            and channels["lag"].notna().any()
-            and (lead := -channels["lag"].max()) > 0
-        ):
+        lags = [] if channels is None else channels["lag"].dropna().tolist()
+        if (lead := -max(lags, default=0)) > 0:
             message = (
                 f"the states move {count_of(lead, 'row')} before their commands, so the actions "
                 "were logged late. If the robot answers within a row, audit again with "
@@ -39,10 +36,8 @@ class Lag(Detector):
             sources = np.arange(len(episode)) + lag
             is_inside = (sources >= 0) & (sources < len(episode))
             fix = np.where(is_inside, episode.actions.take(sources, mode="clip"), episode.actions)
-            objection = "a slow actuator would look the same"
-            yield Hypothesis(
-                "lag", message, size=lag, fix=fix, objection=objection, is_of_file=True
-            )
+            reason = "a slow actuator would look the same"
+            yield Hypothesis("lag", message, size=lag, fix=fix, objection=reason, is_of_file=True)
         if not (is_moved := evidence.causes == "lag").any():
             return
         lags, inside = evidence.lags[is_moved], np.flatnonzero(evidence.lags)
@@ -51,10 +46,8 @@ class Lag(Detector):
         if lags[0] != lags[-1]:
             message = f"the labels go from {_in_words(lags[0])} to {_in_words(lags[-1])}"
         message += f", which makes {len(lags):,} of them wrong"
-        fix, span = (
-            evidence.filled(episode.actions, is_moved),
-            (int(inside[0]), int(inside[-1]) + 1),
-        )
+        fix = evidence.filled(episode.actions, is_moved)
+        span = int(inside[0]), int(inside[-1]) + 1
         yield episode.propose("lag", message, fix, span=span, size=farthest)
 
     def in_channels(self, episode: Values) -> Iterator[Hypothesis]:
@@ -75,25 +68,21 @@ class Lag(Detector):
             best, channel = divmod(int(gains.argmax()), len(before))
         if gains[best].max() <= 0:
             return
-        is_moved = (
-            np.ones(len(before), bool) if channel is None else np.arange(len(before)) == channel
-        )
+        is_moved = (np.arange(len(before)) == channel) | (channel is None)
         moved = np.where(is_moved, actions.take(sources[best], axis=0, mode="clip"), actions)
         is_lost = ((sources[best] < 0) | (sources[best] >= length))[:, None] & is_moved
         first, last = lags[best].tolist()
         subject = "the actions are" if channel is None else f"{episode.names[channel]} is"
-        how = (
-            _in_words(last)
-            if first == last
-            else f"in step at first, and {_in_words(last)} by the end"
-        )
+        how = _in_words(last)
+        if first != last:
+            how = f"in step at first, and {how} by the end"
         # The values that never reached the file are no evidence, and nor are those that it drops.
         is_inner = np.minimum(np.arange(length), np.arange(length)[::-1]) >= abs(last)
         known = np.where(is_inner[:, None], moved, actions)
         found = episode.propose("lag", f"{subject} {how}", known, channel=channel, size=last)
         support = gains[best].clip(min=0)
         is_alone = channel is not None or support.max() > 0.9 * support.sum()
-        objection = PHYSICS * bool(is_alone and evidence.channels.is_sure.sum() > 2)
+        objection = PHYSICS if is_alone and evidence.channels.is_sure.sum() > 2 else ""
         fix = evidence.filled(moved, is_lost)
         if found.log_ratio > MOST_LEFT * episode.propose("lag", "", fix).log_ratio:
             yield replace(found, fix=fix, objection=objection)

@@ -1,6 +1,7 @@
 """Single actions that are wrong, which no fault of a span or an episode accounts for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -18,9 +19,8 @@ class Scattered(Detector):
     def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
         """That the episode has errors at the recording's rate, against the model's own."""
         evidence, names = episode.evidence, episode.names
-        if not (
-            is_wrong := (evidence.causes == "scattered") & (episode.actions != evidence.guess)
-        ).any():
+        is_wrong = (evidence.causes == "scattered") & (episode.actions != evidence.guess)
+        if not is_wrong.any():
             return
 
         def describe(start: int, stop: int) -> str:
@@ -54,14 +54,9 @@ class Scattered(Detector):
         rows, channels = np.nonzero(is_wild)
         only = int(channels[0]) if len(set(channels)) == 1 else None
         where = "" if only is None else f" of {episode.names[only]}"
-        yield episode.propose(
-            "scattered",
-            f"the states contradict {count_of(len(rows), 'single value')}{where}",
-            evidence.filled(actions, is_wild),
-            # Its place and its value.
-            len(rows) + 2,
-            span=(int(rows[0]), int(rows[-1]) + 1),
-            channel=only,
-            size=len(set(rows)),
-            objection=evidence.against_inventing(is_wild),
-        )
+        message = f"the states contradict {count_of(len(rows), 'single value')}{where}"
+        # Its free numbers are the values, and the ends of the span.
+        fix = evidence.filled(actions, is_wild)
+        found = episode.propose("scattered", message, fix, len(rows) + 2)
+        span, objection = (int(rows[0]), int(rows[-1]) + 1), evidence.against_inventing(is_wild)
+        yield replace(found, span=span, channel=only, size=len(set(rows)), objection=objection)

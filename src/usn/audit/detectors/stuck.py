@@ -1,6 +1,7 @@
 """Spans in which the action stays as it was, whatever was done: a stuck key, or lost input."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,9 +44,8 @@ class Stuck(Detector):
         gains, starts, stops = _worst_holds(is_held, excess)
         for column in {0, 1 + int(gains[1:].argmax())} if actions.shape[1] > 1 else {0}:
             if gains[column] > 0 and not (column and gains[0] > 0 and stops[column] == stops[0]):
-                yield from _fill(
-                    episode, int(starts[column]), int(stops[column]), column - 1 if column else None
-                )
+                channel = column - 1 if column else None
+                yield from _fill(episode, int(starts[column]), int(stops[column]), channel)
 
 
 def _fill(episode: Values, start: int, stop: int, channel: int | None) -> Iterator[Hypothesis]:
@@ -53,10 +53,9 @@ def _fill(episode: Values, start: int, stop: int, channel: int | None) -> Iterat
     start -= start == 1  # With nothing before it, the first value is in doubt too.
     travel = np.ptp(evidence.guess[max(start - 1, 0) : stop + 1], axis=0)
     errors = np.abs(episode.actions - evidence.guess)[start:stop].mean(axis=0)
+    is_stuck = travel * evidence.weights[start:stop].mean(axis=0) > USUAL_MISFIT
     # A joint that stands short of a held command is not stuck: it is holding something.
-    is_stuck = (travel * evidence.weights[start:stop].mean(axis=0) > USUAL_MISFIT) & (
-        travel > errors / 2
-    )
+    is_stuck &= travel > errors / 2
     is_stuck &= channel is None or np.arange(len(travel)) == channel
     is_sure = is_stuck & evidence.channels.is_sure
     is_lost[start:stop] = is_sure if is_sure.any() else is_stuck
@@ -65,25 +64,13 @@ def _fill(episode: Values, start: int, stop: int, channel: int | None) -> Iterat
         message = f"{subject} is stuck for {count_of(rows, 'row')}, but the states show it change"
         # A nat for each value, where a command that was not held would need three.
         free_numbers = 2 + (channel is not None) + is_lost.sum() / COST_OF_A_NUMBER
-        fix, objection = (
-            evidence.filled(episode.actions, is_lost),
-            evidence.against_inventing(is_lost, channel is None),
-        )
-        yield episode.propose(
-            "stuck",
-            message,
-            fix,
-            free_numbers,
-            span=(start, stop),
-            channel=channel,
-            size=rows,
-            objection=objection,
-        )
+        fix = evidence.filled(episode.actions, is_lost)
+        found = episode.propose("stuck", message, fix, free_numbers, span=(start, stop), size=rows)
+        objection = evidence.against_inventing(is_lost, channel is None)
+        yield replace(found, channel=channel, objection=objection)
 
 
-def _worst_holds(
-    is_held: np.ndarray, excess: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _worst_holds(is_held: np.ndarray, excess: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each column, the most excess that one hold has, and that hold's start and stop."""
     rows = np.arange(len(is_held))[:, None]
     began = np.maximum.accumulate(np.where(is_held, 0, rows))

@@ -40,9 +40,8 @@ class Swapped(Detector):
 
 
 def in_words(renaming: dict[int, int], episode: Episode) -> str:
+    names = episode.names
     moved = {old: new for old, new in sorted(renaming.items()) if old != new}
     if len(pair := sorted({*moved, *moved.values()})) == 2:
-        return f"{episode.names[pair[0]]} and {episode.names[pair[1]]} are swapped"
-    return ", ".join(
-        f"{episode.names[old]} stands for {episode.names[new]}" for old, new in moved.items()
-    )
+        return f"{names[pair[0]]} and {names[pair[1]]} are swapped"
+    return ", ".join(f"{names[old]} stands for {names[new]}" for old, new in moved.items())

@@ -20,21 +20,18 @@ class Unreached(Detector):
         lasting = np.minimum.reduce([np.roll(misfits, by, axis=0) for by in (-1, 0, 1)])
         gains, starts, stops = _best_spans(lasting - COST_OF_A_NUMBER)
         for channel in np.flatnonzero(gains > 0).tolist():
-            start, stop = (
-                max(int(starts[channel]) - 1, 0),
-                min(int(stops[channel]) + 1, len(episode)),
-            )
+            start = max(int(starts[channel]) - 1, 0)
+            stop = min(int(stops[channel]) + 1, len(episode))
             is_lost = np.zeros(actions.shape, bool)
             is_lost[start:stop, channel] = True
             size = float(max(errors[start:stop, channel], key=abs))
             how = f"up to {abs(size):.3g} {'above' if size > 0 else 'below'}"
             message = f"{episode.names[channel]} is {how} what the states show"
             fix, span = evidence.filled(actions, is_lost), (start, stop)
-            found = episode.propose(
-                "unreached", message, fix, stop - start + 2, span=span, channel=channel, size=size
-            )
+            own = episode.propose("unreached", message, fix, stop - start + 2, span=span, size=size)
             # It fits anything, so a mechanism that explains most of it is the better account.
-            yield replace(found, log_ratio=found.log_ratio * (1 - MOST_LEFT), objection=PHYSICS)
+            log_ratio = own.log_ratio * (1 - MOST_LEFT)
+            yield replace(own, channel=channel, log_ratio=log_ratio, objection=PHYSICS)
 
 
 def _best_spans(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -76,15 +76,10 @@ class ActionModel(ABC):
 
         (rows, features), stream = self.transitions(), random_stream(self.options.seed, "proposals")
         rows = self.sample.rows[rows]
-        candidates = at_most(
-            np.flatnonzero(~np.isin(rows, self.options.trusted.rows)),
-            stream,
-            max(CHUNK_ROWS, 2 * count),
-        )
+        unknown = np.flatnonzero(~np.isin(rows, self.options.trusted.rows))
+        candidates = at_most(unknown, stream, max(CHUNK_ROWS, 2 * count))
         if not (count := min(count, len(candidates))) or not features.size:
             return rows[:0]
-        state = int(stream.integers(2**32))
-        _, chosen = kmeans_plusplus(
-            features[candidates], count, random_state=state, n_local_trials=2
-        )
+        points, seed = features[candidates], int(stream.integers(2**32))
+        _, chosen = kmeans_plusplus(points, count, random_state=seed, n_local_trials=2)
         return rows[candidates[pd.unique(chosen)]]

@@ -23,10 +23,6 @@ def lead_to_a_start(states: np.ndarray, rows: np.ndarray, starts: np.ndarray) ->
     usual = nearest.query(known, k=[2])[0].max()  # Infinite if there is only one.
     jumps = np.abs(states[rows + 1] - states[rows]).max(axis=1)
     is_among_starts = after <= (usual if np.isfinite(usual) else 0)
+    gets_near = (is_among_starts | (2 * after < before)) & (after <= 2 * usual)
     # An episode's first reading may be left over from the one before.
-    return (
-        (jumps > LEAST_JUMP)
-        & ~np.isin(rows, starts)
-        & (is_among_starts | (2 * after < before))
-        & (after <= 2 * usual)
-    )
+    return gets_near & (jumps > LEAST_JUMP) & ~np.isin(rows, starts)

@@ -20,14 +20,14 @@ class Clips:
 
     def __init__(self, audit: Results, columns: np.ndarray) -> None:
         self._audit, self._columns, self._recorded = audit, columns, audit.relabelled
+        self._offered = pd.Index(audit.faults.loc[~audit.faults["applied"].astype(bool), "id"])
         width = len(columns) + self._recorded.actions[0].size
         longest = min(LONGEST_CLIP, MOST_VALUES // width)
         firsts, lengths = self._recorded.first_rows, self._recorded.lengths
         pieces = -(-lengths // longest)
         numbers = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
-        self.starts = np.repeat(firsts, pieces) + numbers * np.repeat(lengths, pieces) // np.repeat(
-            pieces, pieces
-        )
+        episodes = np.repeat(np.arange(len(pieces)), pieces)
+        self.starts = firsts[episodes] + numbers * lengths[episodes] // pieces[episodes]
         self._stops = np.append(self.starts[1:], len(self._recorded))
 
     def holding(self, rows: Iterable[int]) -> np.ndarray:
@@ -46,18 +46,12 @@ class Clips:
     def _clip(self, start: int, stop: int) -> dict[str, Any]:
         recorded = self._audit.recorded
         episode, kind = int(recorded.episodes[start]), "f4" if recorded.is_continuous else "u2"
-        actions = recorded.actions[start:stop]
-        clip = {
-            "row": start,
-            "length": stop - start,
-            "episode": episode,
-            "actions": packed(actions, kind),
-        }
-        clip["step"] = start - int(self._recorded.first_rows[episode])
         sources = recorded.source_rows
-        clip["sourceRows"] = packed(
-            np.arange(start, stop) if sources is None else sources[start:stop], "i4"
-        )
+        sources = np.arange(start, stop) if sources is None else sources[start:stop]
+        clip: dict[str, Any] = {"row": start, "length": stop - start, "episode": episode}
+        clip["actions"] = packed(recorded.actions[start:stop], kind)
+        clip["step"] = start - int(recorded.first_rows[episode])
+        clip["sourceRows"] = packed(sources, "i4")
         if len(self._columns):
             clip["states"] = quantised(self._states(start, stop, episode))
         rows, fixes = self._fixes
@@ -69,6 +63,7 @@ class Clips:
             clip["fixes"] = {
                 "ids": counts.index.tolist(),
                 "counts": counts.tolist(),
+                "offered": counts.index.intersection(self._offered).tolist(),
                 "cells": packed(cells.to_numpy(), "u2"),
                 "values": packed(own["action"].to_numpy(), kind),
             }
@@ -87,8 +82,6 @@ class Clips:
     def _fixes(self) -> tuple[np.ndarray, pd.DataFrame]:
         """In the order of their rows."""
         fixes = self._audit.fixes.reindex(columns=["id", "episode", "step", "channel", "action"])
-        rows = self._recorded.first_rows[fixes["episode"].to_numpy(np.int64)] + fixes[
-            "step"
-        ].to_numpy(np.int64)
-        fixes = fixes.assign(row=rows).sort_values("row", kind="stable")
-        return fixes["row"].to_numpy(), fixes
+        episodes, steps = (fixes[name].to_numpy(np.int64) for name in ("episode", "step"))
+        rows = self._recorded.first_rows[episodes] + steps
+        return np.sort(rows), fixes.assign(row=rows).sort_values("row", kind="stable")

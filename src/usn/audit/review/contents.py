@@ -12,7 +12,7 @@ from usn.audit.result import Results
 from usn.audit.review.clips import Clips
 from usn.audit.review.overview import fault_map, listed_faults
 from usn.audit.review.pictures import frames_within
-from usn.audit.review.tells import choose_states
+from usn.audit.sampling import commonest, evenly
 from usn.repair.episodes import source_episodes
 from usn.runtime.csv_tables import as_text
 
@@ -20,6 +20,7 @@ from usn.runtime.csv_tables import as_text
 DATA_BYTES = 8_400_000
 FRAMES_SHARE = 0.75
 FRAMED_ROWS_OF_A_FAULT = 12
+MOST_COLUMNS = 12
 
 
 def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
@@ -34,7 +35,6 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         "isContinuous": recorded.is_continuous,
         "names": list(recorded.label_names),
         "cells": _action_cells(recorded.label_names),
-        "appliesUnlisted": audit.reliability != "poor",
         "channels": audit.summary().get("channels"),
         "states": states,
         "fps": recorded.fps,
@@ -56,9 +56,8 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         budget -= len(json.dumps(data["frames"]))
     last_rows = faults["row"] + (faults["stop"] - faults["start"] - 1).fillna(0)
     data["clips"] = clips.within(budget, clips.holding([*wanted, *last_rows]))
-    mentioned = recorded.episodes[
-        [*wanted, *clips.starts[:5000], *(c["row"] for c in data["clips"])]
-    ]
+    shown = [clip["row"] for clip in data["clips"]]
+    mentioned = recorded.episodes[[*wanted, *clips.starts[:5000], *shown]]
     ids = pd.Series(source_episodes(recorded)).astype(str)[np.unique(mentioned)]
     ids = ids[ids != ids.index.astype(str)]
     data["episodeIds"] = ids.to_dict()
@@ -106,3 +105,35 @@ def _digest(audit: Results) -> str:
     for table in (audit.faults, audit.fixes):
         digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:20]
+
+
+def choose_states(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
+    """The state columns that give an action away, and what the page needs to know of them."""
+    recorded = audit.relabelled
+    names = list(recorded.observation_space.feature_names)
+    if recorded.observation_space.is_image:
+        return np.empty(0, np.int64), {"names": []}
+    if audit.channels is None:
+        columns, more = _by_effect(audit)
+    else:
+        followers = [names.index(n) for n in audit.channels["follower"].dropna()]
+        columns, more = pd.unique(np.array([*followers, *range(min(len(names), MOST_COLUMNS))])), {}
+    return columns, {"names": [names[column] for column in columns], **more}
+
+
+def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
+    """Those whose change depends most on the action, with its median and spread under each."""
+    recorded = audit.relabelled
+    states = np.asarray(recorded.states)
+    rows = evenly(np.flatnonzero((np.diff(recorded.episodes) == 0) & recorded.sequential))
+    if not len(rows):
+        return np.arange(min(states.shape[1], MOST_COLUMNS)), {}
+    # Unsigned states would wrap round.
+    before = states[rows].astype(np.result_type(states, np.float32))
+    changes, actions = pd.DataFrame(states[rows + 1] - before, dtype=float), recorded.actions[rows]
+    usual = changes.groupby(actions).median()
+    left = (changes - usual.loc[actions].to_numpy()).abs()
+    spread = left.median() + 0.1 * left.mean() + 1e-12
+    columns = np.argsort(-(usual.std(ddof=0) / spread).to_numpy(), kind="stable")[:MOST_COLUMNS]
+    effects = {int(own): usual.loc[own, columns].tolist() for own in sorted(commonest(actions))}
+    return columns, {"effects": effects, "spread": spread[columns].tolist()}

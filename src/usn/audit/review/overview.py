@@ -7,6 +7,7 @@ import pandas as pd
 
 from usn.audit.result import Results
 from usn.audit.review.packing import packed
+from usn.audit.tables import in_turns
 
 MOST_FAULTS = 15_000
 MAP_EPISODES, MAP_STEPS = 600, 120
@@ -18,8 +19,7 @@ def listed_faults(audit: Results) -> pd.DataFrame:
     """Those of the whole file, then the strongest of each kind in turn, with their first `row`."""
     faults = audit.faults.assign(changes=audit.faults["id"].map(_rows_changed(audit.fixes)))
     faults = faults.fillna({"changes": 0}).sort_values(["score", "changes"], ascending=False)
-    turns = faults.groupby("kind").cumcount().where(faults["episode"].notna(), -1)
-    faults = faults.loc[turns.sort_values(kind="stable").index[:MOST_FAULTS]]
+    faults = faults.loc[in_turns(faults)[:MOST_FAULTS]]
     first_rows = audit.relabelled.first_rows
     rows = first_rows[faults["episode"].fillna(0).to_numpy(int)] + faults["start"].fillna(0)
     is_whole = faults["episode"].isna()
@@ -33,9 +33,8 @@ def listed_faults(audit: Results) -> pd.DataFrame:
 
 def _rows_changed(fixes: pd.DataFrame) -> pd.Series:
     """By fault. The cells of one row are next to each other."""
-    return fixes.loc[
-        fixes.filter(["id", "episode", "step"]).diff().ne(0).any(axis=1), "id"
-    ].value_counts()
+    is_new_row = fixes.filter(["id", "episode", "step"]).diff().ne(0).any(axis=1)
+    return fixes.loc[is_new_row, "id"].value_counts()
 
 
 def fault_map(audit: Results, kinds: list[str]) -> dict[str, Any]:

@@ -37,9 +37,8 @@ def _as_uri(frame: np.ndarray) -> str:
     if frame.ndim == 3:
         frame = frame.transpose(1, 2, 0) if len(frame) == 3 else np.hstack(list(frame[-4:]))
     # Category codes, such as a grid's, would all look black.
-    image = Image.fromarray(
-        frame * (255 // max(int(frame.max()), 1)) if frame.max() < 32 else frame
-    )
+    brightest = max(int(frame.max()), 1)
+    image = Image.fromarray(frame * (255 // brightest) if brightest < 32 else frame)
     image.thumbnail((2 * LARGEST_SIDE, LARGEST_SIDE))
     image.save(file := BytesIO(), "PNG")
     return f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -30,10 +29,6 @@ class Alignment:
     permutations: dict[int, np.ndarray] = field(default_factory=dict)
     is_often_stuck: bool = False
     score: float = -np.inf
-
-    @classmethod
-    def with_lag(cls, recorded: np.ndarray, timeline: Timeline, lag: int) -> Self:
-        return cls(recorded, timeline, np.full(len(recorded), lag), np.zeros(len(recorded), bool))
 
     @cached_property
     def renamed(self) -> np.ndarray:

@@ -1,24 +1,15 @@
 """One attempt at a sample's true actions, under one way of naming the effects."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from usn.audit.models.categorical import checks, findings, posterior, regimes
-from usn.audit.models.categorical.explaining import (
-    SETTLED,
-    Explanation,
-    explain,
-    explain_like,
-    explain_roughly,
-    first_guess,
-    fit,
-    training_set,
-)
+from usn.audit.models.categorical import checks, explaining, findings, posterior, regimes
+from usn.audit.models.categorical.explaining import SETTLED, Explanation, training_set
 from usn.audit.models.categorical.features import Features
-from usn.audit.models.categorical.fitting import FOLDS, FoldModels, Guidance
+from usn.audit.models.categorical.fitting import FoldModels, Guidance, fit
 from usn.audit.models.categorical.region import Region, find_region
 from usn.audit.models.categorical.uniform_rate import explains_better, guess_under_uniform_rate
 from usn.audit.options import Options
@@ -54,14 +45,14 @@ class Attempt:
     false_actions: list[int]
     lookalikes: list[tuple[int, int]]
     region: Region | None
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     def applied_to(self, features: Features) -> "Attempt":
         """No member has seen these rows, so any may judge them."""
         features = features.without(self.false_actions)
-        folds = np.arange(len(features.labels)) % FOLDS
+        folds = np.arange(len(features.labels)) % (self.found.models.folds.max() + 1)
         models = replace(self.found.models, folds=folds)
-        found = explain_like(self.found, features, models, self.options.seed)
+        found = explaining.explain_like(self.found, features, models, self.options.seed)
         return replace(self, features=features, found=found, notes=[])
 
     @cached_property
@@ -71,21 +62,18 @@ class Attempt:
     @cached_property
     def posterior(self) -> np.ndarray:
         """(N, K) the probability of each row's true action."""
-        features, options = self.features, self.options
+        features, found = self.features, self.found
         if features.encoder.are_effects:
-            probabilities, notes = posterior.over_sequences(
-                features, self.found, self.in_sample, bool(options.latency), options.seed
-            )
+            chances, notes = posterior.over_sequences(features, found, self.in_sample, self.options)
         else:
-            probabilities, notes = posterior.row_by_row(features, self.found.models)
+            chances, notes = posterior.row_by_row(features, found.models)
         for pair in self.lookalikes:
-            labels = np.where(
-                np.isin(features.labels, pair), features.labels, self.found.alignment.unstuck_labels
-            )
-            posterior.merge_lookalikes(probabilities, labels, pair)
+            is_of_pair = np.isin(features.labels, pair)
+            labels = np.where(is_of_pair, features.labels, found.alignment.unstuck_labels)
+            posterior.merge_lookalikes(chances, labels, pair)
             notes.append(findings.lookalikes(*(features.recorded.label_names[a] for a in pair)))
         self.notes.extend(notes)
-        return probabilities
+        return chances
 
     @cached_property
     def predictability(self) -> float:
@@ -124,9 +112,9 @@ def attempt(features: Features, guidance: Guidance, options: Options) -> Attempt
             notes.append(findings.false_actions([features.recorded.label_names[a] for a in false]))
         features = features.without(false)
         guidance = replace(guidance, known=features.encoder.without(guidance.known, false))
-        if features.shows_effects and (rough := explain_roughly(features, seed)) is None:
+        if features.shows_effects and (rough := explaining.explain_roughly(features, seed)) is None:
             return Obstacle(findings.HALF_IN_STEP)
-    alignment = first_guess(features) if rough is None else rough.alignment
+    alignment = explaining.first_guess(features) if rough is None else rough.alignment
     if lag := regimes.shared_lag(alignment):
         return Obstacle(findings.out_of_step(lag, options.shift - options.latency), lag)
 
@@ -138,7 +126,7 @@ def attempt(features: Features, guidance: Guidance, options: Options) -> Attempt
         guidance, models = _rename_by_assumption(features, guidance, models, seed)
         is_renamed = guidance.start is not None
         notes.append(findings.NAMED_BY_ASSUMPTION if is_renamed else findings.TAKEN_AT_THEIR_WORD)
-    found = explain(features, models, alignment, seed).without_doubtful_lags()
+    found = explaining.explain(features, models, alignment, seed).without_doubtful_lags()
 
     lookalikes = _find_lookalikes(features, found, seed) if guidance.start is None else []
     if isinstance(lookalikes, Obstacle):
@@ -151,16 +139,14 @@ def attempt(features: Features, guidance: Guidance, options: Options) -> Attempt
 def _find_lookalikes(
     features: Features, found: Explanation, seed: int
 ) -> list[tuple[int, int]] | Obstacle:
-    rows = found.judged_rows
+    rows, n_actions = found.judged_rows, features.n_actions
     labels, choices = found.alignment.labels[rows], found.choices[rows]
-    if checks.holds_nothing_to_learn(choices, labels, features.n_actions):
+    if not checks.beats_chance(choices, labels, n_actions):
         return Obstacle(findings.NOTHING_TO_LEARN)
     if not features.shows_effects:
         return []
     aligned, stream = features.examples(found.alignment.labels)[rows], random_stream(seed, "checks")
-    pairs = checks.find_lookalikes(
-        aligned, choices, features.state_size, features.n_actions, stream
-    )
+    pairs = checks.find_lookalikes(aligned, choices, features.state_size, n_actions, stream)
     are_all = pairs and len(pairs) == math.comb(len(np.unique(labels)), 2)
     return Obstacle(findings.NO_EFFECTS) if are_all else pairs
 

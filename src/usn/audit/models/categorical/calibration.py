@@ -39,7 +39,7 @@ STARTS = {
 }
 
 
-# From any rows' logits and surprises.
+# It makes the chain of any rows from their logits and surprises.
 Calibration = Callable[[np.ndarray, np.ndarray], Chain]
 
 
@@ -156,9 +156,8 @@ class _Likelihood(nn.Module):
         right = self.reliability()[:, None]
         is_label = labels == torch.arange(len(right))[:, None]
         fresh = torch.where(is_label, right, (1 - right) * mistakes)
-        given = fresh.lerp(
-            (labels == previous).float(), self.share("staleness") * (previous != NO_LABEL)
-        )
+        stale = self.share("staleness") * (previous != NO_LABEL)
+        given = fresh.lerp((labels == previous).float(), stale)
         explained = probabilities * torch.where(labels == NO_LABEL, 1, given + 1e-8)
         extras = (self.persistence() - 1) * ~is_first
         normalisers = 1 + extras * probabilities

@@ -22,11 +22,6 @@ PLAIN_KAPPA = 0.5
 LEAST_SEPARATION = 2.0
 
 
-def holds_nothing_to_learn(choices: np.ndarray, labels: np.ndarray, n_actions: int) -> bool:
-    """Whether out-of-fold choices agree with the labels no more than chance would have it."""
-    return not _beats_chance(choices, labels, n_actions)
-
-
 def looks_random(features: Features, actions: np.ndarray, stream: np.random.Generator) -> bool:
     """Whether neither the state nor the previous action says anything of the next action."""
     rows, size = at_most(features.rows, stream), features.encoder.state_size
@@ -58,7 +53,7 @@ def find_lookalikes(
 
     def labels_follow_choices(pair: tuple[int, int]) -> bool:
         within = np.isin(choices, pair) & np.isin(recorded.actions, pair)
-        return _beats_chance(choices[within], recorded.actions[within], n_actions)
+        return beats_chance(choices[within], recorded.actions[within], n_actions)
 
     return [
         pair
@@ -75,12 +70,11 @@ def _gather_in(counts: np.ndarray, totals: np.ndarray, pair: list[int]) -> bool:
     """
     inside = counts[pair].sum(axis=0)
     outside = totals - inside
-    return bool(
-        inside.any() and (inside[pair] * outside.sum() >= 2 * outside[pair] * inside.sum()).all()
-    )
+    is_commoner = inside[pair] * outside.sum() >= 2 * outside[pair] * inside.sum()
+    return bool(inside.any() and is_commoner.all())
 
 
-def _beats_chance(choices: np.ndarray, labels: np.ndarray, n_actions: int) -> bool:
+def beats_chance(choices: np.ndarray, labels: np.ndarray, n_actions: int) -> bool:
     """Whether Cohen's kappa is above 0, both significantly and by enough to matter."""
     if len(labels) < 2:
         return False

@@ -96,7 +96,7 @@ def usual_size(values: np.ndarray) -> np.ndarray:
 def over_window(
     features: np.ndarray, has_next: np.ndarray, timeline: Timeline
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Encoder that show an action even if the states hold positions alone, and where they do.
+    """Features that show an action even if the states hold positions alone, and where they do.
 
     The state gains the change that led to it, which is its velocity. The change gains its
     differences from the changes before and after, which are accelerations. Which of the two
@@ -105,9 +105,8 @@ def over_window(
     states, squashed = np.hsplit(features, 2)
     changes = np.sinh(squashed)
     is_whole = has_next & timeline.later(has_next, -1, False) & timeline.later(has_next, 1, False)
-    before, after = (
-        np.where(is_whole[:, None], np.roll(changes, by, axis=0), changes) for by in (1, -1)
-    )
+    before = np.where(is_whole[:, None], np.roll(changes, 1, axis=0), changes)
+    after = np.where(is_whole[:, None], np.roll(changes, -1, axis=0), changes)
     parts = [states, np.arcsinh(before), squashed]
     for difference in (changes - before, after - changes):
         parts.append(np.arcsinh(difference / usual_size(difference)))

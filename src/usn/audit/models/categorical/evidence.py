@@ -31,8 +31,8 @@ class LabelEvidence(Evidence):
         surprises: (n,) the logarithm of the forward model's misfit, from 0 for a usual one.
         in_sample: (n,) the choices of the members that trained on these rows.
         mended: (n,) the guess, but in a `region` as the forward model would have it.
-        rates: of the whole recording: the share of the labels that are wrong
-            by themselves, and the share that the model may deny though they are right.
+        rates: two shares of the whole recording's labels: those that are scattered errors, and
+            those that the model may deny though they are right.
         excess_errors: how many more labels are wrong than that, in all.
         shared_lag: that of every label in the recording, if they have one.
     """
@@ -58,11 +58,9 @@ class LabelEvidence(Evidence):
     @classmethod
     def none(cls, labels: np.ndarray, n_actions: int, shared_lag: int = 0) -> Self:
         """That of a model which knows nothing."""
-        same = dict.fromkeys(
-            ["actions", "guess", "aligned", "renamed", "in_sample", "mended"], labels
-        )
-        nothing = ["doubts", "lags", "is_stuck", "dropped", "is_reset", "surprises"]
-        by_row: Any = same | dict.fromkeys(nothing, np.zeros(len(labels), bool))
+        same = ["actions", "guess", "aligned", "renamed", "in_sample", "mended"]
+        zero = ["doubts", "lags", "is_stuck", "dropped", "is_reset", "surprises"]
+        by_row: Any = dict.fromkeys(same, labels) | dict.fromkeys(zero, np.zeros(len(labels), bool))
         even = np.broadcast_to(1 / n_actions, (len(labels), n_actions))
         return cls(**by_row, probabilities=even, shared_lag=shared_lag)
 
@@ -93,7 +91,7 @@ class LabelEvidence(Evidence):
 
     def objection(self, before: np.ndarray, hypothesis: Hypothesis) -> str:
         rows = np.flatnonzero(hypothesis.fix != before)
-        if self.surprises[rows].mean() > MOST_SURPRISE:
+        if len(rows) and self.surprises[rows].mean() > MOST_SURPRISE:
             return PHYSICS
         # In a state that no other episode visits, a held-out model can be sure and wrong. One that
         # trained there knows better, and seldom learns a wrong label by heart.

@@ -11,14 +11,14 @@ from usn.audit.models.categorical import regimes
 from usn.audit.models.categorical.alignment import Alignment
 from usn.audit.models.categorical.calibration import MOST_SLIPS, Calibration, calibrate
 from usn.audit.models.categorical.chain import Chain
-from usn.audit.models.categorical.checks import holds_nothing_to_learn
+from usn.audit.models.categorical.checks import beats_chance
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.features import Features
-from usn.audit.models.categorical.fitting import FoldModels, Guidance, count_folds, fit_folds
+from usn.audit.models.categorical.fitting import FoldModels, fit
 from usn.audit.models.categorical.gaps import Gaps, find_gaps
 from usn.audit.models.categorical.shifts import find_shift
 from usn.audit.models.categorical.viterbi import costs_after, first_costs, likeliest
-from usn.audit.sampling import NO_LABEL, split_into_folds
+from usn.audit.sampling import NO_LABEL
 from usn.runtime.seeds import random_stream
 
 MOST_ROUGH_ROUNDS, MOST_STARTS, STAGES = 10, 3, 8
@@ -60,9 +60,8 @@ class Explanation:
     def weighed(self, like: Alignment) -> "Explanation":
         """With the likeliest alignment, where each fault is as common as in `like`."""
         timeline = self.alignment.timeline.cut_after(self.gaps.is_reset)
-        found = likeliest(
-            self.chain.blurred(), self.alignment.recorded, timeline, costs_after(like)
-        )
+        labels = self.alignment.recorded
+        found = likeliest(self.chain.blurred(), labels, timeline, costs_after(like))
         found = regimes.without_doubtful_spans(self.chain, found)
         return replace(self, alignment=found, is_weighed=True)
 
@@ -71,7 +70,8 @@ class Explanation:
 
 
 def first_guess(features: Features) -> Alignment:
-    return Alignment.with_lag(features.labels, features.timeline, features.likely_shift)
+    lags = np.full(len(features.labels), features.likely_shift)
+    return Alignment(features.labels, features.timeline, lags, np.zeros(len(lags), bool))
 
 
 def explain_roughly(features: Features, seed: int) -> Explanation | None:
@@ -115,10 +115,8 @@ def _shifts_left_over(features: Features, found: Alignment, seed: int) -> np.nda
         return np.zeros_like(found.lags)
     stream, steps = random_stream(seed, "audit", "shift"), features.recorded.steps
     stages = np.searchsorted(np.quantile(steps, np.arange(1, STAGES) / STAGES), steps)
-    is_usable, given = (
-        features.is_usable & (found.labels != NO_LABEL),
-        (features.values, features.state_size, found.labels),
-    )
+    is_usable = features.is_usable & (found.labels != NO_LABEL)
+    given = features.values, features.state_size, found.labels
     shifts = [
         find_shift(*given, is_usable & (stages == stage), features.timeline, stream, 2).rows
         for stage in range(STAGES)
@@ -139,39 +137,12 @@ def training_set(features: Features, found: Explanation | None) -> Examples:
     return Examples(features.values, np.where(is_usable, aligned, NO_LABEL), previous)
 
 
-def fit(
-    features: Features,
-    examples: Examples,
-    guidance: Guidance | None,
-    seed: int,
-    warm: FoldModels | None = None,
-) -> FoldModels:
-    """With no guidance, a rough fit."""
-    n_folds = count_folds(len(examples))
-    folds, _ = split_into_folds(features.recorded.episodes, n_folds)
-    is_labelled = examples.actions != NO_LABEL
-    if len(np.unique(folds[is_labelled])) < 2:
-        # One member would have nothing to learn from, so the labelled rows are cut into blocks.
-        folds = (np.cumsum(is_labelled) - 1).clip(min=0) * n_folds // is_labelled.sum()
-    return fit_folds(
-        examples,
-        folds,
-        guidance or Guidance(examples[:0]),
-        state_size=features.state_size,
-        n_actions=features.n_actions,
-        warm=warm,
-        is_rough=guidance is None,
-        seed=seed,
-    )
-
-
 def explain_like(
     known: Explanation, features: Features, models: FoldModels, seed: int
 ) -> Explanation:
     """Of rows that the model was not fitted on."""
-    found = Explanation(
-        first_guess(features), models, *_score(features, models, seed), known.calibration
-    )
+    gaps, logits = _score(features, models, seed)
+    found = Explanation(first_guess(features), models, gaps, logits, known.calibration)
     return found.weighed(known.alignment).without_doubtful_lags() if known.is_weighed else found
 
 
@@ -195,16 +166,15 @@ def explain(features: Features, models: FoldModels, before: Alignment, seed: int
     plain = calibrated(before)
     rows, chain = plain.judged_rows, plain.chain
     choices, labels = plain.choices[rows], before.labels[rows]
-    if not features.shows_effects or holds_nothing_to_learn(choices, labels, features.n_actions):
+    if not features.shows_effects or not beats_chance(choices, labels, features.n_actions):
         return plain
 
     found = plain.weighed(before)
     # Calibration can blame a lag or a stuck span on stale labels or on the model, and so hide it.
     # Where it blames much on those, an explanation that takes the model at its word competes.
     denials = logits[rows].max(axis=1) - logits[rows, labels]
-    excused, flatly = (
-        (denials > nats).mean() - chain.scattered_rate for nats in (0, regimes.FLAT_DENIAL)
-    )
+    excused = (denials > 0).mean() - chain.scattered_rate
+    flatly = (denials > regimes.FLAT_DENIAL).mean() - chain.scattered_rate
     if excused > 3 * SETTLED or flatly > SETTLED:
         sharp = special.softmax(logits, axis=1)
         strict = replace(chain, probabilities=sharp, staleness=0, slips=MOST_SLIPS).blurred()

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from gymnasium import spaces
+from scipy import stats
 
 from usn.audit.batches import Batch
 from usn.audit.models.categorical import findings
-from usn.audit.models.categorical.columns import columns_that_matter
 from usn.audit.models.categorical.encoders import ALL, Encoder, VectorEncoder, over_window
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.forward_model import are_flags
 from usn.audit.models.categorical.images import ImageEncoder
 from usn.audit.models.categorical.shifts import Shift, find_shift
 from usn.audit.models.copies import Copy, copies_of_labels
-from usn.audit.sampling import FEWEST_ROWS, NO_LABEL
+from usn.audit.sampling import FEWEST_ROWS, NO_LABEL, STRETCHES, at_most, commonest
 from usn.audit.timeline import Timeline
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
@@ -23,6 +24,7 @@ from usn.runtime.seeds import random_stream
 
 # A window also shows the neighbours' actions, which blurs a lag. So it must be clearly needed.
 WINDOW_ADVANTAGE = 1.5
+MOST_COLUMNS_UNASKED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,9 +153,8 @@ class Reader:
             return features
 
         def shift_in(own: Features) -> Shift:
-            return find_shift(
-                own.values, own.state_size, own.labels, own.is_usable, own.timeline, stream
-            )
+            given = own.values, own.state_size, own.labels, own.is_usable
+            return find_shift(*given, own.timeline, stream)
 
         in_step = shift_in(features)
         # Flags have no velocity, and their effects are too far from linear for this test.
@@ -175,3 +176,37 @@ def _find_unexecuted(recorded: Demonstrations) -> np.ndarray:
             row = last_rows[episode]
             is_unexecuted[row] = np.array_equal(final, recorded.observations[row])
     return is_unexecuted
+
+
+def columns_that_matter(
+    transitions: Transitions, labels: np.ndarray, stream: np.random.Generator
+) -> np.ndarray:
+    """(columns,) bool: those whose value or change goes with the labels, if they are few."""
+    states = np.asarray(transitions.observations)
+    everything = np.ones(states.shape[1], bool)
+    if len(everything) <= MOST_COLUMNS_UNASKED:
+        return everything
+    rows = at_most(np.arange(len(states)), stream)
+    views = [states[rows].astype(np.float32)]
+    if transitions.next_observations is not None:
+        views.append(np.asarray(transitions.next_observations)[rows] - views[0])
+    one_hot = 1.0 * (labels[rows, None] == commonest(labels))
+    scores = np.vstack([_t_scores(view, one_hot - one_hot.mean(axis=0)) for view in views])
+    # A column too many does little harm, so the odds that an unrelated one passes are even.
+    threshold = stats.t.isf(0.5 / 2 / scores.size, min(STRETCHES, len(rows)) - 1)
+    matters = (np.abs(scores) > threshold).any(axis=0)
+    # A choice among many is spread over flags, each too rare to prove itself.
+    leaves = [leaf for _, leaf in transitions.observation_space.leaves]
+    is_choice = [isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete) for leaf in leaves]
+    matters |= np.repeat(is_choice, [spaces.flatdim(leaf) for leaf in leaves])
+    # If most columns are related to the labels, the others may matter too.
+    return matters if 0 < 2 * matters.sum() <= len(matters) else everything
+
+
+def _t_scores(values: np.ndarray, centred_labels: np.ndarray) -> np.ndarray:
+    """(labels, columns), of covariances with ranks. Neighbouring rows are alike, so the error is
+    taken over long stretches of them."""
+    ranks = stats.rankdata(values, axis=0) - (len(values) + 1) / 2
+    stretches = np.array_split(np.arange(len(values)), min(STRETCHES, len(values)))
+    products = np.stack([centred_labels[rows].T @ ranks[rows] for rows in stretches])
+    return products.mean(axis=0) / (stats.sem(products) + 1e-9)

@@ -87,12 +87,10 @@ def few_columns(count: int, total: int) -> str:
 
 
 def hard_to_predict(predictability: float, is_poor: bool) -> str:
-    consequence = (
-        "No label was changed unasked" if is_poor else "Some wrong labels will have been missed"
-    )
+    then = "No label was changed unasked" if is_poor else "Some wrong labels will have been missed"
     return (
         f"On held-out episodes the model avoids only {max(predictability, 0):.0%} of the errors "
-        f"that guessing the commonest action makes. {consequence}."
+        f"that guessing the commonest action makes. {then}."
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,11 +12,14 @@ from torch.nn import functional
 
 from usn.audit.models.categorical.examples import Examples, Minibatch
 from usn.audit.models.categorical.inverse_dynamics import LabelModel, entropy, first_choices
-from usn.audit.sampling import CHUNK_ROWS, FEWEST_EPISODES, NO_LABEL
+from usn.audit.sampling import CHUNK_ROWS, FEWEST_EPISODES, NO_LABEL, split_into_folds
 from usn.audit.trust import FEWEST_TO_COUNT
 from usn.objectives.positive import generalised_cross_entropy
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
+
+if TYPE_CHECKING:
+    from usn.audit.models.categorical.features import Features
 
 FOLDS, UPDATES = 2, 1200
 LEARNING_RATE = 1e-2
@@ -118,23 +122,24 @@ def count_folds(n_rows: int) -> int:
     return FOLDS if n_rows > FOLDS * LARGEST_BATCH else FEWEST_EPISODES
 
 
-def fit_folds(
+def fit(
+    features: "Features",
     recorded: Examples,
-    folds: np.ndarray,
-    guidance: Guidance,
-    *,
-    state_size: int,
-    n_actions: int,
-    is_rough: bool,
-    warm: FoldModels | None,
+    guidance: Guidance | None,
     seed: int,
+    warm: FoldModels | None = None,
 ) -> FoldModels:
     """Train a model for each fold on the other folds, for at most UPDATES.
 
-    Rows with NO_LABEL are left out. A rough fit only warms the classifier up, which is several
-    times quicker. A `warm` one of the same folds saves most of the warm-up.
+    Rows with NO_LABEL are left out. With no guidance the fit is rough: it only warms the classifier
+    up, which is several times quicker. A `warm` one of the same folds saves most of the warm-up.
     """
-    is_labelled = recorded.actions != NO_LABEL
+    is_rough, guidance = guidance is None, guidance or Guidance(recorded[:0])
+    is_labelled, n_folds = recorded.actions != NO_LABEL, count_folds(len(recorded))
+    folds, _ = split_into_folds(features.recorded.episodes, n_folds)
+    if len(np.unique(folds[is_labelled])) < 2:
+        # One member would have nothing to learn from, so the labelled rows are cut into blocks.
+        folds = (np.cumsum(is_labelled) - 1).clip(min=0) * n_folds // is_labelled.sum()
     training_rows = [np.flatnonzero(is_labelled & (folds != f)) for f in range(folds.max() + 1)]
     fewest = min(map(len, training_rows))
     batch_size = int(np.clip(fewest // 20, 32, LARGEST_BATCH))
@@ -143,13 +148,9 @@ def fit_folds(
     most = UPDATES // (3 if is_rough else 2 if is_warm else 1)
     updates = min(most, max(FEWEST_UPDATES, MOST_EPOCHS * fewest // batch_size))
     stream = random_stream(seed, "audit", "fitting")
-    model = LabelModel(
-        recorded.features.shape[1],
-        state_size,
-        n_actions,
-        seeds=stream.integers(2**32, size=len(training_rows)).tolist(),
-        least_reliability=0.5 if guidance.start is None else 0.0,
-    )
+    seeds = stream.integers(2**32, size=len(training_rows)).tolist()
+    sizes = recorded.features.shape[1], features.state_size, features.n_actions
+    model = LabelModel(*sizes, seeds, least_reliability=0.5 if guidance.start is None else 0.0)
 
     first = 0
     if warm is not None and is_warm:

@@ -18,13 +18,9 @@ class Smoother:
     """Smooth functions of the state: linear terms and random Fourier features."""
 
     def __init__(
-        self,
-        state_size: int,
-        n_rows: int,
-        stream: np.random.Generator,
-        most_waves: int = MOST_WAVES,
+        self, state_size: int, n_rows: int, stream: np.random.Generator, most: int = MOST_WAVES
     ) -> None:
-        waves = min(most_waves, n_rows // ROWS_PER_WAVE)
+        waves = min(most, n_rows // ROWS_PER_WAVE)
         self._phases = stream.uniform(0, 2 * np.pi, waves)
         self._frequencies = stream.normal(0, (2 * state_size) ** -0.5, (state_size, waves))
 

@@ -1,7 +1,6 @@
 """Transitions that no action explains: a crash, rows that were dropped, or an unmarked reset."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -29,10 +28,6 @@ class Gaps:
     dropped: np.ndarray
     is_reset: np.ndarray
 
-    @classmethod
-    def none(cls, n_rows: int) -> Self:
-        return cls(np.zeros(n_rows, np.float32), np.zeros(n_rows, int), np.zeros(n_rows, bool))
-
     @property
     def is_gap(self) -> np.ndarray:
         return self.is_reset | (self.dropped > 0)
@@ -40,7 +35,8 @@ class Gaps:
 
 def find_gaps(features: Features, actions: np.ndarray, stream: np.random.Generator) -> Gaps:
     """Set each transition beside what a forward model expects of its likeliest action."""
-    gaps, rows = Gaps.none(len(actions)), features.rows
+    n_rows, rows = len(actions), features.rows
+    gaps = Gaps(np.zeros(n_rows, np.float32), np.zeros(n_rows, int), np.zeros(n_rows, bool))
     if not (features.shows_effects and len(features.smooth_columns) and len(rows)):
         return gaps
     states, changes = features.states_and_changes(rows)
@@ -56,7 +52,7 @@ def find_gaps(features: Features, actions: np.ndarray, stream: np.random.Generat
     best = model.log_likelihoods(states, changes[odd]).argmax(axis=1)
     misfits = np.sqrt(np.square(seen - model.predict(states, best) / model.errors).mean(axis=1))
     is_odd = misfits > LEAST_MISFIT
-    gaps.dropped[rows[is_odd]] = _count_dropped(seen[is_odd], expected[odd[is_odd]], len(actions))
+    gaps.dropped[rows[is_odd]] = _count_dropped(seen[is_odd], expected[odd[is_odd]], n_rows)
     jumps = rows[(misfits > LEAST_MISFIT**2) & ~np.isin(gaps.dropped[rows], (1, 2))]
     smooth = features.values[:, features.smooth_columns]
     resets = jumps[lead_to_a_start(smooth, jumps, features.timeline.starts)]

@@ -98,10 +98,6 @@ class LabelModel(nn.Module):
         """
         return self.label_chances(batch).gather(1, first_choices(self.log_actions(batch))).log()
 
-    def stale_chance(self) -> Tensor:
-        """(members, 1, 1): the chance that a label merely repeats the one before."""
-        return torch.sigmoid(FIRST_STALENESS_LOGIT + NOISE_PACE * self.staleness)
-
     def label_chances(self, batch: Minibatch, by_state: bool = True) -> Tensor:
         """(members, K, rows): P(the row's label | action, s, previous label), for each action."""
         labels, previous = batch.actions[:, None], batch.previous[:, None]
@@ -109,7 +105,8 @@ class LabelModel(nn.Module):
         right = self.least_reliability + (1 - self.least_reliability) * right
         wrong = (1 - right) * self.share_of_mistakes(batch, by_state)
         fresh = torch.where(labels == self._actions, right, wrong)
-        stale = self.stale_chance() * (previous != NO_LABEL)
+        stale = torch.sigmoid(FIRST_STALENESS_LOGIT + NOISE_PACE * self.staleness)
+        stale = stale * (previous != NO_LABEL)
         return fresh.lerp((labels == previous).float(), stale) + 1e-8
 
     def share_of_mistakes(self, batch: Minibatch, by_state: bool = True) -> Tensor:

@@ -45,10 +45,10 @@ class CategoricalModel(ActionModel):
             return
         stream = random_stream(options.seed, "audit", "actor")
         is_random = checks.looks_random(found.features, found.posterior.argmax(axis=1), stream)
-        self.findings += found.notes + [findings.RANDOM_ACTOR] * is_random
+        self.findings += [*found.notes, findings.RANDOM_ACTOR] if is_random else found.notes
         self.grade, self.predictability = found.grade(), found.predictability
         if findings.TAUGHT in found.notes:
-            self.grade = self.grade._replace(reliability=trust.worst(self.grade[0], "limited"))
+            self.grade = trust.Grade(trust.worst(self.grade[0], "limited"), self.grade.reasons)
 
     def evidence(self, batch: Batch) -> Iterator[LabelEvidence]:
         labels, own = batch.recorded.actions.astype(np.int64), self._attempt
@@ -63,9 +63,8 @@ class CategoricalModel(ActionModel):
         self.confusion += [np.bincount(labels, column, len(self.names)) for column in posterior.T]
         guess, chain = posterior.argmax(axis=1), found.chain
         # Under a latency, each row was judged by a later transition.
-        by_row = {
-            name: np.roll(gaps, self.options.latency) for name, gaps in vars(found.gaps).items()
-        }
+        latency = self.options.latency
+        by_row = {name: np.roll(values, latency) for name, values in vars(found.gaps).items()}
         by_row |= {
             "actions": np.where(batch.is_labelled, labels, guess),
             "guess": guess,
@@ -122,19 +121,14 @@ class CategoricalModel(ActionModel):
             return Obstacle(findings.too_few_rows(count, FEWEST_ROWS))
         if len(self.copies) == features.recorded.observation_size:
             return Obstacle(findings.ONLY_LEAKS)
-        _, at, given = np.intersect1d(
-            self.sample.rows[features.rows], options.trusted.rows, return_indices=True
-        )
+        usable = self.sample.rows[features.rows]
+        _, at, given = np.intersect1d(usable, options.trusted.rows, return_indices=True)
         rows, answers = features.rows[at], options.trusted.actions[given]
         known = Examples.unordered(features.values[rows], answers)
         if options.probe is not None and options.probe_steps:
-            task, recorded = (
-                fit_probe(options.probe, features.recorded),
-                features.examples(features.labels),
-            )
-            known += probe_effects(
-                task, options.probe_steps, recorded[features.rows], features.encoder, options.seed
-            )
+            task = fit_probe(options.probe, features.recorded)
+            steps = features.examples(features.labels)[features.rows]
+            known += probe_effects(task, options.probe_steps, steps, features.encoder, options.seed)
         missing = np.setdiff1d(features.recorded.actions, known.actions)
 
         def by_known_actions(*notes: str) -> Attempt | Obstacle:
@@ -147,10 +141,8 @@ class CategoricalModel(ActionModel):
             """Whether trusted rows show that it believes wrong labels, or that it has no view."""
             if isinstance(found, Obstacle):
                 return not found.shared_lag and len(rows) >= trust.FEWEST_TO_COUNT
-            guess, doubts = (
-                found.posterior[rows].argmax(axis=1),
-                1 - found.posterior[rows].max(axis=1),
-            )
+            chances = found.posterior[rows]
+            guess, doubts = chances.argmax(axis=1), 1 - chances.max(axis=1)
             believed = ((guess == features.labels[rows]) & (guess != answers)).sum()
             is_refuted = trust.by_misses(guess != answers, doubts) == "poor"
             return is_refuted and believed >= trust.FEWEST_TO_OVERTURN

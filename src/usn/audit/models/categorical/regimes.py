@@ -27,9 +27,8 @@ OFTEN = 0.035  # Of all rows, flatly denied.
 def log_likelihoods(chain: Chain, labels: np.ndarray, timeline: Timeline) -> np.ndarray:
     """(N, regimes): how well each transition fits the label at each of LAGS, and then how well
     its label fits a logger that is stuck on each common one."""
-    moved = np.column_stack(
-        [timeline.later(labels.astype(np.int16), by, NO_LABEL) for by in LAGS.tolist()]
-    )
+    small = labels.astype(np.int16)
+    moved = np.column_stack([timeline.later(small, by, NO_LABEL) for by in LAGS.tolist()])
     at_once = max(1, BATCH_VALUES // (len(LAGS) * len(timeline.starts) * len(chain.shares)))
     groups = np.hsplit(moved, range(at_once, len(LAGS), at_once))
     lagging = np.hstack([chain.log_likelihoods(group, timeline) for group in groups])
@@ -67,9 +66,8 @@ def shared_lag(found: Alignment) -> int:
     """The lag that nearly every episode has throughout, or more. It is 0 if some are in step."""
     timeline = found.timeline
     # A lag shows only where the label changes.
-    rows = np.flatnonzero(
-        ~found.is_stuck & (found.labels != timeline.later(found.labels, -1, found.labels))
-    )
+    changes = found.labels != timeline.later(found.labels, -1, found.labels)
+    rows = np.flatnonzero(changes & ~found.is_stuck)
     if not len(rows):
         return int(found.lags[0])
     lags = pd.Series(found.lags[rows])

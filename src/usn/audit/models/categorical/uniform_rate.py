@@ -13,13 +13,8 @@ import torch
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
+from usn.audit.models.categorical import fitting
 from usn.audit.models.categorical.examples import Examples, Minibatch
-from usn.audit.models.categorical.fitting import (
-    DOUBT_PRICE,
-    LARGEST_BATCH,
-    LEARNING_RATE,
-    FoldModels,
-)
 from usn.audit.models.categorical.inverse_dynamics import LabelModel, entropy, first_choices
 from usn.audit.sampling import SAMPLE_ROWS, at_most
 from usn.audit.thresholds import FALSE_ALARM_RATE
@@ -65,7 +60,7 @@ def guess_under_uniform_rate(
 
 
 def explains_better(
-    challenger: FoldModels, holder: FoldModels, recorded: Examples, rows: np.ndarray
+    challenger: fitting.FoldModels, holder: fitting.FoldModels, recorded: Examples, rows: np.ndarray
 ) -> bool:
     """A tie goes to the holder: pairflip at a rate r is also the reverse flip at 1 - r."""
     gains = challenger.committed_likelihoods(recorded) - holder.committed_likelihoods(recorded)
@@ -88,17 +83,18 @@ def _search(
     with progress_bar("Naming the actions", UPDATES) as advance:
         for update in range(UPDATES):
             done = update / UPDATES
-            batch = _for_every_member(recorded, stream.integers(len(recorded), size=LARGEST_BATCH))
+            rows = stream.integers(len(recorded), size=fitting.LARGEST_BATCH)
+            batch = _for_every_member(recorded, rows)
             log_actions = model.log_actions(batch)
             variety = entropy((log_actions.exp().mean(dim=2) + 1e-8).log())
             loss = (
                 -model.likelihoods(log_actions, batch).mean()
-                + DOUBT_PRICE * done * entropy(log_actions).mean()
+                + fitting.DOUBT_PRICE * done * entropy(log_actions).mean()
                 - (1 - done) * (variety_rewards * variety).mean()
             )
             paces = (2, 1, done >= RELIABILITY_FREE_FROM)
             for group, pace in zip(optimiser.param_groups, paces, strict=True):
-                group["lr"] = pace * LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
+                group["lr"] = pace * fitting.LEARNING_RATE * (1 + math.cos(math.pi * done)) / 2
             model.zero_grad()
             loss.backward()
             optimiser.step()

@@ -68,9 +68,8 @@ def _as_alignment(
 
 def first_costs(guess: Alignment) -> Costs:
     drifting = _drifting_cost(guess, len(guess.timeline) * np.exp(-FIRST_COST))
-    return Costs(
-        FIRST_COST * ((LAGS != 0) & (guess.lags[0] != LAGS)), (drifting, drifting), FIRST_COST
-    )
+    of_lags = FIRST_COST * ((LAGS != 0) & (guess.lags[0] != LAGS))
+    return Costs(of_lags, (drifting, drifting), FIRST_COST)
 
 
 def _drifting_cost(found: Alignment, drifts: float) -> float:
@@ -90,12 +89,9 @@ def costs_after(found: Alignment) -> Costs:
     # A clock drifts one way. A path that could wander would follow the model's own errors.
     surplus = (drifts == 1).sum() - (drifts == -1).sum()
     spans = np.count_nonzero(found.is_stuck & ~timeline.later(found.is_stuck, -1, False))
-    rows = len(timeline)
-    return Costs(
-        -np.log(counts / counts.sum()),
-        (_drifting_cost(found, max(surplus, 0)), _drifting_cost(found, max(-surplus, 0))),
-        np.log(rows / (spans + FALSE_ALARM_RATE)),
-    )
+    up, down = _drifting_cost(found, max(surplus, 0)), _drifting_cost(found, max(-surplus, 0))
+    sticking = np.log(len(timeline) / (spans + FALSE_ALARM_RATE))
+    return Costs(-np.log(counts / counts.sum()), (up, down), sticking)
 
 
 def _best_paths(

@@ -29,7 +29,6 @@ class Coupling:
     column: int
     relation: Literal["position", "rate"]
     lag: int
-    correlation: float
     is_matched: bool = False
 
 
@@ -57,11 +56,10 @@ def find_couplings(
         lag, is_rate, column = np.unravel_index(own.argmax(), own.shape)
         is_plain = is_rate and column == direct.argmax() and own.max() > STRONG
         if direct.max() > max(STRONG, own.max()) and not is_plain:
-            return Coupling(int(direct.argmax()), "rate", 1, float(direct.max()))
-        found = Coupling(
-            int(column), "rate" if is_rate else "position", lags[lag], float(own.max())
-        )
-        return found if found.correlation >= WEAK else None
+            return Coupling(int(direct.argmax()), "rate", 1)
+        if float(own.max()) < WEAK:
+            return None
+        return Coupling(int(column), "rate" if is_rate else "position", lags[lag])
 
     direct = _direct_effects(motion, actions, rows)
     couplings = _with_matches(motion, actions, list(map(best, strengths, direct)))
@@ -86,22 +84,15 @@ def _with_matches(
 
     def matched(values: np.ndarray, own: Coupling | None) -> Coupling | None:
         follower = own if own and own.relation == "position" else None
-        later, near = (
-            motion.later(rows, follower.lag if follower else usual_lag),
-            MATCHED_WITHIN * values.std(),
-        )
-        gaps = np.quantile(np.abs(later - values[:, None]), 1 / 3, axis=0)
+        lag = follower.lag if follower else usual_lag
+        distances = np.abs(motion.later(rows, lag) - values[:, None])
         # Two quantities that both rest at zero agree as well, so they must where they move.
         is_away = np.abs(values - np.median(values)) >= values.std() / 2
-        away = np.quantile(np.abs(later - values[:, None])[is_away], 1 / 3, axis=0)
-        gaps = np.maximum(gaps, away)
+        gaps = np.maximum(*(np.quantile(d, 1 / 3, axis=0) for d in (distances, distances[is_away])))
+        near = MATCHED_WITHIN * values.std()
         if follower and gaps[follower.column] < near:
             return replace(follower, is_matched=True)
-        if gaps.min() < near:
-            return Coupling(
-                int(gaps.argmin()), "position", follower.lag if follower else usual_lag, 0, True
-            )
-        return own
+        return Coupling(int(gaps.argmin()), "position", lag, True) if gaps.min() < near else own
 
     return [
         matched(values, own) if np.ptp(values) else own

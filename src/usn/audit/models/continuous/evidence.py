@@ -56,9 +56,8 @@ class ChannelEvidence(Evidence):
             lost, own, weights = is_lost[:, channel], actions[:, channel], self.weights[:, channel]
             guess = self.guess[:, channel] + np.median((own - self.guess[:, channel])[~lost])
             # Clipped, in case a neighbour is wrong as well.
-            errors = (
-                (weights > 0) * (own - guess) / np.maximum(np.abs(own - guess) * weights / 3, 1)
-            )
+            excess = np.maximum(np.abs(own - guess) * weights / 3, 1)
+            errors = (weights > 0) * (own - guess) / excess
             values = np.where(
                 self.channels.is_sure[channel] & (weights > 0),
                 guess + np.interp(rows, rows[~lost], errors[~lost]),
@@ -78,9 +77,8 @@ class ChannelEvidence(Evidence):
     def against_inventing(self, is_lost: np.ndarray, is_of_all: bool = False) -> str:
         """Why these (n, C) values should not be filled in unasked, or ""."""
         by_row = is_lost.sum(axis=1)[is_lost.any(axis=1)]
-        if len(by_row) <= 2 or (
-            np.median(by_row) < min(self.channels.is_sure.sum(), 2) and not is_of_all
-        ):
+        is_of_one_joint = not is_of_all and np.median(by_row) < min(self.channels.is_sure.sum(), 2)
+        if len(by_row) <= 2 or is_of_one_joint:
             return "a jolt, or one joint that is held, would look the same"
         if 2 * (is_lost & ~self.channels.is_sure).sum() > is_lost.sum():
             return "the model is not sure enough of the channel to fill it in"
@@ -100,48 +98,50 @@ class ChannelEvidence(Evidence):
         return is_switch | (np.ptp(self.guess, axis=0) > self.channels.scale / 2)
 
     def objection(self, before: np.ndarray, hypothesis: Hypothesis) -> str:
-        fix, channels = np.asarray(hypothesis.fix), self.channels
+        """The first condition of a safe fix that fails. `matters` and `blame` test the others."""
+        fix, kind, channels = np.asarray(hypothesis.fix), hypothesis.kind, self.channels
         cells = fix != before
+        is_changed = cells.any(axis=0)
         # Physics can hold a joint still, but cannot make it move otherwise than it is told.
-        is_free = cells & self.is_moving & self._travels | cells * (
-            hypothesis.kind in ("swapped", "scattered")
-        )
+        is_free = cells & ((self.is_moving & self._travels) | (kind in ("swapped", "scattered")))
 
-        def excess(evidence: Self, actions: np.ndarray) -> np.ndarray:
-            return np.maximum(evidence.misfits(actions)[is_free] - USUAL_MISFIT, 0)
+        def excess(evidence: Self, actions: np.ndarray) -> float:
+            return np.maximum(evidence.misfits(actions)[is_free] - USUAL_MISFIT, 0).sum()
 
         def helps(evidence: Self) -> bool:
-            return bool(excess(evidence, fix).sum() < MOST_LEFT * excess(evidence, before).sum())
+            return excess(evidence, fix) < MOST_LEFT * excess(evidence, before)
 
-        is_changed, steps = cells.any(axis=0), np.diff(self.guess, axis=0) * is_free[1:]
-        # Friction and contact hold a joint back, which one way alone cannot tell from an offset.
-        both_ways = np.minimum(steps.clip(min=0).sum(axis=0), -steps.clip(max=0).sum(axis=0))
-        is_one_way = channels.is_matched & (both_ways < 2 * SMALLEST_CHANGE * channels.scale)
-        if not excess(self, before).any() or (
-            hypothesis.kind in ("offset", "gain") and is_one_way[is_changed].any()
-        ):
+        is_held_back = kind in ("offset", "gain") and self._goes_one_way(is_free)[is_changed].any()
+        if is_held_back or not excess(self, before):
             return PHYSICS
         if not helps(self) or np.median(self.misfits(fix)[is_free]) > 2 * USUAL_MISFIT:
             return UNLIKE_THE_REST
-        margin = (channels.high - channels.low) * SMALLEST_CHANGE / 2
-        is_outside = (fix < channels.low - margin) | (fix > channels.high + margin)
-        # This episode may be the one that went furthest, but then its states say so.
-        is_outside &= np.abs(fix - self.guess) > margin
-        if (is_outside & cells & (self.weights > 0)).any() and hypothesis.kind != "lag":
+        if kind != "lag" and self._is_out_of_range(fix)[cells].any():
             return OUT_OF_RANGE
-        others = (replace(self, guess=guess) for guess in self.other_guesses())
-        if not (channels.is_known[is_changed].any() and all(map(helps, others))):
+        members = (replace(self, guess=guess) for guess in self.other_guesses())
+        if not channels.is_known[is_changed].any() or not all(map(helps, members)):
             return FRAGILE
         return ""
+
+    def _goes_one_way(self, is_free: np.ndarray) -> np.ndarray:
+        """(C,) bool. Friction holds a joint back, and so in one direction looks like an offset."""
+        steps = np.diff(self.guess, axis=0) * is_free[1:]
+        both_ways = np.minimum(steps.clip(min=0).sum(axis=0), -steps.clip(max=0).sum(axis=0))
+        return self.channels.is_matched & (both_ways < 2 * SMALLEST_CHANGE * self.channels.scale)
+
+    def _is_out_of_range(self, fix: np.ndarray) -> np.ndarray:
+        low, high = self.channels.low, self.channels.high
+        margin = (high - low) * SMALLEST_CHANGE / 2
+        is_outside = (fix < low - margin) | (fix > high + margin)
+        # This episode may be the one that went furthest, but then its states say so.
+        return is_outside & (np.abs(fix - self.guess) > margin) & (self.weights > 0)
 
     def blame(self, before: np.ndarray, hypothesis: Hypothesis) -> float:
         if self.channels.habits is None or hypothesis.kind in ("lag", "stuck", "scattered"):
             return np.inf
-        channels = np.flatnonzero(np.any(hypothesis.fix != before, axis=0))
-        old, new = (
-            self.channels.habits.distance(own, channels)
-            for own in (before, np.asarray(hypothesis.fix))
-        )
+        fix = np.asarray(hypothesis.fix)
+        channels = np.flatnonzero((fix != before).any(axis=0))
+        old, new = (self.channels.habits.distance(own, channels) for own in (before, fix))
         # A reading is as likely to have another zero as a position command is. For anything else
         # to be the sensor's doing, the robot would have had to work with it, or the state to drift.
         is_even = hypothesis.kind == "offset" and self.channels.is_matched[channels].all()

@@ -6,19 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from usn.audit.batches import Batch
 from usn.audit.faults import count_of
 from usn.audit.models.base import ActionModel
-from usn.audit.models.continuous.channels import Channels, find_levels, nearest_level
-from usn.audit.models.continuous.couplings import STRONG
+from usn.audit.models.continuous.channels import Channels, Habits, find_levels, nearest_level
+from usn.audit.models.continuous.couplings import STRIDE, STRONG
 from usn.audit.models.continuous.evidence import SMALLEST_CHANGE, ChannelEvidence
-from usn.audit.models.continuous.habits import Habits
 from usn.audit.models.continuous.inverse_dynamics import InverseDynamics
 from usn.audit.models.continuous.motion import Motion
 from usn.audit.models.continuous.regression import FOLDS, SOUND_WITHIN, TrainingSet
 from usn.audit.models.continuous.robot import Robot
-from usn.audit.models.continuous.spread import Spread, circumstances
 from usn.audit.models.copies import is_echo
 from usn.audit.options import Options
 from usn.audit.sampling import FEWEST_EPISODES, FEWEST_ROWS, SAMPLE_ROWS, evenly, split_into_folds
@@ -27,6 +26,7 @@ from usn.audit.trust import BARELY_PREDICTED, WELL_PREDICTED, Grade
 from usn.runtime.progress import progress_bar
 
 LEAST_SPREAD = 0.02  # At the scale of the robot.
+QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
 
 
 class ContinuousModel(ActionModel):
@@ -43,16 +43,14 @@ class ContinuousModel(ActionModel):
             rows = np.flatnonzero(robot.motion.rows_after >= np.median(robot.reach))
             if len(robot.columns) and len(rows) >= FEWEST_EPISODES * FEWEST_ROWS:
                 self._fit(evenly(rows, 2 * SAMPLE_ROWS))
-        self.copies, self._is_judged = (
-            robot.copies,
-            np.isin(range(recorded.n_actions), [*self._spreads]),
-        )
+        self.copies = robot.copies
+        self._is_judged = np.isin(range(recorded.n_actions), [*self._spreads])
         self._channels = self._describe_channels()
         self._sum_up()
 
     def _fit(self, rows: np.ndarray) -> None:
         robot, episodes = self._robot, self.sample.recorded.episodes
-        actions, motion, folds = robot.actions, robot.motion, _folds(self.sample)
+        actions, motion, folds = robot.actions, robot.motion, split_into_folds(episodes, FOLDS)[0]
         is_held = (actions[rows] == actions[rows - 1]).all(axis=1)
         # Where commands are mostly held, as with a keypad, the other rows are too few.
         is_held &= 3 * is_held.mean() < 2
@@ -85,12 +83,9 @@ class ContinuousModel(ActionModel):
         is_usual = (is_sound | ~is_sound.any(axis=0))[recorded.episodes]
         is_explained = (self._explained >= WELL_PREDICTED) | ~self._is_judged
         # Unless it is named for the action, a column that equals it may be a measurement.
-        measured = [
-            own.channel or 0
-            for own in robot.copies
-            if own.is_exact and not is_echo(names[own.column])
-        ]
-        is_explained[measured] = False
+        for copy in robot.copies:
+            if copy.is_exact and not is_echo(names[copy.column]):
+                is_explained[copy.channel or 0] = False
         return Channels(
             centre=np.mean(robot.actions, axis=0, where=is_usual),
             scale=robot.scale,
@@ -117,8 +112,10 @@ class ContinuousModel(ActionModel):
     def _evidence(self, batch: Batch) -> Iterator[ChannelEvidence]:
         robot = self._robot
         motion, actions = robot.read(batch)
-        every, weights = np.arange(len(actions)), np.zeros(actions.shape, np.float32)
-        guess = self._dynamics.predict(motion, every, _folds(batch)) if self._dynamics else actions
+        guess, weights = actions, np.zeros(actions.shape, np.float32)
+        if self._dynamics:
+            folds, _ = split_into_folds(batch.recorded.episodes, FOLDS)
+            guess = self._dynamics.predict(motion, np.arange(len(actions)), folds)
         for channel, spread in self._spreads.items():
             lead = -own.lag if (own := robot.couplings[channel]) else -1
             is_shown = (motion.rows_after >= robot.reach[channel]) & (motion.rows_before > lead)
@@ -131,36 +128,28 @@ class ContinuousModel(ActionModel):
         for start, stop in pairwise([*batch.recorded.first_rows.tolist(), len(actions)]):
             rows = slice(start, stop)
             near = robot.angles.nearest(guess[rows], actions[rows])
-            others = partial(self._other_guesses, motion, every[rows], near)
+            others = partial(self._other_guesses, motion, rows, near)
             by_row = weights[rows], states[rows], is_moving[rows], motion.is_reset[rows]
             yield ChannelEvidence(actions[rows], near, *by_row, self._channels, others)
 
-    def _other_guesses(
-        self, motion: Motion, rows: np.ndarray, guess: np.ndarray
-    ) -> list[np.ndarray]:
-        if (dynamics := self._dynamics) is None:
-            return []
-        guesses = (
-            dynamics.predict(motion, rows, np.full(len(rows), fold)) for fold in range(FOLDS)
-        )
-        return [self._robot.angles.nearest(own, guess) for own in guesses]
+    def _other_guesses(self, motion: Motion, rows: slice, near: np.ndarray) -> Iterator[np.ndarray]:
+        if self._dynamics is not None:
+            steps = np.arange(rows.start, rows.stop)
+            for fold in range(FOLDS):
+                guess = self._dynamics.predict(motion, steps, np.full(len(steps), fold))
+                yield self._robot.angles.nearest(guess, near)
 
     def residuals(self) -> list[np.ndarray]:
-        # A held command may be stuck, in however many episodes.
-        residuals = [
-            (own.actions - own.guess)
-            * own.weights
-            * self._is_judged
-            * (np.diff(own.actions, axis=0, prepend=np.nan) != 0)
-            for own in self._of_sample
-        ]
+        residuals = []
+        for own in self._of_sample:
+            # A held command may be stuck, in however many episodes.
+            is_new = np.diff(own.actions, axis=0, prepend=np.nan) != 0
+            residuals.append((own.actions - own.guess) * own.weights * self._is_judged * is_new)
         # An error in part of an episode may be physics, and so is part of what is usual.
         typical = np.array([np.median(np.abs(own), axis=0) for own in residuals])
         is_usual = typical <= SOUND_WITHIN * np.maximum(np.median(typical, axis=0), 1 / 2)
         is_usual &= self._is_sound | (typical <= 1)
-        return [
-            np.where(counts, own, np.nan) for counts, own in zip(is_usual, residuals, strict=True)
-        ]
+        return [np.where(kept, own, np.nan) for kept, own in zip(is_usual, residuals, strict=True)]
 
     def differ(self, actions: np.ndarray, answers: np.ndarray) -> np.ndarray:
         errors = np.abs(actions - answers.reshape(actions.shape))
@@ -200,10 +189,10 @@ class ContinuousModel(ActionModel):
             )
             return
         if len(lags := channels["lag"].dropna()) and lags.min() >= 0:
-            rows = f"{lags.min()} to " * bool(np.ptp(lags)) + count_of(lags.max(), "row")
-            self.findings.append(
-                f"The states follow their commands after {rows}. That lag is normal, and no fault."
-            )
+            rows = count_of(lags.max(), "row")
+            rows = f"{lags.min()} to {rows}" if np.ptp(lags) else rows
+            normal = "That lag is normal, and no fault."
+            self.findings.append(f"The states follow their commands after {rows}. {normal}")
         for judged, reason in {
             "constant": "never change, so cannot be judged",
             "values only": "do not show in the states, so are checked only for unusual values",
@@ -221,5 +210,34 @@ class ContinuousModel(ActionModel):
             self.grade = Grade("limited", [few])
 
 
-def _folds(batch: Batch) -> np.ndarray:
-    return split_into_folds(batch.recorded.episodes, FOLDS)[0]
+def circumstances(motion: Motion, predicted: np.ndarray) -> list[np.ndarray]:
+    """(N,) each, for one channel. It errs more in fast motion, where a joint stalls or a command
+    has no effect, and where an episode cuts the window."""
+    steps = np.abs(np.diff(predicted, append=0)) * (motion.rows_after > 1)
+    activity = ndimage.uniform_filter1d(steps, STRIDE + 1)
+    return [activity, predicted, motion.rows_after, motion.rows_before]
+
+
+class Spread:
+    """The usual size of one channel's Laplace errors: a product of a factor for each circumstance.
+
+    The factors are medians, so that faults do not widen it.
+
+    Args:
+        errors: (n,) sizes, in rows that are taken for sound.
+        least: what matters at all. A simulator is exact, and rounding is no fault.
+    """
+
+    def __init__(self, given: list[np.ndarray], errors: np.ndarray, least: float) -> None:
+        left, self._least, self._curves = np.maximum(errors / np.log(2), least), least, []
+        for values in given:
+            bins = np.searchsorted(np.quantile(values, QUANTILES), values)
+            curve = pd.DataFrame({"at": values, "factor": left}).groupby(bins).median().to_numpy().T
+            self._curves.append(curve)
+            left = left / np.interp(values, *curve)
+
+    def __call__(self, given: list[np.ndarray]) -> np.ndarray:
+        factors = [np.interp(own, *curve) for own, curve in zip(given, self._curves, strict=True)]
+        # Faster than any usual motion, the error grows in step with the speed.
+        beyond = np.maximum(given[0] / max(self._curves[0][0, -1], self._least), 1)
+        return np.maximum(np.prod(factors, axis=0) * beyond, self._least)

@@ -50,9 +50,8 @@ class Motion:
         states, durations = angles.unwrap(states, timeline)[:, columns], np.ones(len(recorded))
         if period and recorded.timestamps is not None:
             steps = np.diff(recorded.timestamps, append=np.nan) / period
-            durations = np.where(
-                (steps > 0) & (np.diff(recorded.episodes, append=-1) == 0), steps, 1
-            )
+            steps[recorded.last_rows] = 1
+            durations = np.where(steps > 0, steps, 1)
         is_jump, is_reset = _find_jumps(states, timeline)
         return cls(states, durations, timeline.cut_after(is_jump), of_rows, is_reset[of_rows])
 

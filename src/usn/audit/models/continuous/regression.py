@@ -40,7 +40,7 @@ class TrainingSet:
     def are_sound(
         self, targets: np.ndarray, predicted: np.ndarray, is_strict: bool = False
     ) -> np.ndarray:
-        """(n,) where an episode's errors are like the best ones', or among the better half."""
+        """(n,) where an episode's errors are like the best ones', and if strict, the median's."""
         misfits = self.by_episode(np.abs(targets - predicted))
         movement = self.by_episode(np.abs(targets - self.by_episode(targets)[self.episodes]))
         misfits /= np.median(misfits) + PER_MOTION * movement + 1e-9
@@ -83,30 +83,22 @@ class Regression:
         """
         mean, scale = features.mean(axis=0), features.std(axis=0)
         scale = np.where(scale > 1e-6 * np.abs(mean), scale, np.inf)
-        design = np.pad((features - mean) / scale, [(0, 0), (0, 1)], constant_values=1).astype(
-            float
-        )
+        design = np.column_stack([(features - mean) / scale, np.ones(len(features))])
         parts = [np.flatnonzero(training.folds == fold) for fold in range(FOLDS)]
         own = [design[rows] for rows in parts]
         rest = 0 if is_gap else np.median(targets)
         predicted = np.full(len(targets), rest, float)
         for number in range(ROUNDS):
             is_early, errors = 2 * number < ROUNDS, np.abs(targets - predicted)
-            is_sound = training.are_sound(
-                targets, predicted, is_early and number > 0 and not is_gap
-            )
+            is_strict = is_early and number > 0 and not is_gap
+            is_sound = training.are_sound(targets, predicted, is_strict)
             is_taught = is_sound & ~(training.is_held & is_early)
             is_taught = is_taught if is_taught.any() else is_sound
             usual = np.median(errors[is_taught]) + 1e-9
             # Huber's weights at first, which have no poor optimum; then ones that ignore wild rows.
-            relative = errors / (
-                (2 if is_early else 5) * usual + PER_MOTION * np.abs(predicted - rest)
-            )
-            pull = (
-                is_taught / (np.maximum(relative, 1) if is_early else 1 + relative**4)
-                if number
-                else 1.0 * is_taught
-            )
+            allowed = (2 if is_early else 5) * usual + PER_MOTION * np.abs(predicted - rest)
+            relative = errors / allowed if number else np.zeros(len(errors))
+            pull = is_taught / (np.maximum(relative, 1) if is_early else 1 + relative**4)
             trials = _solve(own, [targets[rows] for rows in parts], [pull[rows] for rows in parts])
             answers = np.empty((len(targets), len(PENALTIES)))
             for rows, part, trial in zip(parts, own, trials, strict=True):
@@ -116,9 +108,8 @@ class Regression:
         slopes = weights[:-1] / scale[:, None]
         return cls(slopes, weights[-1] - mean @ slopes)
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """(n, FOLDS)."""
-        return features @ self.weights + self.intercepts
+    def predict(self, features: np.ndarray, fold: int) -> np.ndarray:
+        return (features @ self.weights + self.intercepts)[:, fold]
 
 
 def _solve(
@@ -127,9 +118,8 @@ def _solve(
     """(FOLDS, F, penalties) weights, each without one fold."""
     roots = [part * np.sqrt(pull)[:, None] for part, pull in zip(designs, pulls, strict=True)]
     grams = np.array([root.T @ root for root in roots])
-    sums = np.array(
-        [(pull * own) @ part for part, own, pull in zip(designs, targets, pulls, strict=True)]
-    )
+    by_fold = zip(designs, targets, pulls, strict=True)
+    sums = np.array([(pull * own) @ part for part, own, pull in by_fold])
     values, vectors = np.linalg.eigh(grams.sum(axis=0) - grams)
     turned = vectors.mT @ (sums.sum(axis=0) - sums)[:, :, None]
     return vectors @ (turned / (values[:, :, None] + PENALTIES * sum(map(np.sum, pulls))))

@@ -42,11 +42,11 @@ class Robot:
                 "an audit of continuous actions needs consecutive steps, and these rows are "
                 "unordered."
             )
-        states, self._period, self._timeline = np.asarray(recorded.states), period, timeline
-        self.angles, self._state_angles = (
-            Angles(recorded.actions, timeline),
-            Angles(states, timeline),
-        )
+        self._period, self._timeline = period, timeline
+        # The differences of integers could wrap round.
+        states = np.asarray(recorded.states, np.result_type(recorded.observations, np.float32))
+        self.angles = Angles(recorded.actions, timeline)
+        self._state_angles = Angles(states, timeline)
         self.copies = copies_of_channels(states, recorded.actions, timeline)
         leaks = [copy.column for copy in self.copies if copy.is_exact]
         self.columns = np.setdiff1d(np.flatnonzero(np.ptp(states, axis=0)), leaks)
@@ -66,14 +66,9 @@ class Robot:
 
     def recouple(self, is_sound: np.ndarray) -> None:
         """Reversed episodes hide a coupling, so look again where (N, C) values are sound."""
-        if any(
-            not own and not sound.all()
-            for own, sound in zip(self.couplings, is_sound.T, strict=True)
-        ):
+        if not is_sound[:, [own is None for own in self.couplings]].all():
             again, _ = find_couplings(self.motion, self.actions * is_sound, self._timeline)
-            self.couplings = [
-                own or other for own, other in zip(self.couplings, again, strict=True)
-            ]
+            self.couplings = [own or new for own, new in zip(self.couplings, again, strict=True)]
 
     def is_moving(self, motion: Motion) -> np.ndarray:
         """(N, C) where the state column that follows a channel moves in answer, if one does."""
@@ -92,10 +87,8 @@ class Robot:
         for channel, own in enumerate(self.couplings):
             if not own or own.is_matched or own.relation == "rate" or self.angles.turns[channel]:
                 continue
-            command, state = (
-                self.actions[rows, channel],
-                self.motion.later(rows, own.lag, own.column),
-            )
+            command = self.actions[rows, channel]
+            state = self.motion.later(rows, own.lag, own.column)
             sign = 1 if np.cov(command, state)[0, 1] > 0 else -1
             gaps, near = command - sign * state, MATCHED_WITHIN * command.std()
             offset = float(np.median(gaps)) * bool(abs(np.median(gaps)) > near)
@@ -105,9 +98,8 @@ class Robot:
     def stillness(self) -> np.ndarray:
         """(S + C,) each column's and channel's deviation, or far more if it is only jitter."""
         values = np.hstack([self.motion.states[self.motion.of_rows], self.actions])
-        jitter = np.median(
-            np.abs(evenly(np.diff(values, 2, axis=0, prepend=values[[0, 0]]))), axis=0
-        )
+        bends = np.diff(values, 2, axis=0, prepend=values[[0, 0]])
+        jitter = np.median(np.abs(evenly(bends)), axis=0)
         return np.maximum(values.std(axis=0), jitter / STILL_WITHIN) + 1e-12
 
     def _scale(self) -> np.ndarray:

@@ -2,6 +2,8 @@
 // A continuous action has null in each channel that they have not set.
 
 const STORAGE_KEY = `usn-review-${DATA.key}`;
+// The list may leave a fault out while a clip holds its fix.
+const OFFERED = new Set(DATA.clips.flatMap((clip) => clip.fixes?.offered ?? []));
 const decided = new Map();
 const undoStack = [];
 let isSaved = true;
@@ -14,7 +16,7 @@ const decisionOn = (id) => decided.get(faultKey(id));
 /** Whether `usn apply` would make the fault's fix. */
 function isUsed(id) {
   const decision = decisionOn(id);
-  return decision ? decision === "accept" : (FAULT_BY_ID.get(id)?.applied ?? DATA.appliesUnlisted);
+  return decision ? decision === "accept" : (FAULT_BY_ID.get(id)?.applied ?? !OFFERED.has(id));
 }
 
 /** One step to undo. An entry of `undefined` takes a decision back. */
