@@ -49,6 +49,7 @@ nav:
       - applying.md
       - python.md
       - own-format.md
+      - own-detector.md
   - Your studies:
       - studies.md
       - projects.md

@@ -279,3 +279,13 @@ def test_one_array_may_hold_a_table_for_each_episode(tmp_path):
         import_demonstrations(tmp_path / "demos.npy")
     mapping = {"observation": "1-2", "action": 0}
     assert_is_the_recording(import_demonstrations(tmp_path / "demos.npy", mapping=mapping))
+
+
+def test_numbered_hdf5_tables_are_episodes_and_numbered_columns_are_not(tmp_path):
+    episodes = {}
+    for episode, (rows, _) in enumerate(BY_EPISODE):
+        episodes |= {f"states_{episode}": OBSERVATIONS[rows], f"actions_{episode}": ACTIONS[rows]}
+    assert_is_the_recording(import_demonstrations(write_hdf5(tmp_path / "episodes.h5", episodes)))
+    columns = {f"obs_{i}": column for i, column in enumerate(OBSERVATIONS.T)}
+    columns |= {"action": ACTIONS, "done": ENDS}
+    assert_is_the_recording(import_demonstrations(write_hdf5(tmp_path / "columns.h5", columns)))

@@ -1,7 +1,7 @@
 """HDF5 files: flat arrays (d3rlpy 1, D4RL), numbered arrays (d3rlpy 2), or a group per episode."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from usn.formats.limits import SizeBudget
 from usn.formats.names import assign_roles
 from usn.formats.source import Loader, Reading, Source, join_pieces
 
-_D3RLPY_NAME = re.compile(r"(?P<field>[a-z_]+?)_(?P<episode>\d+)(?P<part>_\d+)?")
+_NUMBERED_NAME = re.compile(r"(?P<field>[a-z_]+?)_(?P<episode>\d+)(?P<part>_\d+)?")
 _GROUPED_NAME = re.compile(r"(?:data/)?[A-Za-z_]*(?P<episode>\d+)/(?P<field>.+)(?P<part>)")
 
 
@@ -51,12 +51,9 @@ class Hdf5(Format):
         load = partial(_load, path, shapes, reading.budget)
 
         is_d3rlpy = "num_episodes" in shapes and "columns" in shapes
-        pattern = _D3RLPY_NAME if is_d3rlpy else _GROUPED_NAME
-        datasets: dict[str, dict[int, str]] = {}
-        for name in shapes:
-            if found := pattern.fullmatch(name):
-                field = found["field"] + (found["part"] or "")
-                datasets.setdefault(field, {})[int(found["episode"])] = name
+        datasets = _by_episode(shapes, _NUMBERED_NAME)
+        if not (is_numbered := is_d3rlpy or _counts_episodes(datasets, shapes)):
+            datasets = _by_episode(shapes, _GROUPED_NAME)
         if not datasets or "actions" in shapes:
             arrays: dict[str, Loader] = {name: partial(load, name, [name]) for name in shapes}
             hints, notes = robomimic.robot_hints(headers, reading)
@@ -89,9 +86,9 @@ class Hdf5(Format):
         source = Source("HDF5 with a group per episode", fields, notes, hints=hints, fps=fps)
         source.episode_lengths, source.has_whole_episodes = n_steps, bool(hints)
         source.episode_names, self.datasets = np.array(episodes), datasets
-        if is_d3rlpy:
-            source.layout = "d3rlpy's HDF5 episodes"
-            if "terminated" in fields:
+        if is_numbered:
+            source.layout = "d3rlpy's HDF5 episodes" if is_d3rlpy else "numbered HDF5 episodes"
+            if is_d3rlpy and "terminated" in fields:
                 # d3rlpy takes every episode that did not terminate to have timed out.
                 fields["timeouts"] = lambda: np.logical_not(fields["terminated"]())
         else:
@@ -110,6 +107,26 @@ class Hdf5(Format):
         copy.leave_out_caches(*(Path(f"{self.path}.zarr.zip{end}") for end in ("", ".lock")))
         mended = list(filter(edit.mends, self.source.contradictions))
         edit_file(copy.clone(self.path), self.datasets, edit, mended, self.is_minari)
+
+
+def _by_episode(names: Iterable[str], pattern: re.Pattern[str]) -> dict[str, dict[int, str]]:
+    datasets: dict[str, dict[int, str]] = {}
+    for found in filter(None, map(pattern.fullmatch, names)):
+        field = found["field"] + (found["part"] or "")
+        datasets.setdefault(field, {})[int(found["episode"])] = found.string
+    return datasets
+
+
+def _counts_episodes(
+    numbered: dict[str, dict[int, str]], shapes: dict[str, tuple[int, ...]]
+) -> bool:
+    """Whether `states_0` is an episode and not a column: all fields count alike, over tables."""
+    has_tables = any(
+        np.prod(shapes[name][1:]) > 1 for names in numbered.values() for name in names.values()
+    )
+    counts = {frozenset(names) for names in numbered.values()}
+    has_actions = any(field.startswith("act") for field in numbered)
+    return has_tables and has_actions and len(numbered) > 1 and len(counts) == 1
 
 
 def _load(

@@ -54,6 +54,7 @@ class LabelEvidence(Evidence):
     excess_errors: float = 0
     shared_lag: int = 0
     region: "Region | None" = None
+    has_effects: bool = True
 
     @classmethod
     def none(cls, labels: np.ndarray, n_actions: int, shared_lag: int = 0) -> Self:
@@ -90,6 +91,8 @@ class LabelEvidence(Evidence):
         return np.where(is_denied, np.minimum(self.doubts, scores), np.maximum(self.doubts, scores))
 
     def objection(self, before: np.ndarray, hypothesis: Hypothesis) -> str:
+        if not self.has_effects:
+            return "with no next states, an unusual choice looks like a wrong label"
         rows = np.flatnonzero(hypothesis.fix != before)
         if len(rows) and self.surprises[rows].mean() > MOST_SURPRISE:
             return PHYSICS

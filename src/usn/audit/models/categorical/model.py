@@ -80,9 +80,10 @@ class CategoricalModel(ActionModel):
         stale = chain.staleness * np.count_nonzero(np.diff(guess)) / len(guess)
         rates = chain.scattered_rate + stale, SURE_MISTAKES * (1 - own.predictability)
         excess = (rates[0] - rates[1]) * len(labels)
+        shared: Any = {"region": own.region, "has_effects": own.features.has_effects}
         for start, stop in edges:
             parts: Any = {name: values[start:stop] for name, values in by_row.items()}
-            yield LabelEvidence(**parts, rates=rates, excess_errors=excess, region=own.region)
+            yield LabelEvidence(**parts, rates=rates, excess_errors=excess, **shared)
 
     def differ(self, actions: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return actions != answers
