@@ -106,7 +106,9 @@ def main(
     held_back: bool,
     out: Path,
 ) -> None:
-    done = set(pd.read_csv(out)[KEYS].itertuples(index=False)) if out.exists() else set()
+    done = set()
+    if out.exists():
+        done = set(pd.read_csv(out).query("held_back == @held_back")[KEYS].itertuples(index=False))
     faults = faults or (("none", "mixed", "undoable") if tool == "usn audit" else ("mixed",))
     for source in sources:
         name, _, path = source.rpartition("=")

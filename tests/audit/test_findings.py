@@ -57,7 +57,7 @@ def test_states_that_ignore_the_actions_are_not_mistaken_for_a_shift():
     assert_left_alone(audit_labels(samples), "--unordered")
 
 
-def test_without_next_states_the_state_alone_is_used_and_called_weaker():
+def test_without_next_states_the_state_alone_is_used_and_its_fixes_are_only_offered():
     states = np.random.default_rng(100).normal(size=(len(CLEAN), 2))
     actions = (states @ PUSHES.T).argmax(axis=1)
     clean = replace(
@@ -65,7 +65,10 @@ def test_without_next_states_the_state_alone_is_used_and_called_weaker():
     )
     audit = audit_labels(with_noise(clean, "symmetric", 0.2))
     assert any("weaker" in finding for finding in audit.findings)
-    assert (audit.relabelled.actions == actions).mean() > 0.93
+    assert audit.n_flagged == 0 and audit.faults["only_offered_because"].str.contains("next").all()
+    offered = audit.recorded.actions.copy()
+    offered[clean.first_rows[audit.fixes["episode"]] + audit.fixes["step"]] = audit.fixes["action"]
+    assert (offered == actions).mean() > 0.93
 
 
 def test_last_steps_without_a_next_state_are_judged_by_the_policy():

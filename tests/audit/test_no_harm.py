@@ -11,8 +11,10 @@ from scipy import ndimage
 from tests.audit.arm import record
 from tests.audit.walker import walk
 from usn import UsnError
-from usn.audit import audit_labels, batches
+from usn.audit import audit_labels, batches, summing_up
+from usn.audit.faults import Fault
 from usn.audit.models.continuous.model import ContinuousModel
+from usn.audit.trust import Grade
 from usn.demonstrations import write_demonstrations
 from usn.noise import add_fault
 
@@ -144,3 +146,17 @@ def test_continuous_actions_are_audited_without_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("reliability", "n_odd", "is_applied"),
+    [("limited", 6, False), ("limited", 3, True), ("good", 6, True)],
+)
+def test_a_weak_model_that_most_episodes_depart_from_writes_nothing(reliability, n_odd, is_applied):
+    def fault(kind, episode):
+        fix = np.array([episode]), np.zeros(1), np.zeros(1, int)
+        return Fault(kind, "", 1, (episode, episode + 1), 0, 1, *fix)
+
+    odd, lag = [fault("unreached", episode) for episode in range(n_odd)], fault("lag", 9)
+    summing_up.withdraw_by_groups([*odd, lag], np.arange(10), Grade(reliability))
+    assert lag.is_applied == is_applied

@@ -68,7 +68,7 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
     model = _fit(batches[0], options)
     faults, suspicion = _judge(recorded, batches, model, detectors)
 
-    summing_up.withdraw_by_groups(faults, recorded.episodes)
+    summing_up.withdraw_by_groups(faults, recorded.episodes, model.grade)
     trusted, grades = model.options.trusted, [model.grade, *summing_up.grades(recorded, faults)]
     if len(trusted.rows):
         repaired = apply_fixes(recorded.actions, faults)

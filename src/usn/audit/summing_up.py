@@ -17,9 +17,10 @@ LISTED = 6
 SENSOR = "the state departs from the other episodes and the action does not, so it may be a sensor"
 EITHER_SIDE = "neither the action nor the state departs from the other episodes"
 LIKE_UNSAFE_ONES = "most faults like it, or most in its episode, are not safe to fix"
+HALF_UNDERSTOOD = "most episodes depart from the model in that channel, so the model may be wrong"
 
 
-def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray) -> None:
+def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray, model: Grade) -> None:
     """Faults of continuous actions that may share a cause stand or fall together."""
     local = [own for own in faults if own.span and own.channels is not None and len(own.rows)]
     for group in alike([fault for fault in local if np.isfinite(fault.blame)]):
@@ -34,6 +35,12 @@ def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray) -> None:
     unsafe = [own for own in groups.values() if 2 * sum(bool(f.objection) for f in own) > len(own)]
     for fault in chain(*unsafe):
         fault.objection = fault.objection or LIKE_UNSAFE_ONES
+    touched = [(own, set(np.unique(np.asarray(own.channels)).tolist())) for own in local]
+    departures = {(channel, episodes[fault.rows[0]]) for fault, own in touched for channel in own}
+    counts = Counter(channel for channel, _ in departures)
+    for fault, own in touched if model.reliability != "good" else []:
+        if all(2 * counts[channel] > episodes[-1] + 1 for channel in own):
+            fault.objection = fault.objection or HALF_UNDERSTOOD
 
 
 def grades(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[Grade]:
