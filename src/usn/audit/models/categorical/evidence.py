@@ -33,6 +33,8 @@ class LabelEvidence(Evidence):
         mended: (n,) the guess, but in a `region` as the forward model would have it.
         rates: two shares of the whole recording's labels: those that are scattered errors, and
             those that the model may deny though they are right.
+        is_often_stuck: whether stuck spans hold more wrong labels than the model makes errors.
+        errs_when_surprised: whether it may deny labels more often where it is surprised.
         excess_errors: how many more labels are wrong than that, in all.
         shared_lag: that of every label in the recording, if they have one.
     """
@@ -51,6 +53,8 @@ class LabelEvidence(Evidence):
     in_sample: np.ndarray
     mended: np.ndarray
     rates: tuple[float, float] = (0, 0)
+    is_often_stuck: bool = False
+    errs_when_surprised: bool = True
     excess_errors: float = 0
     shared_lag: int = 0
     region: "Region | None" = None
@@ -94,7 +98,7 @@ class LabelEvidence(Evidence):
         if not self.has_effects:
             return "with no next states, an unusual choice looks like a wrong label"
         rows = np.flatnonzero(hypothesis.fix != before)
-        if len(rows) and self.surprises[rows].mean() > MOST_SURPRISE:
+        if self.errs_when_surprised and len(rows) and self.surprises[rows].mean() > MOST_SURPRISE:
             return PHYSICS
         # In a state that no other episode visits, a held-out model can be sure and wrong. One that
         # trained there knows better, and seldom learns a wrong label by heart.
@@ -102,6 +106,7 @@ class LabelEvidence(Evidence):
         if n_learned > len(rows) / 3 + 2 * (hypothesis.kind == "scattered"):
             return FRAGILE
         is_brief = hypothesis.kind == "stuck" and 4 * len(rows) < FEWEST_ROWS
-        if (is_brief or hypothesis.kind == "scattered") and self.rates[0] < self.rates[1]:
+        is_stray = hypothesis.kind == "scattered" or (is_brief and not self.is_often_stuck)
+        if is_stray and self.rates[0] < self.rates[1]:
             return "the recording has no more such errors than the model itself makes"
         return ""

@@ -13,7 +13,7 @@ from usn.audit.batches import Batch
 from usn.audit.models.base import ActionModel
 from usn.audit.models.categorical import checks, findings
 from usn.audit.models.categorical.attempt import NEAR_ONE_HALF, Attempt, Obstacle, attempt
-from usn.audit.models.categorical.evidence import LabelEvidence
+from usn.audit.models.categorical.evidence import MOST_SURPRISE, LabelEvidence
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.features import Reader, has_next_states
 from usn.audit.models.categorical.fitting import Guidance, count_folds
@@ -81,6 +81,11 @@ class CategoricalModel(ActionModel):
         rates = chain.scattered_rate + stale, SURE_MISTAKES * (1 - own.predictability)
         excess = (rates[0] - rates[1]) * len(labels)
         shared: Any = {"region": own.region, "has_effects": own.features.has_effects}
+        is_denied, is_odd = guess != by_row["actions"], by_row["surprises"] > MOST_SURPRISE
+        shared["is_often_stuck"] = np.mean(is_denied & alignment.is_stuck) > 1 - own.predictability
+        # A logger's faults are no commoner in a crash, so an excess there is the model's doing.
+        expected = is_odd.sum() * is_denied[~is_odd].mean()
+        shared["errs_when_surprised"] = is_denied[is_odd].sum() + FEWEST_ROWS > 1.5 * expected
         for start, stop in edges:
             parts: Any = {name: values[start:stop] for name, values in by_row.items()}
             yield LabelEvidence(**parts, rates=rates, excess_errors=excess, **shared)
