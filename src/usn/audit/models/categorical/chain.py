@@ -78,16 +78,17 @@ class Chain:
         for rows in timeline.lockstep:
             # Actions go first, since NumPy is slow along a short last axis.
             label, joint = labels[rows], self.probabilities[rows].T[..., None]
-            given = by_label[:, label]
+            given = by_label.take(label, axis=1)
             if beliefs is not None and previous is not None:
-                previous = previous[: len(rows)]
+                previous, before = previous[: len(rows)], beliefs[:, : len(rows)]
                 stale = np.float32(self.staleness) * ((previous != NO_LABEL) & (label != NO_LABEL))
-                given = (1 - stale) * given + stale * (label == previous)
-                before = beliefs[:, : len(rows)] / (1 + extra * joint)
+                given *= 1 - stale
+                given += stale * (label == previous)
+                before /= 1 + extra * joint
                 joint = joint * (before.sum(axis=0) + extra * before)
-            joint = joint * given
-            fits[rows] = joint.sum(axis=0)
-            beliefs, previous = joint / fits[rows], label
+            beliefs, previous = joint * given, label
+            fits[rows] = totals = beliefs.sum(axis=0)
+            beliefs /= totals
         return np.log(fits, out=fits)
 
     def posterior(self, labels: np.ndarray, mistakes: np.ndarray, timeline: Timeline) -> np.ndarray:
