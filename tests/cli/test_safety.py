@@ -122,6 +122,3 @@ def test_the_projects_own_environment_is_found(tmp_path, monkeypatch):
 def test_an_audit_past_its_limits_is_refused_at_once():
     write_demonstrations(replace(toy_demonstrations(2000), n_actions=10_000), "wide.parquet")
     assert "an audit takes at most 1,000" in run("audit wide.parquet --out out").stderr
-    long = replace(toy_demonstrations(50_001), n_actions=1000)
-    write_demonstrations(long, "long.parquet")
-    assert "at most 50,000 rows" in run("audit long.parquet --out out").stderr

@@ -69,7 +69,7 @@ def click_on(page, figure, across):
 def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     logged = CLEAN.actions.copy()
     logged[CLEAN.episodes == 8] = np.array([2, 1, 0, 3])[logged[CLEAN.episodes == 8]]
-    wrong_rows = [130, 200, 735]
+    wrong_rows = [130, 200, 735, *range(800, 1400, 60)]
     logged[wrong_rows] = (logged[wrong_rows] + 1) % 4
     save_log(logged, HOSTILE)
     usn("audit", "log.csv", "--out", "audit")
@@ -84,7 +84,7 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     assert "usual after </script><b>" in page.inner_text("#legend")
     assert "obs_<i>y" in page.inner_text("#column")
     steps = np.flatnonzero([action is not None for action in plotted(page, "suggested")])
-    assert np.array_equal(steps + 480, np.flatnonzero(logged != CLEAN.actions)[2:-1])
+    assert np.array_equal(steps + 480, np.flatnonzero(logged != CLEAN.actions)[2:-11])
     click_on(page, "#plot", 0.9)
     page.wait_for_selector("#cursor:has-text('step 5')")
 
@@ -95,7 +95,7 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     page.select_option("#sort", "episode")
     assert listed(page) == faults.loc[faults["kind"] == "scattered", "id"].tolist()
     page.keyboard.press("Shift+R")
-    assert page.locator("#list .rejected").count() == 3
+    assert page.locator("#list .rejected").count() == len(wrong_rows)
     page.keyboard.press("u")
     assert page.locator("#list .rejected").count() == 0
 
@@ -105,7 +105,7 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     page.keyboard.press("ArrowRight")
     page.click("#choices button:has-text('=1+1')")
     reload(page)
-    assert page.inner_text("#progress") == "2 of 4 faults decided, 1 step set"
+    assert page.inner_text("#progress") == "2 of 14 faults decided, 1 step set"
 
     export(page)
     usn("apply", "audit", "--out", "fixed.csv", "--decisions", "decisions.csv")
