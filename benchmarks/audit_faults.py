@@ -19,8 +19,8 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from audit_quality import run_cleanlab
 from fault_suites import SUITES, add_condition
+from label_peers import run_cleanlab
 
 from usn.audit import audit_labels
 from usn.demonstrations import Demonstrations, read_demonstrations
@@ -44,7 +44,7 @@ def by_usn(demonstrations: Demonstrations, seed: int) -> dict[str, Any]:
 
 def by_cleanlab(demonstrations: Demonstrations, seed: int) -> dict[str, Any]:
     """A flagged row gets its classifier's choice."""
-    flagged, rate, probabilities = run_cleanlab(demonstrations, sees_changes=True, seed=seed)
+    flagged, rate, probabilities = run_cleanlab(demonstrations, seed)
     labels = demonstrations.actions
     return {
         "suggested": np.where(flagged, probabilities.argmax(axis=1), labels),

@@ -15,18 +15,15 @@ from concurrent.futures import ProcessPoolExecutor
 
 import click
 import numpy as np
-from audit_quality import corrupt, run_cleanlab
 from audit_robots import with_faults
+from label_peers import run_cleanlab
 from robot_peers import PEERS
 
 from usn.audit import audit_labels
 from usn.demonstrations import Demonstrations, read_demonstrations
+from usn.noise import add_fault
 
-METHODS = {
-    "usn audit": audit_labels,
-    "cleanlab, transitions": lambda noisy: run_cleanlab(noisy, sees_changes=True, seed=0),
-    **PEERS,
-}
+METHODS = {"usn audit": audit_labels, "cleanlab": run_cleanlab, **PEERS}
 BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -57,7 +54,7 @@ def measure(method: str, path: str, n_rows: int) -> tuple[float, float]:
     if original.is_continuous:
         noisy = resized(with_faults(original, seed=0).demonstrations, n_rows)
     else:
-        noisy = corrupt(resized(original, n_rows), "state_dependent", 0.25, seed=0)
+        noisy = add_fault(resized(original, n_rows), "state_dependent", 0.25).demonstrations
     start = time.perf_counter()
     METHODS[method](noisy)
     seconds = time.perf_counter() - start

@@ -66,60 +66,6 @@ def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
     return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
 
 
-def audit(measure: str, **where: Any) -> pd.DataFrame:
-    """One measure of `benchmarks/audit_quality.py`, with a column for each way of flagging."""
-    runs = select(results("audit").eval("rate_error = estimated_rate - realised_rate"), where)
-    runs["noise"] = (runs["noise"] + runs["rate"].map(" {:g}".format)).str.removesuffix(" 0")
-    cells = runs.dropna(subset=measure).pivot_table(
-        measure, ["data", "noise"], "method", share_cell, sort=False
-    )
-    return cells.reset_index()
-
-
-def faults(version: str = "usn audit", beside: bool = True, **where: Any) -> pd.DataFrame:
-    """The runs of `benchmarks/audit_faults.py`: the audit's measures, and the other tools' F1."""
-    runs = select(results("faults").eval("rate_error = estimated_rate - realised_rate"), where)
-
-    rows = []
-    for (data, fault), tools in runs.groupby(["data", "fault"], sort=False):
-        ours = tools[tools["tool"] == version]
-        others = tools[(tools["tool"] != version) & beside]
-        if ours.empty:
-            continue
-        sure, wrong = ours["sure_rows"].sum(), ours["sure_and_wrong"].sum()
-        row = {"data": data, "fault": fault, "wrong": f"{ours['realised_rate'].mean():.1%}"}
-        row["F1"], row["share changed"] = share_cell(ours["f1"]), share_cell(ours["share_changed"])
-        row["estimate minus truth"] = share_cell(ours["rate_error"])
-        row["sure rows"] = f"{sure:,} ({wrong / sure:.0%})" if sure else "0"
-        rows.append(
-            row | {f"F1, {tool}": share_cell(own["f1"]) for tool, own in others.groupby("tool")}
-        )
-    return pd.DataFrame(rows).fillna("")
-
-
-def robots_beside_peers() -> pd.DataFrame:
-    runs = select(results("robots"), {"fault": "mixed"})
-    return (
-        runs.pivot_table("auroc", "data", "tool", share_cell, sort=False).fillna("").reset_index()
-    )
-
-
-def robots() -> pd.DataFrame:
-    """The audit's other measures in `benchmarks/audit_robots.py`."""
-    mixed, untouched = (
-        select(results("robots"), {"tool": "usn audit", "fault": fault}).groupby("data", sort=False)
-        for fault in ("mixed", "none")
-    )
-    columns = {
-        "named rightly": mixed["named_rightly"],
-        "error removed": mixed["error_removed"],
-        "episodes changed when no fault is added": untouched["sound_episodes_changed"],
-    }
-    return pd.DataFrame(
-        {title: own.agg(share_cell) for title, own in columns.items()}
-    ).reset_index()
-
-
 def experts(studies: list[str]) -> pd.DataFrame:
     rows = []
     for study in studies:
@@ -191,9 +137,9 @@ def grid(study: str, setting: str, score: str = "mean_return") -> pd.DataFrame:
     return pd.DataFrame(rows).drop(columns=["task"] if runs["task"].nunique() == 1 else [])
 
 
-def share_cell(values: pd.Series, decimals: int = 3) -> str:
+def share_cell(values: pd.Series, decimals: int = 3, most: float = 1) -> str:
     """Every measure here is a share, or a difference of two."""
-    bounded = np.clip(estimate(values), -1 if (values < 0).any() else 0, 1)
+    bounded = np.clip(estimate(values), -np.inf if (values < 0).any() else 0, most)
     return format_estimate(*bounded, decimals) if values.notna().any() else ""
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from scripts import comparison_tables, correlation_tables, doc_tables, success_tables
+from scripts import audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
 from scripts.claims import select
-from scripts.doc_tables import RESULTS, results, summary
+from scripts.doc_tables import results, summary
 from usn.analysis.compounding.figures import plot_drift, plot_examples
 from usn.analysis.correlation.figures import plot_detection, plot_trends
 from usn.analysis.drawing import to_png
@@ -23,9 +23,8 @@ from usn.analysis.figures import plot_returns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TABLES = (
-    vars(doc_tables) | vars(comparison_tables) | vars(correlation_tables) | vars(success_tables)
-)
+MODULES = audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
+TABLES = {name: table for module in MODULES for name, table in vars(module).items()}
 WITH_TRUSTED_ROWS = {
     "task": "lunarlander",
     "noise": "state_dependent",
@@ -41,8 +40,6 @@ FIGURES = {
     "compounding": lambda: plot_examples(results("compounding")),
     "drift": lambda: plot_drift(results("drift")),
 }
-if (RESULTS / "pick_and_place.csv").exists():
-    FIGURES["pick_and_place"] = lambda: success_tables.plot_success("pick_and_place")
 REQUEST = re.compile(r"(<!-- table: (\w+) (\{.*?\}) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
