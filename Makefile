@@ -45,7 +45,7 @@ viz: install
 	$(BIN)/kedro viz run $(if $(STUDY),--env $(STUDY))
 
 mlflow: install
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --backend-store-uri sqlite:///data/mlflow.db
+	$(BIN)/usn mlflow $(if $(STUDY),--env $(STUDY))
 
 notebook: .venv/.installed-notebook
 	$(BIN)/jupyter lab notebooks

@@ -10,16 +10,16 @@ A page asks for a table with a pair of comments. The first names a function of o
 import re
 from pathlib import Path
 
-import pandas as pd
 import yaml
 
 from scripts import audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
 from scripts.claims import select
-from scripts.doc_tables import results, summary
+from scripts.doc_tables import results
 from usn.analysis.compounding.figures import plot_drift, plot_examples
 from usn.analysis.correlation.figures import plot_detection, plot_trends
 from usn.analysis.drawing import to_png
 from usn.analysis.figures import plot_returns
+from usn.analysis.tables import to_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,9 +31,9 @@ WITH_TRUSTED_ROWS = {
     "method": ["bc", "bc_usn", "bc_relabel", "bc_relabel_trusted"],
 }
 FIGURES = {
-    "repair": lambda: plot_returns(select(summary("relabel"), WITH_TRUSTED_ROWS)),
-    "bc": lambda: plot_returns(summary("bc")),
-    "atari": lambda: plot_returns(summary("atari")),
+    "repair": lambda: plot_returns(select(results("relabel"), WITH_TRUSTED_ROWS)),
+    "bc": lambda: plot_returns(results("bc")),
+    "atari": lambda: plot_returns(results("atari")),
     "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
     "optimality_trends": lambda: plot_trends(results("correlation").query("axis == 'optimality'")),
     "detection": lambda: plot_detection(results("detection"), results("selection")),
@@ -41,11 +41,6 @@ FIGURES = {
     "drift": lambda: plot_drift(results("drift")),
 }
 REQUEST = re.compile(r"(<!-- table: (\w+) (\{.*?\}) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def to_markdown(table: pd.DataFrame) -> str:
-    rows = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def render(page: str) -> str:

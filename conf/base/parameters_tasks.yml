@@ -109,3 +109,31 @@ tasks:
       round_steps: 16384
       generator: {n_envs: 8, n_steps: 128, batch_size: 256, n_epochs: 2, learning_rate: 0.0001, clip_range: 0.1}
       discriminator: {hidden: [64], updates: 2}
+
+  # The paper's seven games, from the console's RAM. An expert trains for as long as it gains, and
+  # for about an hour of one core at most. One that is `pretrained` comes with usn.
+  assault_ram:
+    environment: {id: ALE/Assault-v5, kwargs: {obs_type: ram}}
+    expert:
+      kind: ppo
+      target_return: null
+      patience: 8
+      max_steps: 5242880
+      round_steps: 262144
+      choice_episodes: 64
+      weaker_checkpoints: 0
+      hidden: [128, 128]
+      learning_rate: 0.00025
+      n_envs: 16
+      n_steps: 128
+      batch_size: 512
+      n_epochs: 4
+      clip_range: 0.1
+      ent_coef: 0.01
+  alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}}
+  air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}}
+  name_this_game_ram: {extends: assault_ram, environment: {id: ALE/NameThisGame-v5}}
+  qbert_ram: {extends: assault_ram, environment: {id: ALE/Qbert-v5}, expert: {pretrained: true}}
+  hero_ram: {extends: assault_ram, environment: {id: ALE/Hero-v5}}
+  # A submarine that never dives never dies.
+  seaquest_ram: {extends: assault_ram, environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 4500}}}

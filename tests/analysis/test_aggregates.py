@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from rliable import metrics
 
+from usn import UsnError
 from usn.analysis.aggregates import aggregate
 from usn.analysis.latex import render_tables
+from usn.analysis.names import with_display_names
 from usn.analysis.statistics import compare, summarise
 
 CONDITIONS = list(product(["lander", "pole"], [0.1, 0.3, 0.5]))
@@ -64,3 +66,17 @@ def test_names_stay_text_in_latex():
     text = render_tables(summarise(results), compare(results, ["old"]), aggregate(results, ["old"]))
     assert r"\textbackslash{}input\{x\}\_50\% & $-$0.17 {[}" in text and r"\input" not in text
     assert text.count(r"\begin{table}") == text.count(r"\end{table}") == 5
+
+
+def test_a_paper_gets_display_names_and_the_best_in_bold():
+    results = results_of({"bc": np.zeros((4, 6)), "bc_usn": np.ones((4, 6)), "mine": np.eye(4, 6)})
+    tables = summarise(results), compare(results, ["bc"]), aggregate(results, ["bc"])
+    text = render_tables(*(with_display_names(own, {"mine": "Ours & co"}) for own in tables))
+    assert r"BC-USN & \textbf{1" in text and r"Ours \& co & BC & " in text
+    bold = [line for line in text.splitlines() if r"\textbf" in line]
+    assert [(line.split(" ")[0], line.count(r"\textbf")) for line in bold] == [
+        *[("BC-USN", 3)] * 2,
+        ("BC-USN", 1),
+    ]
+    with pytest.raises(UsnError, match="one name"):
+        with_display_names(results, {"mine": "BC"})

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from usn.analysis.figures import plot_returns
 from usn.analysis.report import render_report
 from usn.analysis.statistics import compare, estimate, holm, summarise
-from usn.analysis.tables import difference_table
+from usn.analysis.tables import difference_table, score_table
 
 
 def results_of(returns):
@@ -93,3 +94,14 @@ def test_a_variant_is_compared_with_the_baselines_variant_of_the_same_setting():
     results[["base_method", "setting"]] = results["method"].str.split("_", expand=True)
     pairs = compare(results, ["a"])[["method", "baseline"]]
     assert pairs.to_numpy().tolist() == [["b_1", "a_1"], ["b_2", "a_2"]]
+
+
+@pytest.mark.parametrize("rates", [[0.1], [0.1, 0.2, 0.3]])
+def test_each_expert_is_a_dot_and_those_that_fail_are_counted(rates):
+    returns = np.array([1, 1, 0.9, 0.7, 0.6, -0.4])
+    one_rate = results_of({"base": returns}).assign(expert=[0, 0, 1, 1, 2, 2])
+    results = pd.concat(one_rate.assign(rate=rate, normalised_return=returns) for rate in rates)
+    assert score_table(summarise(results))["0.1"].item().endswith("] (1 of 3 fail)")
+    (dots, _) = (own for own in plot_returns(results).axes[0].lines if own.get_marker() == ".")
+    drawn = dots.get_xydata()[:, int(len(rates) > 1)]
+    assert drawn == pytest.approx([1, 0.8, 0.1] * len(rates))

@@ -1,5 +1,6 @@
 """MLflow's runs and artifacts, when a project is copied, shares a store, or is refused."""
 
+import re
 import shutil
 import sys
 import tarfile
@@ -17,6 +18,7 @@ from tests.damage import truncate
 from tests.project import Project
 from usn import UsnError
 from usn.hooks.mlflow_runs import StudyRun
+from usn.hooks.mlflow_store import page_of_study
 from usn.project.parameters import read_parameters
 
 RELEASE = Path(__file__).parents[1] / "released/6c9d0c8.tar.xz"
@@ -202,3 +204,11 @@ def test_an_async_run_logs_every_policy(finished, tmp_path):
     runs = project.mlflow_runs()
     assert runs["parent"].value_counts().to_dict() == {"default": 8, "default (superseded)": 8}
     assert set(runs["status"]) == {"FINISHED"}
+
+
+def test_mlflow_opens_on_the_studys_table(finished):
+    uri = f"sqlite:///{finished.root}/data/mlflow.db"
+    run, name = re.search(r"/runs/(\w+)/artifacts/(.+)\?", page_of_study(uri, "default")).groups()
+    table = finished.files(f"mlflow/default/{run}/artifacts/{name}")[0].read_text()
+    assert "| method | 0 | 0.3 |" in table and "| bc_usn | " in table
+    assert "--env takes: default" in finished.run("usn", "mlflow", "--env", "bc", succeeds=False)

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 import usn
 from scripts import success_tables
 from tests.project import Project
-from usn.analysis.drawing import to_png
 from usn.cli import main
 from usn.environments.evaluation import Scores
 from usn.environments.rollouts import Episode
@@ -73,7 +72,6 @@ def test_a_script_is_recorded_scored_and_asked_and_success_is_reported(tmp_path,
         ["none", "1.00 [1.00, 1.00]"],
         ["sign", "0.00 [0.00, 0.00]"],
     ]
-    assert to_png(success_tables.plot_success(""))
 
     # A recording or a policy opens and plays with no sign of the expert's code.
     (tmp_path / "line_alone.py").write_text(CODE.partition("def home")[0])

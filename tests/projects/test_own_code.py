@@ -16,7 +16,7 @@ import usn
 from scripts.render_docs import ROOT
 from tests.project import Project
 from usn import notebook
-from usn.pipeline_registry import with_study_pipelines
+from usn.pipeline_registry import MAIN_STAGES, with_study_pipelines
 
 PAGE = (ROOT / "docs/projects.md").read_text(encoding="utf-8")
 # One node hands the other a value in memory, and that one saves to an ordinary dataset.
@@ -109,7 +109,13 @@ def test_viz_shows_names_that_fit_and_its_commands_run(finished, tmp_path):
     assert "Warning: " not in project.run("kedro", "viz", "build").replace(
         "DeprecationWarning: ", ""
     )
-    shown = json.loads((project.root / "build/api/main").read_text())["nodes"]
+    opening = json.loads((project.root / "build/api/main").read_text())["nodes"]
+    assert {node["name"] for node in opening if node["type"] == "task"} == set(MAIN_STAGES)
+    assert "policies-x2" in {node["name"] for node in opening}
+    flags = ["--from-nodes", "usn_training", "--to-outputs", "policies-x2", "--dry-run", "--force"]
+    assert project.run("usn", "sweep", *flags).count("usn_training.train__pole") == 2
+
+    shown = json.loads((project.root / "build/api/pipelines/whole_study").read_text())["nodes"]
     datasets = {node["name"]: node for node in shown if node["type"] == "data"}
     assert max(map(len, datasets)) <= 26 and datasets["bc_usn-policies"]["layer"] == "models"
     assert set(datasets["bc_usn-scores"]["tags"]) == {"pole", "state_dependent", "bc_usn"}

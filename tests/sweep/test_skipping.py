@@ -88,3 +88,14 @@ def test_a_partial_run_refuses_labels_made_for_other_rates(finished):
     flags = ["--dry-run", "--pipelines", "usn_training,evaluation", "--params", "study.rates=0.45"]
     output = finished.run("usn", "sweep", *flags, succeeds=False)
     assert "made for other rates" in output and "--pipelines noise_injection`" in output
+
+
+def test_a_study_of_some_experts_reuses_those_that_were_trained_with_others(finished, tmp_path):
+    project = finished.copy(tmp_path / "project")
+    project.configure({"study": {"seeds": 3, "experts": 3}})
+    project.run("usn", "sweep", "--pipelines", "expert_training")
+    project.configure({"study": {"seeds": [2], "experts": 3}})
+    assert not planned(project, "--pipelines", "expert_training")
+    assert "made with other" not in project.run(
+        "kedro", "run", "--pipelines", "demonstration_recording"
+    )

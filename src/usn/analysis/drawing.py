@@ -43,10 +43,15 @@ def new_panel(figure: Figure, place: SubplotSpec, title: str, **labels: Any) -> 
     return axes
 
 
+def style_of(number: int) -> tuple[Any, str]:
+    """A colour and a marker."""
+    return COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+
+
 def draw_band(
     axes: Axes, places: Any, means: Any, bounds: tuple, label: str, style: int, **line: Any
 ) -> None:
-    colour, marker = COLOURS[style % len(COLOURS)], MARKERS[style % len(MARKERS)]
+    colour, marker = style_of(style)
     line = {"color": colour, "marker": marker, "markersize": 4} | line
     axes.plot(places, means, label=label, **line)
     axes.fill_between(np.asarray(places), *bounds, color=line["color"], alpha=0.15, lw=0)

@@ -17,6 +17,8 @@ CONDITION = [*PANEL, "rate"]
 # With fewer observations, two that happen to be equal would make any difference look certain.
 ENOUGH_SEEDS = 3
 SIGNIFICANCE = 0.05
+# A policy fails if its normalised return is nearer to random play's than to the expert's.
+FAILS_BELOW = 0.5
 SCORES = ("mean_return", "normalised_return", "agreement", "cloned_return", "rmse", "success_rate")
 
 
@@ -90,6 +92,9 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         }
         for score in results.columns.intersection(SCORES):
             row |= estimate_columns(score, by_unit(policies, score))
+        if "normalised_return" in policies:
+            normalised = by_unit(policies, "normalised_return").dropna()
+            row |= {"failed": (normalised < FAILS_BELOW).sum(), "failed_of": len(normalised)}
         if "expert_success_rate" in policies:
             row["expert_success_rate"] = policies["expert_success_rate"].mean()
         rows.append(row)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from usn.analysis.statistics import SIGNIFICANCE, headline_score
+from usn.analysis.statistics import PANEL, SIGNIFICANCE, headline_score
 from usn.runtime.digits import return_decimals
 
 # Returns have as many as their scale needs.
@@ -35,13 +35,17 @@ def by_rate(table: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFr
 
 
 def score_table(summary: pd.DataFrame, score: str | None = None) -> pd.DataFrame:
-    """Methods against rates, for the summary of one task and noise kind."""
-    score = score or headline_score(summary)
-    estimates = format_column(summary, score, _decimals(summary, score))
-    cells = [
-        f"{text} ({diverged} diverged)" if diverged else text
-        for text, diverged in zip(estimates, summary["diverged"], strict=True)
-    ]
+    """Methods against rates, for the summary of one task and noise kind.
+
+    With no `score` it gives the headline one, and counts the experts or seeds that fail.
+    """
+    counts_failures, score = score is None and "failed" in summary, score or headline_score(summary)
+    cells = format_column(summary, score, _decimals(summary, score))
+    for place, row in enumerate(summary.to_dict("records")):
+        if counts_failures and row["failed"]:
+            cells[place] += f" ({row['failed']} of {row['failed_of']} fail)"
+        if row["diverged"]:
+            cells[place] += f" ({row['diverged']} diverged)"
     given = summary["extra_information"]
     names = summary["method"].where(given == "none", summary["method"] + " (" + given + ")")
     return by_rate(summary.assign(method=names), ["method"], cells)
@@ -113,15 +117,26 @@ def headline_tables(summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return tables
 
 
+def to_markdown(table: pd.DataFrame) -> str:
+    rows = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def summary_as_markdown(summary: pd.DataFrame) -> str:
+    panels = (headline_tables(own) for _, own in summary.groupby(PANEL, sort=False))
+    tables = (f"{title}\n\n{to_markdown(own)}" for panel in panels for title, own in panel.items())
+    return "\n".join([*tables, describe_intervals(summary)])
+
+
 def describe_intervals(summary: pd.DataFrame) -> str:
     experts = sorted(set(summary.get("experts", [1])))
-    if experts == [1]:
-        return (
-            "Mean over seeds [95% t interval]. All learn from one recording, so another may differ."
-        )
-    return (
-        f"Mean [95% t interval] over {' or '.join(map(str, experts))} experts, each with its seeds."
-    )
+    text = "Mean over seeds [95% t interval]. All learn from one recording, so another may differ."
+    if experts != [1]:
+        counts = " or ".join(map(str, experts))
+        text = f"Mean [95% t interval] over {counts} experts, each with its seeds."
+    if np.any(summary.get("failed", 0)):
+        text += " To fail is to score nearer to random play than to the expert."
+    return text
 
 
 def _decimals(table: pd.DataFrame, score: str) -> int:

@@ -8,7 +8,10 @@ import click
 
 from usn.errors import user_facing_cause
 
-COMMANDS = ("init", "sweep", "import", "audit", "apply", "train", "evaluate", "export", "benchmark")
+COMMANDS = (
+    *("init", "sweep", "mlflow"),
+    *("import", "audit", "apply", "train", "evaluate", "export", "benchmark"),
+)
 
 
 class PlainErrors(click.Command):

@@ -12,6 +12,7 @@ from kedro.utils import find_kedro_project
 
 from usn.cli import PlainErrors
 from usn.project.folder import find_project, logging_settings, shipped_conf
+from usn.project.overview import Overview
 from usn.project.short_names import ShortNames
 
 DATASET_FLAGS = ("from_inputs", "to_outputs")
@@ -55,10 +56,14 @@ def with_full_names(flags: dict[str, Any]) -> dict[str, Any]:
         **settings.CONFIG_LOADER_ARGS,
     )
     short = ShortNames(loader.parameters.study, pipelines.values())
-    changed: dict[str, list[str]] = {}
-    for group, names in ((DATASET_FLAGS, short.datasets), (NODE_FLAGS, short.nodes)):
-        full = {new: name for name, new in names.items()}
-        changed |= {flag: [full.get(name, name) for name in flags[flag]] for flag in group}
+    overview, changed = Overview(pipelines["__default__"]), dict[str, list[str]]()
+    for group, names, merged in (
+        (DATASET_FLAGS, short.datasets, overview.datasets),
+        (NODE_FLAGS, short.nodes, overview.nodes),
+    ):
+        full = merged | {new: [name] for name, new in names.items()}
+        for flag in group:
+            changed[flag] = [own for name in flags[flag] for own in full.get(name, [name])]
     return flags | changed
 
 

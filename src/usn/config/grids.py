@@ -156,6 +156,7 @@ class StudySettings(Grid):
         also: further grids; each takes the axes that it leaves out from the main one.
         baselines: the methods that every other is compared with, where the study has them.
         experts: seed s learns from expert s mod this, and from that expert's own recording.
+        display_names: what a paper's tables and figures call a method, task or noise kind.
         stack_size: the most policies that one node trains together.
         variants: what `vary` and `tune` came to. usn fills it in.
     """
@@ -163,10 +164,11 @@ class StudySettings(Grid):
     also: Annotated[tuple[Grid, ...], Field(max_length=len(ascii_lowercase) - 1)] = ()
     baselines: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     experts: PositiveInt = 1
+    display_names: dict[str, str] = Field(default_factory=dict)
     stack_size: PositiveInt = 64
     tune: TuningSettings | None = None
     variants: tuple[Variant, ...] = ()
-    # A supplied or scripted expert, or a file of recordings, is all that such a task has.
+    # A supplied, pretrained or scripted expert, or a file, is all that such a task has.
     _with_one_expert: frozenset[str] = PrivateAttr(frozenset())
 
     @property

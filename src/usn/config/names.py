@@ -5,6 +5,10 @@ import re
 SEPARATOR = "__"
 
 
+class ExpertNumbers(list[int]):
+    """The experts that one node trains. None depends on the others, so this is no setting."""
+
+
 def named(*parts: str) -> str:
     """The name of a dataset or node. The catalog's patterns split it at the same separator."""
     return SEPARATOR.join(parts)

@@ -53,13 +53,13 @@ class ExpertTrainingSettings(Settings):
     """Train in rounds until the target or the budget is reached, and keep the best round.
 
     Attributes:
-        target_return: the mean over `choice_episodes` greedy episodes at which to stop.
+        target_return: the mean over `choice_episodes` greedy episodes at which to stop, if any.
         round_steps: environment steps between two checkpoints.
         patience: stop once this many rounds have followed the best one.
         weaker_checkpoints: how many to keep beside the best.
     """
 
-    target_return: float
+    target_return: float | None
     max_steps: PositiveInt = 500_000
     round_steps: PositiveInt = 10_000
     patience: PositiveInt | None = None
@@ -73,9 +73,14 @@ class ExpertTrainingSettings(Settings):
 
 
 class PPOSettings(ExpertTrainingSettings):
-    """PPO, under stable-baselines3's names."""
+    """PPO, under stable-baselines3's names.
+
+    Attributes:
+        pretrained: take the weights that usn ships for this game and these settings.
+    """
 
     kind: Literal["ppo"] = "ppo"
+    pretrained: bool = Field(False, exclude_if=lambda pretrained: not pretrained)
     n_envs: PositiveInt = 16
     n_steps: Annotated[int, Field(ge=2)] = 256
     batch_size: Annotated[int, Field(ge=2)] = 256

@@ -75,12 +75,14 @@ def _fit_actions(theirs: ActionSpace, own: ActionSpace) -> ActionSpace | None:
 
 
 def _check_game(task: Task, made: Described, subject: str) -> None:
-    """A game's frames look alike under settings that make it another task."""
-    if not (task.frame_shape and made.observation_space.stacks_frames and made.environment):
+    """A game's frames and RAM look alike under settings that make it another task."""
+    are_frames = task.frame_shape and made.observation_space.stacks_frames
+    is_ram = task.observation_space.is_ram and made.observation_space.is_ram
+    if not ((are_frames or is_ram) and made.environment):
         return
     if made.environment["id"] != task.id:
         raise UsnError(f"{subject} was made on {made.environment['id']}, not on {task.id}.")
-    for key, wanted in task.environment["preprocessing"].items():
+    for key, wanted in task.environment["preprocessing"].items() if are_frames else ():
         if (found := made.environment["preprocessing"].get(key)) != wanted:
             raise UsnError(
                 f"{subject} was made with {key} {found}, but {task.id} is set to {wanted}. "

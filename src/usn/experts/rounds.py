@@ -40,8 +40,12 @@ class Rounds:
         return self.history[-1]["steps"] if self.history else 0
 
     @property
+    def target(self) -> float:
+        return np.inf if self.settings.target_return is None else self.settings.target_return
+
+    @property
     def reached_target(self) -> bool:
-        return any(own["mean_return"] >= self.settings.target_return for own in self.history)
+        return any(own["mean_return"] >= self.target for own in self.history)
 
     @property
     def are_over(self) -> bool:
@@ -56,7 +60,7 @@ class Rounds:
         if (first := int(FIRST_SHARE * self.settings.choice_episodes)) >= FEWEST_FIRST:
             returns = self._play(-1, first)
             at_best = returns.mean() + STANDARD_ERRORS * returns.std(ddof=1) / first**0.5
-            if at_best < self.settings.target_return:
+            if at_best < self.target:
                 return
         self._play(-1, self.settings.choice_episodes)
 
@@ -74,7 +78,7 @@ class Rounds:
             "default_member": 0,
             "provenance": {
                 "expert": self.settings.model_dump(mode="json"),
-                "reached_target": self.reached_target,
+                "reached_target": self.reached_target if self.target < np.inf else None,
                 "history": self.history,
             },
         }

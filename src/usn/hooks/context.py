@@ -10,6 +10,7 @@ from kedro.io import CatalogProtocol
 from usn.errors import UsnError
 from usn.hooks import PreflightHooks, ProvenanceHooks
 from usn.project.config_loader import active_loader
+from usn.project.overview import Overview
 from usn.project.short_names import ShortNames
 
 VIZ_LOADER = "kedro_viz.integrations.kedro.data_loader"
@@ -31,9 +32,14 @@ class StudyContext(KedroContext):
         catalog = super().catalog
         callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
         if VIZ_LOADER in callers:
+            whole = pipelines["__default__"]
             short = ShortNames(active_loader().parameters.study, pipelines.values())
             pipelines.update({name: short.rename(graph) for name, graph in pipelines.items()})
-            for name, short_name in short.datasets.items():
-                if (dataset := catalog.get(name)) is not None:
-                    catalog[short_name] = dataset
+            overview = Overview(whole)
+            pipelines["whole_study"] = pipelines["__default__"]
+            pipelines["__default__"] = short.rename(overview.graph)
+            shown = {title: names[0] for title, names in overview.datasets.items()}
+            for title, name in (shown | {new: old for old, new in short.datasets.items()}).items():
+                if title != name and (dataset := catalog.get(name)) is not None:
+                    catalog[title] = dataset
         return catalog

@@ -46,11 +46,7 @@ class Store:
         # By default a server that is down is retried for minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         default = project / "data/mlflow.db"
-        uri = (
-            storage.tracking_uri
-            or os.environ.get("MLFLOW_TRACKING_URI")
-            or URL.create("sqlite", database=str(default)).render_as_string()
-        )
+        uri = storage.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or database_uri(default)
         database = Path(make_url(uri).database or "") if uri.startswith("sqlite") else None
         is_private = database is not None and (
             database == default or database.resolve().is_relative_to(project.resolve())
@@ -60,6 +56,24 @@ class Store:
         owner = {} if is_private else {OWNER: _identity(storage.root, project)}
         client = MlflowClient(uri)
         return cls(client, _experiment(client, uri, study, project, owner), owner)
+
+
+def database_uri(database: Path) -> str:
+    return URL.create("sqlite", database=str(database)).render_as_string()
+
+
+def page_of_study(uri: str, study: str) -> str:
+    """Where the UI shows the table of methods and returns, in the study's parent run."""
+    client = MlflowClient(uri)
+    known = {
+        own.name.removeprefix("usn "): own.experiment_id for own in client.search_experiments()
+    }
+    known.pop("Default", None)
+    parents = client.search_runs([known[study]], "tags.role = 'study'") if study in known else []
+    if not parents:
+        raise UsnError(f"the {study} study has not been run. --env takes: {', '.join(known)}.")
+    run = f"#/experiments/{known[study]}/runs/{parents[0].info.run_id}"
+    return f"{run}/artifacts/returns.md?workflowType=machine_learning"
 
 
 def _prepare(database: Path, project: Path, is_private: bool) -> None:

@@ -84,6 +84,13 @@ class TrackingHooks:
                 advance()
         with run.lock:
             run.keep_only(children)
+        if "summary" in outputs:
+            from usn.analysis.tables import summary_as_markdown
+
+            summary = self._catalog["summary"]
+            assert isinstance(summary, AtomicDataset)
+            table = summary_as_markdown(summary.load()).encode()
+            run.attach("summary", "returns.md", table, str(summary.current_version()))
         for name in outputs:
             # A name with no task in it is one of the study's reports.
             if SEPARATOR not in name and isinstance(dataset := self._catalog[name], AtomicDataset):

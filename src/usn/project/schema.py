@@ -67,6 +67,7 @@ class Parameters(Settings):
             name
             for name, task in self.tasks.items()
             if not isinstance(task.expert, ExpertTrainingSettings)
+            or getattr(task.expert, "pretrained", False)
         )
         for name in self.tasks if self.study.experts > 1 else ():
             if task_of(name) != name and task_of(name) in self.tasks:

@@ -12,6 +12,7 @@ from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.runtime.checkpoints import Checkpoint, lend_checkpoint
 from usn.sweep.provenance import NOTE, Provenance, is_parameter
+from usn.sweep.source_code import short_digest
 
 
 def has_versions(name: str, catalog: CatalogProtocol) -> bool:
@@ -44,7 +45,8 @@ class Job:
         """Named after the provenance, so that only the same work resumes from it."""
         if (first := next(iter(self.outputs.values()), None)) is None:
             return Checkpoint()
-        path = f"{first.folder}/.checkpoint-{self.provenance.digest}"
+        work = short_digest(" ".join([self.provenance.digest, *self.outputs]).encode())
+        path = f"{first.folder}/.checkpoint-{work}"
         return Checkpoint(path, first.filesystem, self.checkpoint_seconds)
 
     def run_with_hooks(self, catalog: Any, hook_manager: Any, run_id: str | None) -> None:

@@ -11,6 +11,7 @@ from kedro.io import DataCatalog
 from kedro.pipeline import Node
 from pydantic_core import to_jsonable_python
 
+from usn.config.names import ExpertNumbers
 from usn.datasets.atomic import AtomicDataset
 from usn.datasets.sources import SourceDataset
 from usn.sweep.code_version import code_version
@@ -57,14 +58,17 @@ class Provenance:
             name.removeprefix("params:"): catalog[name].load()
             for name in node.inputs
             if is_parameter(name) and name not in IGNORED_PARAMETERS
-        } | getattr(node.func, "keywords", {})
+        }
+        keywords = getattr(node.func, "keywords", {})
+        fixed = {key: own for key, own in keywords.items() if not isinstance(own, ExpertNumbers)}
+        settings |= fixed
         parameters = _as_json(settings)
         inputs = {name: versions.get(name) for name in node.inputs if not is_parameter(name)}
         sources = [d for name in inputs if isinstance(d := catalog.get(name), SourceDataset)]
         references, definitions = named_code(
             [parameters, *({"id": source.load_args.get("env_id")} for source in sources)]
         )
-        definitions["the node"] = call = _describe_call(node)
+        definitions["the node"] = call = _describe_call(node, len(fixed) == len(keywords))
         references |= code_of_values([settings, call])
         version = code_version(*sorted(references | {source.reader for source in sources}))
         digests = {name: _digest(_as_json(value)) for name, value in definitions.items()}
@@ -119,7 +123,7 @@ class Provenance:
         return "; ".join(reasons) or None
 
 
-def _describe_call(node: Node) -> list[Any]:
+def _describe_call(node: Node, with_outputs: bool) -> list[Any]:
     """Which function takes which dataset where, and any values that are bound into it."""
     function = node.func
     bound: list[Any] = []
@@ -128,7 +132,7 @@ def _describe_call(node: Node) -> list[Any]:
     bound += [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
     owner = getattr(function, "__self__", function)
     state = None if isclass(owner) or ismodule(owner) else getattr(owner, "__dict__", None)
-    return [function, node._inputs, node._outputs, bound, state]
+    return [function, node._inputs, node._outputs if with_outputs else None, bound, state]
 
 
 def _as_json(value: Any) -> Any:

@@ -45,11 +45,11 @@ def create_nodes(parameters: Parameters, study: str) -> list[Node]:
         stage_node(collect_results, None, tables, "results", **layout),
         stage_node(summarise_results, None, compared, ["summary", "comparisons"]),
         stage_node(aggregate_results, None, compared, "aggregates"),
-        stage_node(plot_returns, None, ["summary"], "returns_figure"),
+        stage_node(plot_returns, None, ["results"], "returns_figure"),
         stage_node(
             export_for_paper,
             None,
-            ["summary", "comparisons", "aggregates"],
+            ["results", "summary", "comparisons", "aggregates", "params:study.display_names"],
             ["latex_tables", "returns_pdf", "returns_svg"],
         ),
     ]

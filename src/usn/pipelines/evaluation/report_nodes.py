@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -5,10 +6,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot_returns(summary: "pd.DataFrame") -> "Figure":
+def plot_returns(results: "pd.DataFrame") -> "Figure":
     from usn.analysis import figures
 
-    return figures.plot_returns(summary)
+    return figures.plot_returns(results)
 
 
 def plot_drift(drift: "pd.DataFrame") -> "Figure":
@@ -18,16 +19,19 @@ def plot_drift(drift: "pd.DataFrame") -> "Figure":
 
 
 def export_for_paper(
-    summary: "pd.DataFrame", comparisons: "pd.DataFrame", aggregates: "pd.DataFrame"
+    results: "pd.DataFrame",
+    summary: "pd.DataFrame",
+    comparisons: "pd.DataFrame",
+    aggregates: "pd.DataFrame",
+    names: Mapping[str, str],
 ) -> tuple[str, "Figure", "Figure"]:
     """The tables in LaTeX, and the figure of returns for each of two vector formats."""
     from usn.analysis.latex import render_tables
+    from usn.analysis.names import with_display_names
 
-    return (
-        render_tables(summary, comparisons, aggregates),
-        plot_returns(summary),
-        plot_returns(summary),
-    )
+    shown = with_display_names(results, names)
+    tables = (with_display_names(own, names) for own in (summary, comparisons, aggregates))
+    return render_tables(*tables), plot_returns(shown), plot_returns(shown)
 
 
 def write_report(

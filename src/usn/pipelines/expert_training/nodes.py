@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from usn.config.names import ExpertNumbers
 from usn.config.tasks import DQNSettings, EnvironmentSettings, PPOSettings
 from usn.runtime.checkpoints import current_checkpoint
 from usn.runtime.digits import return_decimals
@@ -24,7 +25,7 @@ def train_more_experts(
     settings: PPOSettings | DQNSettings,
     device: str,
     *,
-    numbers: list[int],
+    numbers: ExpertNumbers,
 ) -> list["PolicyStack"]:
     """Each differs from the first only in its seed, which is greater by its number."""
     from usn.experts import training
@@ -36,11 +37,11 @@ def train_more_experts(
     return experts
 
 
-def _announce(expert: "PolicyStack", name: str, target: float) -> None:
+def _announce(expert: "PolicyStack", name: str, target: float | None) -> None:
     best = expert.description.members[0]
     decimals = return_decimals([best["mean_return"]])
     outcome = f"scored {best['mean_return']:z.{decimals}f} after {best['steps']:,} steps"
-    if expert.description.provenance["reached_target"]:
+    if target is None or expert.description.provenance["reached_target"]:
         console.print(f"{name} {outcome}.")
     else:
         console.print(
@@ -49,6 +50,14 @@ def _announce(expert: "PolicyStack", name: str, target: float) -> None:
             "Raise the expert's max_steps to train for longer.",
             style="yellow",
         )
+
+
+def load_pretrained(environment: EnvironmentSettings, settings: PPOSettings) -> "PolicyStack":
+    from usn.experts import pretrained
+
+    expert = pretrained.load_pretrained(environment, settings)
+    _announce(expert, f"The pretrained {environment.id} expert", settings.target_return)
+    return expert
 
 
 def adopt_expert(expert: "PolicyStack", environment: EnvironmentSettings) -> "PolicyStack":

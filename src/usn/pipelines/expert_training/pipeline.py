@@ -2,10 +2,15 @@ from itertools import groupby
 
 from kedro.pipeline import Node
 
-from usn.config.names import named, of_expert
+from usn.config.names import ExpertNumbers, named, of_expert
 from usn.config.registry import PluginSettings
 from usn.config.tasks import PPOSettings, SuppliedExpertSettings
-from usn.pipelines.expert_training.nodes import adopt_expert, train_expert, train_more_experts
+from usn.pipelines.expert_training.nodes import (
+    adopt_expert,
+    load_pretrained,
+    train_expert,
+    train_more_experts,
+)
 from usn.pipelines.expert_training.script_nodes import try_expert
 from usn.pipelines.wiring import stage_node
 from usn.project.schema import Parameters
@@ -33,10 +38,12 @@ def _nodes(parameters: Parameters, task: str, numbers: list[int]) -> list[Node]:
         inputs = [parameters.expert_input(task), environment]
         return [stage_node(try_expert, task, inputs, named(task, "trial"))]
     inputs = [environment, f"params:tasks.{task}.expert", "params:device"]
+    if isinstance(expert, PPOSettings) and expert.pretrained:
+        return [stage_node(load_pretrained, task, inputs[:2], named(task, "expert"))]
     nodes = [stage_node(train_expert, task, inputs, named(task, "expert"))]
     size = MOST_TOGETHER if isinstance(expert, PPOSettings) else 1
     for _, group in groupby(numbers[1:], lambda number: (number - 1) // size):
-        together = list(group)
+        together = ExpertNumbers(group)
         outputs = [named(of_expert(task, number), "expert") for number in together]
         subject = of_expert(task, together[0])
         nodes.append(stage_node(train_more_experts, subject, inputs, outputs, numbers=together))
