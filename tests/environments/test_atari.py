@@ -8,6 +8,7 @@ import usn
 from usn.config.tasks import EnvironmentSettings, PPOSettings, RecordingSettings
 from usn.demonstrations import import_demonstrations, read_demonstrations, write_demonstrations
 from usn.environments.factory import describe_task, make_environment
+from usn.environments.filming import film
 from usn.environments.fit import fit_task
 from usn.environments.recording import record
 from usn.environments.rollouts import Simulator, random_actor
@@ -161,3 +162,19 @@ def test_an_expert_on_ram_is_recorded_cloned_and_played_again():
 def test_ram_is_read_as_bytes_and_bits():
     features = RamEncoder.measure(np.float32([[5, 255]]))["mean"].tolist()
     assert features == pytest.approx([5 / 255, 1, 1, 0, 1, *[0] * 5, *[1] * 8])
+
+
+@pytest.mark.parametrize("game", ["Alien", "AirRaid"])
+def test_a_filmed_game_has_the_frames_that_a_policy_is_shown(game):
+    kwargs = {"noop_max": 0, "repeat_action_probability": 0, "max_episode_steps": 80}
+    environment, short = (
+        EnvironmentSettings(id=f"ALE/{game}-v5", kwargs=kwargs),
+        RecordingSettings(steps=80),
+    )
+    played, shown = (
+        record(random_actor(6, np.random.default_rng(0)), own, short, [0])
+        for own in (environment.from_ram(), environment)
+    )
+    filmed = film(played, [0], environment)
+    assert filmed.environment == shown.environment and filmed.observations.std(0).max() > 10
+    np.testing.assert_allclose(filmed.observations, shown.observations, atol=1)

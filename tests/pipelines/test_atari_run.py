@@ -55,3 +55,28 @@ def test_every_family_runs_from_pixels(tmp_path):
     assert policy.description.action_names == ("NOOP", "FIRE", "UP", "RIGHT", "LEFT", "DOWN")
     curve = "SELECT step FROM metrics WHERE key = 'discriminator_loss'"
     assert project.query_mlflow(curve)["step"].tolist() == [32]
+
+
+def test_an_expert_that_reads_ram_teaches_from_pixels(tmp_path):
+    task = {
+        "extends": "qbert_ram",
+        "environment": {"kwargs": {"obs_type": "grayscale", "max_episode_steps": 200}},
+        "expert": {"obs_type": "ram"},
+        "recording": {"episodes": 2},
+        "training": STUDY["tasks"]["game"]["training"],
+    }
+    study = STUDY["study"] | {"methods": ["bc"]}
+    project = Project.create(
+        tmp_path / "project", STUDY | {"study": study, "tasks": {"game": task}}
+    )
+    project.run("kedro", "run")
+
+    (row,) = project.table().itertuples()
+    assert row.status == "ok" and row.expert_return > 2 * row.random_return
+    recording = usn.demonstrations.read_demonstrations(
+        project.files("02_demonstrations/**/*.parquet")[-1]
+    )
+    assert recording.observations.shape == (400, 84, 84)
+
+    project.configure(STUDY | {"study": study | {"methods": ["dagger"]}, "tasks": {"game": task}})
+    assert "has none for its states" in project.run("kedro", "run", succeeds=False)

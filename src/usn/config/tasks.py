@@ -26,6 +26,10 @@ class EnvironmentSettings(Settings):
     id: Annotated[str, BeforeValidator(path_of)]
     kwargs: dict[str, Any] = Field(default_factory=dict)
 
+    def from_ram(self) -> Self:
+        """The same Atari game, played from the console's memory."""
+        return self.model_copy(update={"kwargs": self.kwargs | {"obs_type": "ram"}})
+
 
 class AtariSettings(Settings):
     """The `kwargs` of an Atari game. The defaults are the usual ones, with ALE v5's sticky actions.
@@ -77,10 +81,12 @@ class PPOSettings(ExpertTrainingSettings):
 
     Attributes:
         pretrained: take the weights that usn ships for this game and these settings.
+        obs_type: `ram` plays an Atari game from its memory, though the task's states are frames.
     """
 
     kind: Literal["ppo"] = "ppo"
     pretrained: bool = Field(False, exclude_if=lambda pretrained: not pretrained)
+    obs_type: Literal["ram"] | None = Field(None, exclude_if=lambda obs_type: obs_type is None)
     n_envs: PositiveInt = 16
     n_steps: Annotated[int, Field(ge=2)] = 256
     batch_size: Annotated[int, Field(ge=2)] = 256
@@ -88,6 +94,9 @@ class PPOSettings(ExpertTrainingSettings):
     gae_lambda: Share = 0.95
     ent_coef: NonNegativeFloat = 0.0
     clip_range: PositiveFloat = 0.2
+
+    def view_of(self, environment: EnvironmentSettings) -> EnvironmentSettings:
+        return environment.from_ram() if self.obs_type else environment
 
 
 class DQNSettings(ExpertTrainingSettings):
@@ -195,6 +204,13 @@ class TaskSettings(Settings):
     training: TrainingKeys = Field(default_factory=dict)
     online: OnlineKeys = Field(default_factory=dict)
 
+    @property
+    def can_ask_expert(self) -> bool:
+        """Whether an expert can label the task's states. One that reads RAM cannot, from frames."""
+        if isinstance(self.expert, PPOSettings) and self.environment:
+            return self.expert.view_of(self.environment) == self.environment
+        return self.expert is not None
+
     def changes_to(self, method: MethodSettings) -> dict[str, Any]:
         """What this task lays over a method's own settings."""
         return {"training": self.training} | ({"learner": self.online} if method.is_online else {})
@@ -205,4 +221,7 @@ class TaskSettings(Settings):
             raise ValueError("give a task either an expert or a recordings_file.")
         if self.expert is not None and self.environment is None:
             raise ValueError("an expert needs an environment, such as {id: CartPole-v1}.")
+        reads_ram = isinstance(self.expert, PPOSettings) and self.expert.obs_type
+        if reads_ram and self.environment and not self.environment.id.startswith("ALE/"):
+            raise ValueError(f"expert.obs_type is for Atari games, not {self.environment.id}.")
         return self

@@ -1,6 +1,7 @@
 """Atari games, as frames or as the console's RAM, on ale-py's native interfaces."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, SupportsFloat
 
@@ -94,9 +95,14 @@ class AtariGame(gym.Env):
 
 
 class AtariRam(gym.Env):
-    """The same game by the same rules. A state is the 128 bytes of the console's memory."""
+    """The same game by the same rules. A state is the 128 bytes of the console's memory.
+
+    Attributes:
+        is_filmed: keep the screens that `frame` needs, which takes time.
+    """
 
     metadata: ClassVar[dict[str, Any]] = AtariGame.metadata  # type: ignore[misc]
+    is_filmed = False
 
     def __init__(self, env_id: str, settings: AtariSettings) -> None:
         from ale_py import ALEInterface
@@ -123,19 +129,37 @@ class AtariRam(gym.Env):
         self._emulator.reset_game()
         for _ in range(self.np_random.integers(self.settings.noop_max + 1)):
             self._emulator.act(Action.NOOP)
+        self._screens = [self._emulator.getScreenGrayscale()] if self.is_filmed else []
         return self._state(), {"lives": self._emulator.lives()}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         emulator, taken = self._emulator, self._actions[int(action)]
-        reward = sum(emulator.act(taken) for _ in range(self.settings.frameskip))
+        reward, self._screens = 0, []
+        for _ in range(self.settings.frameskip):
+            reward += emulator.act(taken)
+            if self.is_filmed:
+                self._screens.append(emulator.getScreenGrayscale())
         info = {"lives": emulator.lives()}
         return self._state(), float(reward), emulator.game_over(), False, info
 
     def render(self) -> Any:
         return self._emulator.getScreenRGB()
 
+    def frame(self) -> np.ndarray:
+        """What `AtariGame` would show: the last two screens' maximum, averaged by area."""
+        screen, size = np.max(self._screens[-2:], axis=0), self.settings.screen_size
+        rows, columns = (_area_weights(side, size) for side in screen.shape)
+        return (rows @ screen @ columns.T).round().astype(np.uint8)
+
     def _state(self) -> np.ndarray:
         return self._emulator.getRAM().astype(np.float32)
+
+
+@cache
+def _area_weights(side: int, size: int) -> np.ndarray:
+    """(size, side): the share of each new pixel that each old one covers."""
+    covered = np.arange(size + 1)[:, None] * side / size - np.arange(side)
+    return np.diff(covered.clip(0, 1), axis=0) * size / side
 
 
 class ExpertTrainingRules(gym.Wrapper):

@@ -42,6 +42,8 @@ def label_recording(expert: Expert, played: Demonstrations, seed: int) -> np.nda
 def task_of_expert(source: ExpertSource, environment: EnvironmentSettings) -> Task:
     if isinstance(source, PluginSettings):
         return Task.of(environment)
+    if source.description.observation_space.is_ram:
+        environment = environment.from_ram()
     return fit_task(environment, source.description, "the expert")
 
 

@@ -58,7 +58,9 @@ def train_experts(
     device: str = "auto",
 ) -> list[PolicyStack]:
     """An expert for each seed. PPO trains them as one stack; DQN takes only one."""
-    task = Task.of(environment)
+    task = Task.of(
+        settings.view_of(environment) if isinstance(settings, PPOSettings) else environment
+    )
     check_expert_takes(settings, task.action_space)
     encoder, is_ppo = encoder_for(task.observation_space), isinstance(settings, PPOSettings)
     description = PolicyDescription(

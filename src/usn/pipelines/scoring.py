@@ -36,7 +36,7 @@ def scoring_node(
     stack, settings = named(part.name, method), parameters.methods[method]
     inputs = {"policies": named(stack, "policies")}
     inputs |= _task_inputs(parameters, part.task, part.expert)
-    if function is not evaluate:
+    if function is not evaluate or not parameters.tasks[part.task].can_ask_expert:
         inputs.pop("expert", None)
     if settings.has_clones:
         inputs["clones"] = named(stack, "clones")

@@ -185,8 +185,10 @@ class Parameters(Settings):
         except UsnError as error:
             cause = str(error).splitlines()[-1].strip()
             raise ValueError(f"{method}, as tasks.{task} changes it: {cause}") from None
-        if self.methods[method].asks_expert and self.tasks[task].expert is None:
-            raise ValueError(f"{method} asks an expert for labels, and tasks.{task} has none.")
+        if self.methods[method].asks_expert and not self.tasks[task].can_ask_expert:
+            raise ValueError(
+                f"{method} asks an expert for labels, and tasks.{task} has none for its states."
+            )
         if self.tasks[task].environment is None:
             cure = f"a simulator: give tasks.{task} an environment."
             if (repair := self.methods[method].repair) and repair.probe_steps:

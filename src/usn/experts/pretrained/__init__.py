@@ -18,7 +18,7 @@ def shipped_games() -> dict[str, Path]:
 
 def load_pretrained(environment: EnvironmentSettings, settings: PPOSettings) -> PolicyStack:
     """Other settings than those that trained it are refused, since they would have no effect."""
-    games = shipped_games()
+    games, environment = shipped_games(), settings.view_of(environment)
     if environment.id not in games or environment.kwargs.get("obs_type") != "ram":
         raise UsnError(f"usn has pretrained experts only for the RAM of {', '.join(games)}. {CURE}")
     expert = load_policies(games[environment.id])

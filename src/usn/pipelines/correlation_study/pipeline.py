@@ -32,7 +32,7 @@ def _trend_node(parameters: Parameters, task: str, method: str) -> Node:
     inputs, fixed = _model_inputs(parameters, task, method)
     if parameters.tasks[task].environment:
         inputs.append(f"params:tasks.{task}.environment")
-    if parameters.correlation.optimality and parameters.tasks[task].expert:
+    if parameters.correlation.optimality and parameters.tasks[task].can_ask_expert:
         inputs.append(parameters.expert_input(task))
     subject = named(task, method)
     output = named(subject, "measurements")

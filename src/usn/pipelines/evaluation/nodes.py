@@ -63,7 +63,7 @@ def measure_references(
     from usn.environments.evaluation import evaluation_scores
     from usn.environments.fit import fit_task
     from usn.environments.rollouts import Simulator, random_actor
-    from usn.experts.acting import actor_of, open_expert
+    from usn.experts.acting import actor_of, open_expert, task_of_expert
     from usn.runtime.seeds import random_stream
 
     recorded = demonstrations.finished_returns()
@@ -74,10 +74,13 @@ def measure_references(
     )
     if environment is None:
         return table
+    played = (
+        task_of_expert(expert, environment)
+        if expert
+        else fit_task(environment, demonstrations, "the recording")
+    )
     with (
-        Simulator(
-            fit_task(environment, demonstrations, "the recording"), settings.episodes
-        ) as simulator,
+        Simulator(played, settings.episodes) as simulator,
         progress_bar(f"Playing the expert and a random policy on {task}", len(seeds)) as advance,
     ):
         for row, seed in enumerate(seeds):
