@@ -13,10 +13,12 @@ study:
       methods: [bcq_usn, cql_usn]
       vary: {objective.negative_weight: [0.01, 0.1, 1]}
     # Three more seeds for each expert part the spread between experts from that between seeds.
-    - rates: [0.45, 0.5]
+    - &more_seeds
+      rates: [0.45, 0.5]
       methods: [bc, bc_usn]
       seeds: [1010, 1011, 1012, 1013, 1014, 1015, 1016, 1017, 1018, 1019, 1020, 1021, 1022, 1023, 1024,
               1025, 1026, 1027, 1028, 1029, 1030, 1031, 1032, 1033, 1034, 1035, 1036, 1037, 1038, 1039]
       vary: {bc_usn.objective.negative_weight: [1]}
+    - {<<: *more_seeds, rates: [0.4]}
 
 evaluation: {episodes: 10}
