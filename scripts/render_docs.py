@@ -15,6 +15,7 @@ import yaml
 from scripts import audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
 from scripts.claims import select
 from scripts.doc_tables import results
+from scripts.rare_actions import plot_rare_actions
 from usn.analysis.compounding.figures import plot_drift, plot_examples
 from usn.analysis.correlation.figures import plot_detection, plot_trends
 from usn.analysis.drawing import to_png
@@ -33,6 +34,7 @@ WITH_TRUSTED_ROWS = {
 FIGURES = {
     "repair": lambda: plot_returns(select(results("relabel"), WITH_TRUSTED_ROWS)),
     "bc": lambda: plot_returns(results("bc")),
+    "rare_actions": lambda: plot_rare_actions(results("usn_tuning")),
     "atari": lambda: plot_returns(results("atari")),
     "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
     "optimality_trends": lambda: plot_trends(results("correlation").query("axis == 'optimality'")),

@@ -18,7 +18,6 @@ study:
 
 methods:
   # Section 5.1 gives lambda_neg = 1 for Atari.
-  bc_usn: {objective: {negative_weight: 1}}
   bcq_usn: {objective: {negative_weight: 1}}
   cql_usn: {objective: {negative_weight: 1}}
   gail_usn: {objective: {negative_weight: 1}}

@@ -7,6 +7,8 @@ methods:
     objective: {kind: ce}
   bc_gce: {extends: bc, objective: {kind: gce}}
   bc_usn: {extends: bc, objective: {kind: usn}}
+  # With the weight that the paper's section 5.1 gives for control tasks.
+  bc_usn_paper: {extends: bc_usn, objective: {negative_weight: 0.01}}
   bc_smoothing: {extends: bc, objective: {smoothing: 0.1}}
   # For continuous actions, on which bc minimises squared error.
   bc_huber: {extends: bc, objective: {kind: huber}}

@@ -41,7 +41,8 @@ def test_usn_learns_in_d3rlpy_and_survives_its_save(name, tmp_path):
     algorithm, _ = fit(usn.d3rlpy, name, 200, objective=USN(negative="pc"), **options)
     assert (algorithm.predict(DATA.observations) == DATA.actions).mean() > 0.8
     algorithm.save(str(tmp_path / "model.d3"))
-    assert d3rlpy.load_learnable(str(tmp_path / "model.d3")).config.objective == USN(negative="pc")
+    saved = d3rlpy.load_learnable(str(tmp_path / "model.d3")).config.objective
+    assert saved == USN(negative="pc", negative_weight=1 if name == "DiscreteBCConfig" else 0.01)
 
 
 def test_demonstrations_survive_the_replay_buffer_with_an_action_that_never_occurs():

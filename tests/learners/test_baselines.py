@@ -34,7 +34,7 @@ def belief_in_the_truth(stack):
 
 def test_the_losses_are_the_papers():
     probabilities, label = torch.tensor([[0.5, 0.25, 0.25]]), torch.tensor([0])
-    logits, reverse = probabilities.log(), 4 * 0.5
+    logits, reverse = probabilities.log(), 9.21034 * 0.5
     assert SymmetricCE(2, 3)(logits, label).total == pytest.approx(2 * np.log(2) + 3 * reverse)
     assert NormalisedCEWithReverseCE(2, 3)(logits, label).total == pytest.approx(
         2 / 5 + 3 * reverse

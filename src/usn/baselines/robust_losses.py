@@ -1,13 +1,14 @@
 """Losses that add reverse cross-entropy, which is bounded, to one that learns quickly."""
 
 from dataclasses import dataclass
+from math import log
 
 from torch import Tensor
 
 from usn.objectives.base import at_action, log_probabilities_by_action
 from usn.objectives.positive import PositiveObjective
 
-LOG_OF_ZERO = -4.0  # Both papers' A.
+LOG_OF_ZERO = log(1e-4)  # Both papers' A, as their authors' code has it.
 
 
 def reverse_cross_entropy(log_likelihood: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -20,6 +22,7 @@ from usn.config.objectives import (
     ObjectiveSettings,
     SquaredErrorSettings,
     USNSettings,
+    outside_cloning,
     share_or,
 )
 from usn.config.registry import PluginSettings, by_kind
@@ -189,6 +192,14 @@ class MethodSettings(Settings):
     training: TrainingSettings = TrainingSettings()
     repair: RepairSettings | None = None
     oracle: bool = Field(False, exclude_if=lambda oracle: not oracle)
+
+    @field_validator("objective")
+    @classmethod
+    def _suit_the_learner(cls, objective: Any, info: ValidationInfo) -> Any:
+        only_clones = not isinstance(
+            info.data.get("learner"), QLearningSettings | AdversarialSettings
+        )
+        return objective if only_clones else outside_cloning(objective)
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
         return parse_settings(type(self), merge(self.model_dump(), changes))

@@ -53,7 +53,7 @@ class USNSettings(Settings):
         threshold: tau_u, measured on each batch or fixed.
         negative: L_neg.
         smoothing: alpha, the label smoothing of the soft negative loss.
-        negative_weight: lambda_neg.
+        negative_weight: lambda_neg. The default suits cloning; see `outside_cloning`.
         reject: `complementary` pushes down a random other action on the (1 - tau_u) B largest
             losses, as printed. `recorded` pushes down the label itself on the tau_u B largest.
         bins: of the calibration errors.
@@ -65,9 +65,16 @@ class USNSettings(Settings):
     threshold: Uncertainty = "max_ce"
     negative: Literal["soft_nll", "pc", "ova"] = "soft_nll"
     smoothing: Uncertainty = "max_ce"
-    negative_weight: NonNegativeFloat = 0.01
+    negative_weight: NonNegativeFloat = 1.0
     reject: Literal["complementary", "recorded"] = "complementary"
     bins: PositiveInt = 15
+
+
+def outside_cloning(objective: Any) -> Any:
+    """The objective of a Q-learner or an online method, where lambda_neg is 0.01 unless given."""
+    if isinstance(objective, USNSettings) and "negative_weight" not in objective.model_fields_set:
+        return objective.model_copy(update={"negative_weight": 0.01})
+    return objective
 
 
 class SquaredErrorSettings(Settings):

@@ -14,7 +14,7 @@ from dataclasses_json import config as json_field
 from pydantic import TypeAdapter
 from torch import Tensor
 
-from usn.config.objectives import ObjectiveSettings
+from usn.config.objectives import ObjectiveSettings, outside_cloning
 from usn.objectives import CrossEntropy, build_objective
 
 # The objective is saved as plain settings, so that `save` and `load_learnable` keep it.
@@ -86,6 +86,9 @@ class DiscreteBCQConfig(algos.DiscreteBCQConfig):
 
     objective: Any = field(default_factory=CrossEntropy, metadata=AS_SETTINGS)
 
+    def __post_init__(self) -> None:
+        self.objective = outside_cloning(self.objective)
+
     def create(self, device: Any = False, enable_ddp: bool = False) -> algos.DiscreteBCQ:
         return DiscreteBCQ(self, device, enable_ddp)
 
@@ -99,6 +102,9 @@ class DiscreteCQLConfig(algos.DiscreteCQLConfig):
     """`objective`, on softmax(Q), is added to the conservative loss."""
 
     objective: Any = field(default_factory=CrossEntropy, metadata=AS_SETTINGS)
+
+    def __post_init__(self) -> None:
+        self.objective = outside_cloning(self.objective)
 
     def create(self, device: Any = False, enable_ddp: bool = False) -> algos.DiscreteCQL:
         return DiscreteCQL(self, device, enable_ddp)
