@@ -25,6 +25,7 @@ TINY_STUDY = {
         "methods": ["bc", "bc_usn"],
         "seeds": 2,
         "experts": 1,
+        "baselines": ["bc", "bc_gce", "bc_usn"],
     },
     "tasks": {
         "pole": {

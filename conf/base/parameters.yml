@@ -1,14 +1,15 @@
 # The default study. Other folders under conf/ change some of these keys, and are run with
 # `kedro run --env FOLDER`. docs/settings.md lists every key.
 
+# Its budget goes to the paper's main rate, with seeds enough to tell repair from plain cloning.
 study:
   tasks: [lunarlander]
   noise: [state_dependent]
-  rates: [0, 0.25, 0.35, 0.45, 0.65]
+  rates: [0.45]
   methods: [bc, bc_gce, bc_usn, bc_relabel]
-  seeds: 5
+  seeds: 40
   experts: 5
-  baselines: [bc, bc_gce, bc_usn]
+  baselines: [bc]
 
 training:
   hidden: [64, 64]
@@ -17,7 +18,7 @@ training:
   learning_rate: 0.001
 
 evaluation:
-  episodes: 20
+  episodes: 10
 
 storage:
   root: data

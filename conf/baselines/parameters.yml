@@ -17,3 +17,5 @@ study:
     over: {training.learning_rate: [0.001, 0.003, 0.01]}
     noise: [state_dependent]
     rates: [0, 0.45]
+
+evaluation: {episodes: 20}

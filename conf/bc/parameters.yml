@@ -7,3 +7,6 @@ study:
   methods: [bc, bc_gce, bc_usn, bc_usn_paper]
   seeds: 5
   experts: 1
+  baselines: [bc, bc_gce, bc_usn]
+
+evaluation: {episodes: 20}

@@ -27,3 +27,5 @@ noise_kinds:
       - {kind: sign, channel: all}
       - {kind: offset, channel: all, size: 3, shared: true}
       - {kind: lag, rows: 8}
+
+evaluation: {episodes: 20}

@@ -7,6 +7,7 @@ study:
   methods: [bc, bc_usn]
   seeds: 5
   experts: 1
+  baselines: [bc, bc_gce, bc_usn]
   also:
     # Most of the time goes here. `--params 'study.also=[]'` leaves it out.
     - {tasks: [seaquest], rates: [0], methods: [bc], seeds: 3}
@@ -15,3 +16,5 @@ correlation:
   methods: [bc, bcq, gail]
   optimality: true
   detection_rates: [0.25, 0.45]
+
+evaluation: {episodes: 20}

@@ -39,3 +39,5 @@ noise_kinds:
   # Feature 1 is the height, so these errors gather near the ground.
   soft_region: {kind: region, feature: 1}
   sharp_region: {kind: region, feature: 1, softness: 0, mistakes: pairflip}
+
+evaluation: {episodes: 20}

@@ -42,3 +42,5 @@ methods:
   sail_hard_from_scratch: {extends: sail_hard, learner: *from_scratch}
   sail_soft_from_scratch: {extends: sail_soft, learner: *from_scratch}
   constant_from_scratch: {extends: gail_from_scratch, learner: {reward: constant}}
+
+evaluation: {episodes: 20}

@@ -6,6 +6,7 @@ study:
   methods: [bc, bc_gce, bc_usn]
   seeds: 3
   experts: 1
+  baselines: [bc, bc_gce, bc_usn]
 
 tasks:
   cartpole_quick:

@@ -23,3 +23,5 @@ study:
     - noise: [symmetric, pairflip]
       rates: [0.65, 0.85]
       methods: [bc, bc_relabel, bc_relabel_uniform]
+
+evaluation: {episodes: 20}

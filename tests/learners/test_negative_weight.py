@@ -28,14 +28,14 @@ def test_each_learner_has_its_own_default_which_a_setting_overrules(name, weight
 
 
 def test_the_default_keeps_a_rare_action_that_the_papers_weight_loses():
-    toy = toy_demonstrations(12_000)
-    first, second, third, fourth = (toy.observations - 3).T
-    is_rare = (np.abs(third) < 0.4) & (np.abs(fourth) < 0.4)
+    toy = toy_demonstrations(4000)
+    first, second, third, _ = toy.observations.T
+    is_rare = third > np.quantile(third, 0.96)
     data = replace(toy, actions=np.where(is_rare, 2, first > second))
+    budget = {"updates": 600, "hidden": [32, 32], "learning_rate": 0.01, "early_stopping_below": 0}
 
     def recall(name):
-        policy = train(data, name, updates=2000, learning_rate=0.003)
+        policy = train(data, {"extends": name, "training": budget})
         return (policy.predict(data.observations[is_rare]) == 2).mean()
 
-    print(is_rare.mean(), recall("bc_usn"), recall("bc_usn_paper"))
-    assert recall("bc_usn") > 0.5 > 0.05 > recall("bc_usn_paper")
+    assert recall("bc_usn") > 0.8 and recall("bc_usn_paper") < 0.1
