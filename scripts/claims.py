@@ -81,13 +81,14 @@ def keeps_up(text: str, method: str, noise: str, rate: float) -> Claim:
 
 BC_CLAIMS = [
     beats(
-        f"USN beats {name} on {task}, {kind} noise",
-        "bc_usn",
+        f"USN (λ = {weight}) beats {name} on {task}, {kind} noise",
+        method,
         rival,
         task=task,
         noise=noise,
         rate=RATES,
     )
+    for weight, method in [(0.01, "bc_usn_paper"), (1, "bc_usn")]
     for task in ("acrobot", "lunarlander")
     for kind, noise in [
         ("state-independent", ["symmetric", "pairflip"]),

@@ -3,11 +3,10 @@
 from typing import Any
 
 import pandas as pd
-from scipy import stats
 
 from scripts.claims import beats, select, verdicts_on
-from scripts.doc_tables import results, share_cell
-from usn.analysis.statistics import SIGNIFICANCE, by_unit, estimate
+from scripts.doc_tables import results
+from usn.analysis.statistics import by_unit, estimate
 from usn.analysis.tables import DECIMALS, format_estimate
 
 CLONES = {"gail": "clone, cross-entropy", "gail_gce": "clone, GCE", "gail_usn": "clone, USN"}
@@ -52,30 +51,6 @@ def standings(study: str, baseline: str, **where: Any) -> pd.DataFrame:
     verdicts = verdicts_on([beats("", name, baseline) for name in rivals], runs)
     words = pd.Series(verdicts, rivals, name="standing").replace(STANDINGS)
     return against(study, baseline, order, **where).join(words, on="method").fillna("")
-
-
-def recall(study: str, **where: Any) -> pd.DataFrame:
-    """Each method's return, and its recall of each of the expert's actions."""
-    runs, rows = select(results(study), where), []
-    for (rate, method), own in runs.groupby(["rate", "method"], sort=False):
-        row = {"rate": f"{rate:g}", "method": method}
-        row["return"] = format_estimate(*estimate(by_unit(own, "mean_return")))
-        for column in own.filter(like="recall_"):
-            row[column.removeprefix("recall_")] = share_cell(by_unit(own, column), 2)
-        rows.append(row)
-    return pd.DataFrame(rows).sort_values("rate", kind="stable")
-
-
-def replication(study: str, again: str) -> pd.DataFrame:
-    """How many cells of two runs agree, by Welch's test of their difference."""
-    first, second = (results(name).groupby(["method", "rate"]) for name in (study, again))
-    differing = []
-    for (method, rate), own in first:
-        returns = [by_unit(runs, "mean_return") for runs in (own, second.get_group((method, rate)))]
-        if stats.ttest_ind(*returns, equal_var=False).pvalue < SIGNIFICANCE:
-            differing.append(f"{method} at {rate:g}")
-    row = {"cells": str(len(first)), "agree": str(len(first) - len(differing))}
-    return pd.DataFrame([row | {"differ": ", ".join(differing) or "none"}])
 
 
 def _spread(runs: pd.DataFrame, by: list[str], score: str) -> pd.DataFrame:

@@ -26,8 +26,8 @@ def summary(study: str) -> pd.DataFrame:
     return summarise(results(study))
 
 
-def scores(study: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:
-    """Methods against rates, with a column for the task or noise kind if there are several."""
+def scores(study: str, score: str | None = "mean_return", **where: Any) -> pd.DataFrame:
+    """Methods against rates, by task and noise kind if several. No `score` counts failures too."""
     chosen = select(summary(study), where)
     varying = [column for column in ("task", "noise") if chosen[column].nunique() > 1]
     panels = {
@@ -124,9 +124,9 @@ def tally(studies: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["study", *words, "commit"])
 
 
-def grid(study: str, setting: str, score: str = "mean_return") -> pd.DataFrame:
+def grid(study: str, setting: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:
     """Each method's score at each value of a setting that the study varies, the best in bold."""
-    runs, rows = results(study), []
+    runs, rows = select(results(study), where), []
     for (task, method), own in runs.groupby(["task", "base_method"], sort=False):
         estimates = {value: estimate(by_unit(part, score)) for value, part in own.groupby(setting)}
         row = {"task": task, "method": method}
