@@ -175,11 +175,13 @@ def test_a_member_never_sees_rows_outside_its_own():
 
 
 def test_curves_hold_each_usn_term_for_each_member():
-    curves = train([Member(0, NOISY), Member(1, NOISY)], small_method("bc_usn")).curves
+    curves = train([Member(0, NOISY), Member(1, NOISY)], small_method("bc_usn_paper")).curves
     assert curves[["member", "update"]].to_numpy().tolist() == [
         [m, u] for m in (0, 1) for u in (50, 100, 150)
     ]
-    np.testing.assert_allclose(curves["loss"], curves["positive"] + curves["negative"], atol=1e-6)
+    np.testing.assert_allclose(
+        curves["loss"], curves["positive"] + 0.01 * curves["negative"], atol=1e-6
+    )
     np.testing.assert_allclose(curves["selected_share"], 1 - curves["tau_u"], atol=1 / 128)
 
 
