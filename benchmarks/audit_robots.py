@@ -8,24 +8,20 @@ untouched data. Each run is added to the CSV as it ends, and runs that are there
 skipped. `make docs` then redraws docs/robot-results.md.
 """
 
-from itertools import product
-from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 import pandas as pd
 from robot_peers import PEERS
+from robot_runs import Runs, named_paths, with_run_options
 from sklearn.metrics import roc_auc_score
 
 from usn.audit import Audit, audit_labels
 from usn.demonstrations import Demonstrations, import_demonstrations
 from usn.errors import UsnError
 from usn.noise import FaultyRecording, add_fault
-from usn.runtime.versions import current_commit
 
-RESULTS = Path(__file__).parents[1] / "docs/results/robots.csv"
-KEYS = ["data", "fault", "tool", "seed"]
 SHARE = 0.15
 FAULTS: list[dict[str, Any]] = [
     {"kind": "offset", "size": 0.5},
@@ -39,11 +35,6 @@ FAULTS: list[dict[str, Any]] = [
     {"kind": "copy"},
 ]
 UNDOABLE = ["offset", "gain", "sign", "swapped", "lag"]
-COLUMNS = [
-    *(*KEYS, "episodes", "auroc", "named_rightly", "error_removed"),
-    *(f"{kind}_removed" for kind in UNDOABLE),
-    *("sound_episodes_changed", "sound_episodes_reported", "reliability", "held_back", "commit"),
-]
 # These say nothing against the actions.
 NOT_OF_ACTIONS = ["idle", "timing", "reset", "metadata"]
 
@@ -93,30 +84,12 @@ def by_usn(faulty: FaultyRecording, seed: int) -> tuple[np.ndarray, dict[str, An
 @click.argument("sources", nargs=-1, metavar="NAME=SOURCE...")
 @click.option("--tool", type=click.Choice(["usn audit", *PEERS]), default="usn audit")
 @click.option("--fault", "faults", multiple=True, type=click.Choice(["none", "mixed", "undoable"]))
-@click.option("--seeds", default=5, show_default=True)
-@click.option("--first-seed", default=0, show_default=True)
-@click.option("--held-back", is_flag=True, help="The audit was not developed on these sources.")
-@click.option("--out", type=click.Path(path_type=Path), default=RESULTS)
-def main(
-    sources: tuple[str, ...],
-    tool: str,
-    faults: tuple[str, ...],
-    seeds: int,
-    first_seed: int,
-    held_back: bool,
-    out: Path,
-) -> None:
-    done = set()
-    if out.exists():
-        done = set(pd.read_csv(out).query("held_back == @held_back")[KEYS].itertuples(index=False))
+@with_run_options
+def main(sources: tuple[str, ...], tool: str, faults: tuple[str, ...], runs: Runs) -> None:
     faults = faults or (("none", "mixed", "undoable") if tool == "usn audit" else ("mixed",))
-    for source in sources:
-        name, _, path = source.rpartition("=")
+    for name, path in named_paths(sources):
         clean = import_demonstrations(path).demonstrations
-        for fault, seed in product(faults, range(first_seed, first_seed + seeds)):
-            if (run := (name or Path(path).stem, fault, tool, seed)) in done:
-                continue
-            click.echo(run, err=True)
+        for fault, seed in runs.to_do(name, faults, tool):
             faulty = FaultyRecording.of_clean(clean)
             if fault != "none":
                 faulty = with_faults(clean, seed, fault == "undoable")
@@ -126,13 +99,7 @@ def main(
                 scores, row = PEERS[tool](faulty.demonstrations), {}
             if any(faulty.kinds):
                 row["auroc"] = roc_auc_score(list(map(bool, faulty.kinds)), scores)
-            row |= {
-                "episodes": clean.n_episodes,
-                "held_back": held_back,
-                "commit": current_commit(),
-            }
-            table = pd.DataFrame([dict(zip(KEYS, run, strict=True)) | row], columns=COLUMNS)
-            table.to_csv(out, mode="a", index=False, header=not out.exists(), float_format="%.5g")
+            runs.add(name, fault, tool, seed, episodes=clean.n_episodes, **row)
 
 
 if __name__ == "__main__":

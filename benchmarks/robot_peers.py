@@ -3,6 +3,7 @@
 Neither peer is a dependency: `pip install --no-deps lerobot-doctor democlean` is enough for these.
 """
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,3 +77,32 @@ PEERS = {
     "lerobot-doctor": by_lerobot_doctor,
     "democlean": by_democlean,
 }
+
+
+def doctors_warnings(dataset: Path | Demonstrations) -> set[str]:
+    """All that lerobot-doctor's checks warn of, in a folder or in a recording."""
+    from lerobot_doctor.dataset_loader import EpisodeData, LoadedDataset, load_local
+    from lerobot_doctor.runner import run_checks
+
+    if isinstance(dataset, Path):
+        loaded, checks = load_local(dataset), ["videos"]
+    else:
+        columns = {"observation.state": "observations", "action": "actions"}
+        episodes = []
+        for number in range(dataset.n_episodes):
+            own = dataset.take(dataset.episodes == number)
+            values = {
+                key: np.ma.array(getattr(own, name), mask=getattr(own, f"missing_{name}"))
+                for key, name in columns.items()
+            }
+            filled = {key: masked.filled(np.nan) for key, masked in values.items()}
+            episodes.append(EpisodeData(number, filled, len(own)))
+        loaded = LoadedDataset(Path(), episodes_data=episodes)
+        checks = ["actions", "statistics", "anomalies", "per_episode"]
+    said = (own for result in run_checks(loaded, checks).results for own in result.messages)
+    return {own.message for own in said if own.severity.value != "PASS"}
+
+
+def doctor_notices(pattern: str, faulty: set[str], clean: set[str]) -> bool:
+    """Whether the check that covers a fault says something that it does not say of clean data."""
+    return any(re.search(pattern, message) for message in faulty - clean)

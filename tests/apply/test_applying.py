@@ -112,11 +112,11 @@ def test_the_record_gives_each_change_in_the_users_terms_and_keeps_text_as_text(
 
     assert "Changed 3 of 9 actions (2 swapped, 1 decision), and dropped 1 episode." in said
     assert Path("fixed.csv.changes.csv").read_text().splitlines() == [
-        "file,place,source_row,source_episode,episode,step,old,new,fault,kind",
-        "log.csv,line 2,0,'=1+1,0,0,'+up,'=A1,0,swapped",
-        "log.csv,line 3,1,'=1+1,0,1,'=A1,'+up,0,swapped",
-        "log.csv,line 6,4,'@home,1,0,,,,dropped_episode",
-        "log.csv,line 10,8,-7,2,1,'=A1,left,,decision",
+        "file,place,source_row,source_episode,episode,step,old,new,fault,kind,stream",
+        "log.csv,line 2,0,'=1+1,0,0,'+up,'=A1,0,swapped,action",
+        "log.csv,line 3,1,'=1+1,0,1,'=A1,'+up,0,swapped,action",
+        "log.csv,line 6,4,'@home,1,0,,,,dropped_episode,action",
+        "log.csv,line 10,8,-7,2,1,'=A1,left,,decision,action",
     ]
 
 

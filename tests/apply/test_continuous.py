@@ -107,8 +107,8 @@ def test_only_the_changed_cells_are_written_anew_and_the_record_names_their_chan
     ]
     assert (summary["changed"], summary["changed_by_kind"]) == (3, {"offset": 2, "scattered": 1})
     assert Path("fixed.csv.changes.csv").read_text().splitlines()[-2:] == [
-        "log.csv,line 5,3,8,1,0,action_arm,0.75,-0.5,1,scattered",
-        "log.csv,line 5,3,8,1,0,action_grip,1.0,0.0,1,scattered",
+        "log.csv,line 5,3,8,1,0,action_arm,0.75,-0.5,1,scattered,action",
+        "log.csv,line 5,3,8,1,0,action_grip,1.0,0.0,1,scattered,action",
     ]
 
 

@@ -83,7 +83,7 @@ def test_a_lerobot_copy_has_fresh_metadata_and_each_steps_own_frame(version, cop
     right = arm(kept=kept)
     assert lerobot_contents(fixed) == lerobot_contents(save_lerobot(right, "right", version))
     for number, episode in enumerate(right):
-        path, start = Metadata.read(fixed).clips(number)[CAMERA]
+        path, start, _ = Metadata.read(fixed).clips(number)[CAMERA]
         shades = shades_of(path) if copy == "both" else list(map(int, path.read_text().split()))
         frames = slice(round(start * 10), round(start * 10) + len(episode["shade"]))
         own = shades if version == "v2.1" else shades[frames]

@@ -10,11 +10,17 @@ JOINTS = ("shoulder", "elbow", "wrist")
 DELAYS = (2, 2, 6)
 
 
-def record(n_episodes=30, length=120, commands_speed=False, seed=0, homes=True):
-    """In degrees, at 20 rows a second. If it `homes`, every episode starts in one pose."""
+def record(n_episodes=30, length=120, commands_speed=False, seed=0, homes=True, task=0):
+    """In degrees, at 20 rows a second. If it `homes`, every episode starts in one pose.
+
+    With a `task`, episodes share a course of that size, and end where they start.
+    """
     stream = np.random.default_rng(seed)
     shape = (n_episodes, length, len(JOINTS))
     away = 100 * ndimage.gaussian_filter1d(stream.normal(size=shape), 5, axis=1)
+    if task:
+        bow = np.sin(np.linspace(0, np.pi, length))[:, None] ** 2
+        away = bow * (away / 3 + task * np.cos(np.linspace([0, 1, 2], [4, 2, 9], length)))
     wanted = [10, -20, 0] + away * (np.minimum(np.arange(length) / 10, 1)[:, None] if homes else 1)
     states = np.tile(wanted[:, :1], (1, length, 1))
     for step in range(1, length):

@@ -266,7 +266,7 @@ def test_an_angle_that_wraps_is_no_jump_and_is_repaired_within_its_turn():
             observations=wrapped(logged.observations + 180),
         )
     )
-    assert set(audit.faults["kind"]) == {"lag"}
+    assert set(audit.faults["kind"]) == {"lag", "wrap"}
     assert np.abs(audit.relabelled.actions).max() <= 180.5
     errors = (audit.relabelled.actions - wrapped(POSITIONS.actions + 180) + 180) % 360 - 180
     assert np.abs(errors).sum() < 0.2 * np.abs(logged.actions - POSITIONS.actions).sum()

@@ -51,7 +51,7 @@ def test_a_fault_is_named_placed_and_repaired(noise, rate, settings, kind):
 
 def test_a_fit_that_starts_a_row_off_does_not_settle_on_an_experts_next_action():
     expert = walk(40, 80, whim=0.03)
-    whole = Batch(expert, np.arange(len(expert)), np.ones(len(expert), bool))
+    whole = Batch(expert, np.arange(len(expert)), is_any := np.ones(len(expert), bool), ~is_any)
     features = Reader(whole, latency=0, allows_window=True, seed=0).sample
     found = explain_roughly(replace(features, likely_shift=1), seed=0)
     assert (found.alignment.lags == 0).mean() > 0.99

@@ -42,6 +42,9 @@ SAVED_AS = {
     "trailing columns": CLEAN.replace("\n", ",,\n"),
     "repeated header": "\n".join([*LINES[:4], HEADER, *LINES[4:]]),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "a title among the cells": "\n".join(
+        [f"{HEADER},note", *(f"{own},action" for own in LINES[1:])]
+    ),
     "blank for false": CLEAN.replace("false", ""),
 }
 

@@ -43,7 +43,9 @@ def arm(n_episodes=40, length=LENGTH):
 
 ARM = arm()
 TRUE, SPREAD = ARM.actions.reshape(40, LENGTH, 5), ARM.actions.std(axis=0)
+NO_WRONG_ACTION = ["convention", "wrap", "duplicate", "missing"]  # test_recording_faults.py
 KINDS = [kind for kind, model in BUILT_IN.items() if "continuous" in model.takes]
+KINDS = [kind for kind in KINDS if kind not in NO_WRONG_ACTION]
 SINGLE = [kind for kind in KINDS if kind not in ("mixture", "one_of", "reset")]
 SEVERAL = {"faults": [{"kind": "idle"}, {"kind": "offset"}, {"kind": "timing"}]}
 REQUIRED = {"mixture": SEVERAL, "one_of": SEVERAL}
@@ -219,7 +221,12 @@ ONE_CHANNEL = replace(ARM, actions=ARM.actions[:, [SPEED]], n_actions=1, action_
 @pytest.mark.parametrize(
     ("data", "kind", "settings", "message"),
     [
-        (ARM, "symmetric", {}, "symmetric noise needs discrete actions.*Choose from copy"),
+        (
+            ARM,
+            "symmetric",
+            {},
+            "symmetric noise needs discrete actions.*Choose from convention, copy",
+        ),
         (ARM, "mixture", {"faults": [{"kind": "leak"}]}, "leak noise needs discrete actions"),
         (ARM, "swapped", {"actions": [0, 1]}, "takes `actions` for discrete actions"),
         (toy_demonstrations(), "offset", {}, "offset noise needs continuous actions"),

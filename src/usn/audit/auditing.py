@@ -1,13 +1,14 @@
 """An audit for a person to read."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from usn.audit import tables
+from usn.audit.cameras import NO_CAMERAS, check_cameras
 from usn.audit.detectors import build_detectors
 from usn.audit.detectors.base import Detector
 from usn.audit.folder import Audit
@@ -16,8 +17,10 @@ from usn.audit.run import run
 from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.importing import as_demonstrations
+from usn.formats.opening import footage_of
 from usn.repair.trusted import NONE_TRUSTED
 from usn.repair.trusted_rows import locate_trusted
+from usn.runtime.cluster import Cluster
 from usn.spaces.comparing import rows_that_differ
 
 PROPOSED_ROWS = 200
@@ -34,9 +37,12 @@ def audit_labels(
     latency: int = 0,
     false_alarm_rate: float = FALSE_ALARM_RATE,
     detectors: Sequence[str | type[Detector]] = (),
+    cameras: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
     seed: int = 0,
 ) -> Audit:
-    """Find and name the faults in the actions, and repair those that are safe to repair.
+    """Find and name the faults in a recording, and repair those that are safe to repair.
 
     Given nothing but the file, each action must be labelled right more often than not.
     `probe`, `assume_uniform_rate` and `latency` are for discrete actions.
@@ -53,8 +59,13 @@ def audit_labels(
             later transition, and stays in its row.
         false_alarm_rate: the share of sound episodes that may have a wrong action reported.
         detectors: your own, as classes or import paths, to run beside the built-in ones.
+        cameras: check the videos too, if the source is a folder that has any.
+        workers: decode them on this many local Dask workers.
+        scheduler: or on the workers of the Dask scheduler at this address.
     """
-    recorded = as_demonstrations(demonstrations)
+    cluster = Cluster(workers, scheduler)
+    recorded = as_demonstrations(demonstrations, fill_missing=True)
+    origins = recorded.current_origins()
     options = Options(
         trusted=NONE_TRUSTED if trusted is None else locate_trusted(trusted, recorded),
         probe=probe,
@@ -65,12 +76,16 @@ def audit_labels(
         false_alarm_rate=false_alarm_rate,
         seed=seed,
     )
-    found = run(recorded, options, build_detectors(detectors))
-    model, faults = found.model, tables.fault_table(recorded, found.faults)
+    with closing(cluster):
+        found = run(recorded, options, build_detectors(detectors))
+        footage = footage_of(origins) if cameras else None
+        seen = check_cameras(found.screening, footage, cluster) if footage else NO_CAMERAS
+    every_fault = [*found.faults, *seen.faults]
+    model, faults = found.model, tables.fault_table(recorded, every_fault)
     is_changed = rows_that_differ(found.suggested, recorded.actions)
     repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
     provenance = {**recorded.provenance, "relabelled": repair}
-    scores = np.add.reduceat(found.suspicion, recorded.first_rows).astype(np.float64)
+    scores = tables.episode_scores(recorded, found.suspicion, every_fault)
     return Audit(
         recorded=recorded,
         relabelled=replace(recorded, actions=found.suggested, provenance=provenance),
@@ -78,14 +93,16 @@ def audit_labels(
         estimated_noise_rate=found.noise.rate,
         noise_interval=found.noise.interval,
         confusion=model.confusion,
-        findings=tuple(found.findings),
+        findings=(*found.findings, *seen.findings),
         extra_information=str(options),
         proposed_rows=model.propose_rows(PROPOSED_ROWS),
         faults=faults,
-        fixes=tables.fix_table(recorded, found.faults, faults["id"]),
+        fixes=tables.fix_table(recorded, every_fault, faults["id"]),
+        conversions=tables.conversion_table(recorded, every_fault, faults["id"]),
         episodes=tables.episode_table(recorded, scores, faults),
         reliability=found.reliability,
         predictability=model.predictability,
         channels=model.channel_table(),
-        origins=recorded.current_origins(),
+        cameras=seen.cameras,
+        origins=origins,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from usn.audit.screening import Screening
 from usn.audit.timeline import Timeline
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
@@ -22,11 +23,13 @@ class Batch:
         recorded: after the user's shift.
         rows: (n,) their places in the whole recording.
         is_labelled: (n,) false where the shift leaves no action. The nearest one stands in.
+        is_stale: (n,) where the state or the action is not to be believed.
     """
 
     recorded: Demonstrations
     rows: np.ndarray
     is_labelled: np.ndarray
+    is_stale: np.ndarray
 
     @property
     def timeline(self) -> Timeline:
@@ -37,10 +40,10 @@ class Batches:
     """Each is a random sample of the episodes. Those with the `wanted` rows are in the first."""
 
     def __init__(
-        self, recorded: Demonstrations, shift: int, wanted: np.ndarray, stream: np.random.Generator
+        self, screening: Screening, shift: int, wanted: np.ndarray, stream: np.random.Generator
     ) -> None:
-        _check_width(recorded)
-        self._recorded, self._shift = recorded, shift
+        recorded = screening.judged
+        self._recorded, self._is_stale, self._shift = recorded, screening.is_stale, shift
         firsts, lengths = recorded.first_rows, recorded.lengths
         cuts = [
             np.linspace(first, first + length, -(-length // LONGEST_PIECE), False, dtype=np.int64)
@@ -85,10 +88,10 @@ class Batches:
             source_rows=None,
             source_episodes=None,
         )
-        return Batch(recorded, rows, sources == rows + self._shift)
+        return Batch(recorded, rows, sources == rows + self._shift, self._is_stale[rows])
 
 
-def _check_width(recorded: Demonstrations) -> None:
+def check_width(recorded: Demonstrations) -> None:
     count = recorded.n_actions
     if recorded.is_continuous and count > MOST_CHANNELS:
         raise UsnError(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from usn.audit.detectors.base import Detector
-from usn.audit.episode import PHYSICS_SHARE, Episode, Hypothesis
+from usn.audit.episode import OUT_OF_RANGE, PHYSICS_SHARE, Episode, Hypothesis
 from usn.audit.faults import Fault
 from usn.audit.thresholds import Thresholds
 from usn.errors import UsnError
@@ -84,7 +84,8 @@ def decide(
     for own, before in [*accepted.values(), *of_file]:
         cells = np.asarray(own.fix != before)
         objection = own.objection or evidence.objection(before, own)
-        blame = np.inf if objection else evidence.blame(before, own)
+        # A fix that leaves the actions' range would follow a state that has left its own.
+        blame = evidence.blame(before, own) if objection in ("", OUT_OF_RANGE) else np.inf
         builds_on = [fault for earlier, fault in made if earlier[cells].any()]
         for fault in _as_faults(own, before, episode, suspicion):
             fault.objection, fault.blame, fault.builds_on = objection, blame, builds_on

@@ -14,6 +14,7 @@ LONGEST_LAG = 16
 
 PHYSICS = "a grasp, a contact, a load or a joint's limit would look the same"
 PHYSICS_SHARE = 0.1  # Of the faults with that objection, the share that are real.
+OUT_OF_RANGE = "the fix would leave the range that the other episodes use"
 FRAGILE = "it hangs on which episodes the model learns from"
 
 Span = tuple[int, int]

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from usn.repair.audit_folder import MISSING
+from usn.repair.conversions import ACTION, STATE, Conversion
+
 ALIKE_WITHIN = 0.3  # Of a fault's size.
 
 
@@ -21,6 +24,9 @@ class Fault:
         objection: why the fix is only offered, or "".
         blame: the log odds that it is the action which is wrong, and not a sensor.
         builds_on: the earlier faults whose fixes are part of its new values.
+        stream: what has it: the action, the state, or a camera by its key.
+        conversions: its fix, if that is a rule for its episode. None is applied unasked.
+        damage: how many rows it spoils besides those whose action is suspect.
         is_asked_for: by a shift or a trusted row, so that no doubt withdraws it.
     """
 
@@ -37,10 +43,14 @@ class Fault:
     blame: float = np.inf
     builds_on: Sequence["Fault"] = ()
     is_asked_for: bool = False
+    stream: str = ACTION
+    conversions: Sequence[Conversion] = ()
+    damage: float = 0
 
     @property
     def is_applied(self) -> bool:
-        return len(self.rows) > 0 and not self.objection
+        is_filled = self.kind == MISSING and self.stream in (ACTION, STATE)
+        return (len(self.rows) > 0 or is_filled) and not self.objection
 
     @property
     def cells(self) -> tuple[np.ndarray, ...]:
@@ -51,7 +61,7 @@ def apply_fixes(labels: np.ndarray, faults: Iterable[Fault]) -> np.ndarray:
     """A later fault's fix overrules an earlier one's. Nothing is decided here."""
     repaired = labels.astype(np.int64 if labels.ndim == 1 else labels.dtype)
     for fault in faults:
-        if fault.is_applied:
+        if fault.is_applied and len(fault.rows):
             repaired[fault.cells] = fault.actions
     return repaired
 
@@ -60,8 +70,8 @@ def alike(faults: Sequence[Fault]) -> Iterator[list[Fault]]:
     """Groups of faults that one cause would explain: one kind and channel, and about one size."""
     by_kind = defaultdict(list)
     for fault in sorted(faults, key=lambda fault: fault.size or 0):
-        by_kind[fault.kind, fault.channel].append(fault)
-    for (kind, _), own in by_kind.items():
+        by_kind[fault.kind, fault.stream, fault.channel].append(fault)
+    for (kind, *_), own in by_kind.items():
         sizes = np.array([fault.size or 0 for fault in own]) - (kind == "gain")
         tolerance = 0 if kind in ("swapped", "lag") else ALIKE_WITHIN
         cuts = 1 + np.flatnonzero(np.diff(sizes) > tolerance * np.abs(sizes[1:]))

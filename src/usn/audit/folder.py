@@ -98,11 +98,13 @@ class Audit(Results):
                 proposed_rows=np.array(about["proposed_rows"], np.int64),
                 faults=faults,
                 fixes=fixes,
+                conversions=files.read_conversions(folder),
                 episodes=tables.episode_table(recorded, scores, faults),
                 reliability=about["reliability"],
                 predictability=about["predictability"],
                 noise_interval=about["noise_interval"] and tuple(about["noise_interval"]),
                 channels=pd.DataFrame(channels).astype({"lag": "Int64"}) if channels else None,
+                cameras=pd.DataFrame(about["cameras"]) if about.get("cameras") else None,
                 origins=tuple(earlier.where_now(own, folder) for own in files.read_origins(folder)),
             )
 
@@ -111,6 +113,7 @@ class Audit(Results):
             for start in range(0, len(self.recorded), BATCH_ROWS):
                 writer.write_table(self.rows(slice(start, start + BATCH_ROWS)))
         self.fixes.to_parquet(stage / files.FIXES, index=False)
+        self.conversions.to_parquet(stage / files.CONVERSIONS, index=False)
         for name, table in [(files.FAULTS, self.faults), (files.EPISODES, self.episodes)]:
             write_table(table, stage / name)
         write_table(self.checklist(), stage / files.CHECKLIST)

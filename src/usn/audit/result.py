@@ -33,14 +33,17 @@ class Results:
         relabelled: the demonstrations with the suggested actions.
         proposed_rows: the rows whose true actions would teach a second audit most.
         faults: id, kind, source_episode, episode, start, stop, channel, size, score, applied,
-            message and only_offered_because.
+            message, only_offered_because and stream.
         fixes: id, episode, step and action, for each label that a fault's fix would change.
-        episodes: episode, source_episode, score (its expected number of wrong labels) and kinds.
+        conversions: the fixes that are rules, such as from degrees to radians.
+        episodes: episode, source_episode, score (its expected number of wrong rows) and kinds.
         reliability: good, limited or poor. A poor audit changes no label unasked.
         predictability: the share of a constant guess's errors that the model avoids, held out.
         noise_interval: the 95% interval that trusted rows give the noise rate.
         channels: for continuous actions, each one's name, the share of it that the states
             explain, whether it is judged, and which state column follows it, how and how late.
+        cameras: each one's name, whether it is judged, its usual delay in frames, its rate, and
+            how well its motion usually matches the joints'.
         origins: the files that were audited and how they were read, for `apply_audit`.
 
     For continuous actions a fix has a channel too, and there is no confusion matrix.
@@ -56,11 +59,13 @@ class Results:
     proposed_rows: np.ndarray
     faults: pd.DataFrame
     fixes: pd.DataFrame
+    conversions: pd.DataFrame
     episodes: pd.DataFrame
     reliability: Reliability
     predictability: float | None
     noise_interval: tuple[float, float] | None
     channels: pd.DataFrame | None
+    cameras: pd.DataFrame | None
     origins: tuple[Origin, ...]
 
     @cached_property
@@ -93,17 +98,20 @@ class Results:
             "findings": list(self.findings),
             "extra_information": self.extra_information,
         }
-        if self.channels is not None:
-            totals["channels"] = json.loads(self.channels.to_json(orient="records"))
+        for name, table in {"channels": self.channels, "cameras": self.cameras}.items():
+            if table is not None:
+                totals[name] = json.loads(table.to_json(orient="records"))
         return totals
 
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
 
-        Scattered errors are too many to list, and the table of rows has them.
+        Scattered errors are too many to list, and a group's convention is among the findings.
         """
         faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
-        faults = faults[(faults["kind"] != "scattered") | faults["episode"].isna()]
+        faults = faults[
+            ~faults["kind"].isin(["scattered", "convention"]) | faults["episode"].isna()
+        ]
         faults = faults.sort_values(["labels", "score"], ascending=False)
         return self.faults.loc[in_turns(faults)[:count]]
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from usn.audit import deciding, summing_up, trust
-from usn.audit.batches import Batch, Batches
+from usn.audit import deciding, sensors, summing_up, trust
+from usn.audit.batches import Batch, Batches, check_width
 from usn.audit.detectors import build_detectors
 from usn.audit.detectors.base import Detector
 from usn.audit.detectors.lag import asked_shift
@@ -17,6 +17,7 @@ from usn.audit.episode import Episode
 from usn.audit.faults import Fault, apply_fixes
 from usn.audit.models.base import ActionModel
 from usn.audit.options import Options
+from usn.audit.screening import Screening
 from usn.audit.thresholds import Thresholds
 from usn.config.tasks import EnvironmentSettings
 from usn.data.value import Demonstrations
@@ -52,6 +53,7 @@ def repair_labels(
 
 
 class Verdict(NamedTuple):
+    screening: Screening
     model: ActionModel
     faults: list[Fault]
     suggested: np.ndarray
@@ -63,12 +65,19 @@ class Verdict(NamedTuple):
 
 def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector]) -> Verdict:
     options.check_against(recorded)
+    check_width(recorded)
+    screening, screened = Screening(recorded), list[Fault]()
+    for detector in detectors:
+        screened += detector.before_fitting(screening)
     stream = random_stream(options.seed, "audit", "batches")
-    batches = Batches(recorded, options.shift, options.trusted.rows, stream)
+    batches = Batches(screening, options.shift, options.trusted.rows, stream)
     model = _fit(batches[0], options)
-    faults, suspicion = _judge(recorded, batches, model, detectors)
+    faults, suspicion = _judge(screening.judged, batches, model, detectors)
+    for fault in faults:
+        screening.restate(fault)
 
     summing_up.withdraw_by_groups(faults, recorded.episodes, model.grade)
+    sensors.withdraw_beside(screened, faults, model, recorded.episodes)
     trusted, grades = model.options.trusted, [model.grade, *summing_up.grades(recorded, faults)]
     if len(trusted.rows):
         repaired = apply_fixes(recorded.actions, faults)
@@ -83,6 +92,7 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
     suggested = apply_fixes(recorded.actions, faults)
     faults += trust.overrule(suggested, recorded.episodes, trusted)
     summing_up.discount_offers(suspicion, faults)
+    faults = [*screened, *sensors.lay_to_sensors(faults, model, suspicion)]
 
     findings = [*summing_up.shared_faults(recorded, faults), *model.findings]
     findings += chain(*(grade.reasons for grade in grades))
@@ -95,7 +105,7 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
         counts = f"{is_wrong.sum():,} of the {len(is_wrong):,}"
         findings.append(f"The recorded label is wrong in {counts} trusted rows.")
     suspicion[trusted.rows] = is_wrong
-    return Verdict(model, faults, suggested, suspicion, findings, reliability, noise)
+    return Verdict(screening, model, faults, suggested, suspicion, findings, reliability, noise)
 
 
 def _fit(sample: Batch, options: Options) -> ActionModel:
@@ -114,7 +124,7 @@ def _judge(
 ) -> tuple[list[Fault], np.ndarray]:
     """The faults, with those of the whole file first, and each row's suspicion."""
     options, suspicion = model.options, np.zeros(len(recorded), np.float32)
-    tests = len(detectors), recorded.actions[0].size
+    tests = sum(own.proposes for own in detectors), recorded.actions[0].size
     thresholds = Thresholds(options.false_alarm_rate, *tests, model.residuals())
     asked, faults = list[Fault](), [own for each in detectors for own in each.in_file(model)]
     with progress_bar("Checking episodes", len(recorded)) as advance:
@@ -142,6 +152,9 @@ def _episodes(whole: Demonstrations, batch: Batch, model: ActionModel) -> Iterat
         actions, rows = evidence.actions, slice(start, start + len(evidence.actions))
         if not (is_labelled := batch.is_labelled[rows]).all():
             actions = evidence.filled(actions, np.broadcast_to(~is_labelled, actions.T.shape).T)
+        if (is_stale := batch.is_stale[rows]).any():
+            is_unshown = is_stale | np.append(is_stale[1:], False)
+            evidence = evidence.without(np.broadcast_to(is_unshown, actions.T.shape).T)
         first, last = batch.rows[rows][[0, -1]].tolist()
         own = whole.episodes[first]
         ends = first == whole.first_rows[own], last == whole.last_rows[own]

@@ -10,6 +10,7 @@ from usn.audit.episode import PHYSICS, PHYSICS_SHARE
 from usn.audit.faults import Fault, alike
 from usn.audit.trust import Grade
 from usn.data.value import Demonstrations
+from usn.repair.conversions import STATE
 from usn.repair.episodes import source_episodes
 
 LISTED = 6
@@ -25,7 +26,7 @@ def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray, model: Gra
     local = [own for own in faults if own.span and own.channels is not None and len(own.rows)]
     for group in alike([fault for fault in local if np.isfinite(fault.blame)]):
         blame = sum(fault.blame for fault in group)
-        for fault in group if blame <= 0 else []:
+        for fault in group if blame <= np.log(1.1) else []:
             fault.objection = SENSOR if blame < -np.log(2) else EITHER_SIDE
     groups = defaultdict[object, list[Fault]](list)
     for fault in local:
@@ -70,25 +71,37 @@ def discount_offers(suspicion: np.ndarray, faults: Sequence[Fault]) -> None:
 
 
 def shared_faults(recorded: Demonstrations, faults: Sequence[Fault]) -> Iterator[str]:
-    """A sentence for each fault of continuous actions that several whole episodes share."""
+    """A sentence for each convention, and each fault of a channel that several episodes share."""
     ids = source_episodes(recorded)
     spans = pairwise([*recorded.first_rows.tolist(), len(recorded)])
     whole = {span: episode for episode, span in enumerate(spans)}
-    of_channels = [own for own in faults if own.channels is not None and len(own.rows)]
-    for group in alike([fault for fault in of_channels if fault.span in whole]):
+    of_episodes = [fault for fault in faults if fault.span in whole]
+    by_rule = defaultdict[str, list[Fault]](list)
+    for fault in of_episodes:
+        if fault.kind == "convention":
+            by_rule[fault.message].append(fault)
+    of_channels = [
+        own
+        for own in of_episodes
+        if (own.channels is not None and len(own.rows)) or own.stream == STATE
+        if own.kind not in ("convention", "wrap", "missing")
+    ]
+    for group in [*by_rule.values(), *alike(of_channels)]:
         episodes = np.unique([whole[fault.span] for fault in group if fault.span])
-        if len(episodes) <= 2:
+        if len(episodes) <= 2 and group[0].kind != "convention":
             continue
         first, last = episodes[[0, -1]]
         if len(episodes) <= last - first:
             place = f"In {len(episodes):,} episodes ({listed(ids[episodes].tolist())})"
-        elif last == recorded.n_episodes - 1:
+        elif first == last:
+            place = f"In episode {ids[first]}"
+        elif last == recorded.n_episodes - 1 and group[0].kind != "convention":
             place = f"From episode {ids[first]} on"
         else:
             place = f"In episodes {ids[first]} to {ids[last]}"
         yield f"{place}, {group[len(group) // 2].message}."
 
 
-def listed(names: Sequence[object]) -> str:
-    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
-    return ", ".join(map(str, names[:LISTED])) + more
+def listed(names: Sequence[object], most: int = LISTED) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from usn.audit.faults import Fault
 from usn.data.value import Demonstrations
 from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, N_IDS
+from usn.repair.conversions import in_table
 from usn.repair.episodes import EpisodeIds, source_episodes
 
 
@@ -64,7 +65,8 @@ def fault_ids(recorded: Demonstrations, faults: Sequence[Fault]) -> list[int]:
         fix = [(fault.rows - first).tolist(), fault.actions.tolist()] if has_labels else []
         size = int(fault.size) if fault.kind in ("lag", "swapped") and fault.size else None
         channel = None if fault.channel is None else int(fault.channel)
-        digest = sha256(steps_of(episode) + repr([fault.kind, place, channel, size, fix]).encode())
+        what = [fault.kind, fault.stream, place, channel, size, fix]
+        digest = sha256(steps_of(episode) + repr(what).encode())
         while (number := FIRST_ID + int(digest.hexdigest(), 16) % N_IDS) in ids:
             digest.update(b"again")
         ids[number] = None
@@ -84,7 +86,8 @@ def fault_table(recorded: Demonstrations, faults: Sequence[Fault]) -> pd.DataFra
         size = None if fault.size is None else float(f"{fault.size:.4g}")
         what = number, fault.kind, None, episode, start, stop, fault.channel, size
         message = f"{place}: {fault.message}"
-        records.append((*what, round(fault.score, 4), fault.is_applied, message, fault.objection))
+        verdict = round(fault.score, 4), fault.is_applied, message, fault.objection
+        records.append((*what, *verdict, fault.stream))
     return typed_faults(pd.DataFrame(records, columns=list(FAULT_COLUMNS)), recorded)
 
 
@@ -125,6 +128,28 @@ def fix_table(recorded: Demonstrations, faults: Sequence[Fault], ids: pd.Series)
     kind = recorded.actions.dtype if recorded.is_continuous else np.int64
     columns["action"] = joined("actions", kind)
     return pd.DataFrame(columns, copy=False)
+
+
+def conversion_table(
+    recorded: Demonstrations, faults: Sequence[Fault], ids: pd.Series
+) -> pd.DataFrame:
+    return in_table(
+        (number, int(recorded.episodes[fault.span[0]]), own)
+        for number, fault in zip(ids.tolist(), faults, strict=True)
+        for own in fault.conversions
+        if fault.span
+    )
+
+
+def episode_scores(
+    recorded: Demonstrations, suspicion: np.ndarray, faults: Sequence[Fault]
+) -> np.ndarray:
+    """Each episode's expected number of rows that are wrong, in any stream."""
+    scores = np.add.reduceat(suspicion, recorded.first_rows).astype(np.float64)
+    for fault in faults:
+        if fault.span and fault.damage:
+            scores[recorded.episodes[fault.span[0]]] += fault.score * fault.damage
+    return np.minimum(scores, recorded.lengths)
 
 
 def episode_table(

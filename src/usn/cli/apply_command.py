@@ -78,8 +78,12 @@ def apply_command(
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in summary["changed_by_kind"].items())
     done = f"Changed {summary['changed']:,} of {count(applied.steps, 'action')}"
     done += f" ({kinds})" * bool(kinds)
+    if n_states := summary["changed_states"]:
+        done += f" and {count(n_states, 'state')}"
+    if n_videos := summary["moved_videos"]:
+        done += f", moved {count(n_videos, 'video')}"
     if n_trimmed := summary["trimmed_steps"]:
-        done += f", trimmed {count(n_trimmed, 'idle step')}"
+        done += f", trimmed {count(n_trimmed, 'step' if n_videos else 'idle step')}"
     if n_dropped := summary["dropped_episodes"]:
         done += f", and dropped {count(n_dropped, 'episode')}"
     first, *more = applied.sources

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from usn.cli.import_options import import_options
-from usn.cli.options import force_option, json_option, seed_option
+from usn.cli.options import force_option, json_option, scheduler_option, seed_option, workers_option
 from usn.errors import UsnError
 
 
@@ -69,6 +69,9 @@ from usn.errors import UsnError
     multiple=True,
     help="The import path of a Detector of your own. Repeatable.",
 )
+@click.option("--no-cameras", is_flag=True, help="Decode no video.")
+@workers_option
+@scheduler_option
 @import_options
 @seed_option
 @force_option
@@ -84,6 +87,9 @@ def audit_command(
     latency: int,
     false_alarm_rate: float,
     detectors: tuple[str, ...],
+    no_cameras: bool,
+    workers: int | None,
+    scheduler: str | None,
     import_options: dict[str, Any],
     seed: int,
     force: bool,
@@ -92,6 +98,7 @@ def audit_command(
     """Find the wrong labels in recordings, and repair them.
 
     A SOURCE is a demonstration file, or anything that `usn import` reads, with the same options.
+    The states and any videos are checked too. Workers share out the decoding.
 
     Writes report.html (a page on which to see each fault and decide), faults.csv, episodes.csv,
     audit.parquet (a verdict on each row), relabelled.parquet (the repaired demonstrations) and
@@ -110,7 +117,7 @@ def audit_command(
     if detectors:
         use_nearby_code()
     check_folder(out, force, [*sources, *trusted])
-    imported = read_or_import(sources, **import_options)
+    imported = read_or_import(sources, fill_missing=True, **import_options)
     demonstrations = imported.demonstrations
     if not as_json:
         for note in imported.notes:
@@ -126,6 +133,9 @@ def audit_command(
         latency=latency,
         false_alarm_rate=false_alarm_rate,
         detectors=detectors,
+        cameras=not no_cameras,
+        workers=workers,
+        scheduler=scheduler,
         seed=seed,
     )
     about_folder = audit.save(out, force=force)

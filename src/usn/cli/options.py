@@ -24,6 +24,25 @@ force_option = click.option(
 MOST_ACTIONS_LISTED = 20
 
 
+def _count_workers(ctx: click.Context, flag: click.Parameter, value: str | None) -> int | None:
+    if value == "auto":
+        from usn.runtime.cluster import workers_that_fit
+
+        return workers_that_fit()
+    return click.IntRange(min=1)(value, flag, ctx)
+
+
+workers_option = click.option(
+    "--workers",
+    callback=_count_workers,
+    metavar="N|auto",
+    help="Start this many local Dask workers, or one for each core.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Join a running Dask scheduler."
+)
+
+
 def describe_accuracy(scores: dict[str, Any]) -> str:
     support = scores["support"]
     commonest = set(sorted(support, key=support.get, reverse=True)[:MOST_ACTIONS_LISTED])

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from usn.cli.options import scheduler_option, workers_option
 from usn.errors import UsnError, describe_unknown
 from usn.project.folder import find_project, require_project, use_project_logging
 
@@ -28,22 +29,9 @@ class WithKedroRunFlags(click.Command):
         return [*super().get_params(ctx), *borrowed]
 
 
-def _count_workers(ctx: click.Context, flag: click.Parameter, value: str | None) -> int | None:
-    if value == "auto":
-        from usn.sweep.workers import workers_that_fit
-
-        return workers_that_fit()
-    return click.IntRange(min=1)(value, flag, ctx)
-
-
 @click.command("sweep", cls=WithKedroRunFlags)
-@click.option(
-    "--workers",
-    callback=_count_workers,
-    metavar="N|auto",
-    help="Start this many local Dask workers, or one for each core.",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Join a running Dask scheduler.")
+@workers_option
+@scheduler_option
 @click.option("--dry-run", is_flag=True, help="List what would run, and why.")
 @click.option("--force", is_flag=True, help="Run every node, up to date or not.")
 def sweep_command(

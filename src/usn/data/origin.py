@@ -28,6 +28,7 @@ class Options(BaseModel):
     actions: str | None = None
     encoding: str = "utf-8"
     split_at_missing: bool = False
+    fill_missing: bool = False
     format: str | None = None
 
 

@@ -46,6 +46,8 @@ class Demonstrations:
         timestamps: (N,) the recorder's clock in seconds, or None.
         fps: the rows a second that the source claims, or None.
         contradictions: what the source's metadata says that its data does not, as clauses.
+        missing_actions, missing_observations: masks of their arrays' shapes, for values that the
+            source lacks and a neighbour's stands in for; or None. They are not written to a file.
         origins: the files that were read, after those that `usn import` made them from. They
             are not written to a demonstration file.
         first_rows, last_rows: (n_episodes,) the row of each episode's first and last step. They
@@ -71,6 +73,8 @@ class Demonstrations:
     timestamps: np.ndarray | None = None
     fps: float | None = None
     contradictions: tuple[str, ...] = ()
+    missing_actions: np.ndarray | None = None
+    missing_observations: np.ndarray | None = None
     origins: tuple[Origin, ...] = ()
     first_rows: np.ndarray = field(init=False)
     last_rows: np.ndarray = field(init=False)
@@ -216,7 +220,7 @@ class Demonstrations:
         has_end = np.zeros(len(kept), bool)
         has_end[episodes[rows == self.last_rows[kept][episodes]]] = True
         columns = ["observations", "actions", "terminated", "truncated", "rewards"]
-        columns += ["source_rows", "timestamps"]
+        columns += ["source_rows", "timestamps", "missing_actions", "missing_observations"]
         return replace(
             self,
             **{c: values[rows] for c in columns if (values := getattr(self, c)) is not None},
@@ -274,9 +278,14 @@ class Demonstrations:
             plain_actions = ActionSpace.of_channels if self.is_continuous else ActionSpace.of_size
             acted = plain_actions(self.n_actions)
         settled: dict[str, Any] = {"observation_space": observed, "action_space": acted}
-        lengths = dict.fromkeys(["source_rows", "timestamps"], len(self))
-        for name, length in (lengths | {"source_episodes": self.n_episodes}).items():
-            if np.shape(getattr(self, name)) != (length,):
+        shapes = {
+            **dict.fromkeys(["source_rows", "timestamps"], (len(self),)),
+            "source_episodes": (self.n_episodes,),
+            "missing_actions": self.actions.shape,
+            "missing_observations": self.observations.shape,
+        }
+        for name, shape in shapes.items():
+            if np.shape(getattr(self, name)) != shape:
                 settled[name] = None
         vars(self).update(settled)
 

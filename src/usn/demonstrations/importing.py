@@ -65,6 +65,7 @@ def import_demonstrations(
     actions: Literal["discrete", "continuous"] | None = None,
     encoding: str = "utf-8",
     split_at_missing: bool = False,
+    fill_missing: bool = False,
     format: str | type[Format] | None = None,
 ) -> Imported:
     """Read recordings in any layout of docs/importing.md.
@@ -82,6 +83,8 @@ def import_demonstrations(
         actions: settles whole numbers, which could be choices or amounts.
         encoding: of text files.
         split_at_missing: leave out a row that lacks a value, and end the episode there.
+        fill_missing: otherwise, let the row before stand in for a missing number of an observation
+            or a continuous action, as an audit does.
         format: a `Format` of your own, or its import path.
     """
     given = _checked(source)
@@ -94,10 +97,13 @@ def import_demonstrations(
         actions=actions,
         encoding=encoding,
         split_at_missing=split_at_missing,
+        fill_missing=fill_missing and not split_at_missing,
         format=path_of(format),
     )
     opened = open_recordings(given, options)
     demonstrations, notes = opened.demonstrations, opened.notes
+    if demonstrations.missing_actions is None and demonstrations.missing_observations is None:
+        options.fill_missing = False
     if demonstrations.sequential and not sequential:
         demonstrations = replace(demonstrations, sequential=False)
         notes.append("Marked the rows as unrelated samples.")
@@ -110,21 +116,23 @@ def import_demonstrations(
     return Imported(_with_origins(demonstrations, given, options), tuple(notes))
 
 
-def read_or_import(source: Any, **options: Any) -> Imported:
+def read_or_import(source: Any, fill_missing: bool = False, **options: Any) -> Imported:
     """An import has limits on size that a recording of our own, read as it is, need not meet."""
     given, defaults = _checked(source), import_demonstrations.__kwdefaults__ or {}
     is_plain = all((value or None) == (defaults[key] or None) for key, value in options.items())
     if is_plain and isinstance(given, Path) and is_demonstration_file(given):
         return Imported(_with_origins(read_demonstrations(given), given, Options()), ())
-    return import_demonstrations(given, **options)
+    return import_demonstrations(given, fill_missing=fill_missing, **options)
 
 
-def as_demonstrations(source: Any, columns: RoleMapping | None = None) -> Demonstrations:
+def as_demonstrations(
+    source: Any, columns: RoleMapping | None = None, fill_missing: bool = False
+) -> Demonstrations:
     """Anything that `import_demonstrations` reads with no options, or else with these columns."""
     if isinstance(source, Demonstrations):
         return source
     try:
-        imported = read_or_import(source)
+        imported = read_or_import(source, fill_missing)
     except UsnError:
         if not columns:
             raise
@@ -144,6 +152,7 @@ def open_recordings(given: Any, options: Options, like: Demonstrations | None = 
         parts=part_names(task.observation_space) if task else (),
         action_shape=task.action_space.shape if task else (),
         splits_at_missing=options.split_at_missing,
+        fills_missing=options.fill_missing,
         format=options.format and _own_format(options.format),
     )
     with reporting(_title(given, str)):

@@ -164,7 +164,8 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
         return pa.StructArray.from_arrays(members, fields=fields, mask=column.is_null())
     rows, values = edit.changes[title]
     if isinstance(values, np.ndarray) and holds_numbers(column.type) and edit.lengths is None:
-        new = as_lists(values.reshape(len(rows), *np.shape(column[rows[0]].as_py())))
+        shape = np.shape(next((own.as_py() for own in column if own.is_valid), 0))
+        new = as_lists(values.reshape(len(rows), *shape))
         return with_rows(pa.chunked_array([column]), rows, new.cast(column.type)).combine_chunks()
     cells: dict[int, Any] = {}
     for (row, *steps), value in edit.cells(title):

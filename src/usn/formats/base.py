@@ -9,6 +9,7 @@ import numpy as np
 
 from usn.formats.copy import Copy
 from usn.formats.edit import MARKS, Edit, Unwritable
+from usn.formats.footage import Footage
 from usn.formats.source import Reading, Source
 
 
@@ -31,6 +32,11 @@ class Format(ABC):
     def matches(cls, path: Path) -> bool:
         """Whether the file or folder has this layout."""
         return False
+
+    @classmethod
+    def footage(cls, path: Path) -> Footage | None:
+        """Where the videos of a source of this layout are, if it has any."""
+        return None
 
     @abstractmethod
     def read(self) -> Source:

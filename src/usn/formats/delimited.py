@@ -204,6 +204,9 @@ def _find_header(sample: list[Row]) -> tuple[Row | None, int]:
         return first, 0
     candidates = []
     for position, row in enumerate(sample):
+        # A row of data may hold a word that could be a title, such as "action".
+        if row.n_numbers and any(sample[at].n_filled >= row.n_filled for at in candidates):
+            break
         if row.n_titles or not row.n_numbers:
             is_indexed = not row.cells[0] and row.n_filled == len(row.cells) - 1 == usual_filled - 1
             if 2 * row.n_filled > usual_filled or is_indexed:

@@ -8,6 +8,7 @@ from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
 from usn.formats.files import files_under, is_video
+from usn.formats.footage import Clip, Footage
 from usn.formats.source import Source
 from usn.formats.videos import Cut, cut_videos
 from usn.formats.zarr_stores import Zarr
@@ -21,6 +22,15 @@ class DiffusionPolicyFolder(Format):
         stores = [own for own in path.glob("*.zarr") if Zarr.matches(own)]
         return len(stores) == 1 and (stores[0].stem == "replay_buffer" or (path / VIDEOS).is_dir())
 
+    @classmethod
+    def footage(cls, path: Path) -> Footage | None:
+        names = sorted({video.name for video in filter(is_video, path.glob(f"{VIDEOS}/*/*"))})
+
+        def clips(episode: int) -> dict[str, Clip]:
+            return {Path(name).stem: Clip(path / VIDEOS / str(episode) / name) for name in names}
+
+        return Footage(clips, list(clips(0)), False)
+
     def read(self) -> Source:
         self.store = Zarr(next(filter(Zarr.matches, self.path.glob("*.zarr"))), self.reading)
         return self.store.source
@@ -30,7 +40,7 @@ class DiffusionPolicyFolder(Format):
 
     def write(self, edit: Edit, copy: Copy) -> None:
         self.store.write(edit, copy)
-        if not edit.is_empty:
+        if edit.delays or not edit.is_empty:
             copy.leave_out_caches(*self.path.glob("*.zarr.zip*"))
         if edit.lengths is None:
             return
@@ -42,12 +52,12 @@ class DiffusionPolicyFolder(Format):
                 continue
             copy.rename(folder, folder.with_name(str(n_kept)))
             n_kept += 1
-            if not part.drops:
-                copy.keep(folder)
-                continue
-            rows = range(steps[0], steps[-1] + 1)
-            for video in filter(is_video, files_under(folder)):
-                cuts.append(Cut(video, rows, len(part.kept), self._rate()))
+            for file in files_under(folder):
+                if is_video(file) and ((delay := edit.delay(number, file.stem)) or part.drops):
+                    rows = range(steps[0], steps[-1] + 1)
+                    cuts.append(Cut(file, rows, len(part.kept), self._rate(), delay=delay))
+                elif not part.drops:
+                    copy.keep(file)
         if n_kept < len(edit.lengths):
             edit.note("Renumbered the episodes from 0, and their videos with them.")
         cut_videos(cuts, edit, copy)

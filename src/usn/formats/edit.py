@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
@@ -49,6 +49,8 @@ class Edit:
         lengths: the rows in each entry, where the fields have an entry for each episode.
         notes: what the user should know of the copy. The parts of an edit share the list.
         rejected: the messages of the metadata faults that the user has rejected.
+        delays: by the source's number of an episode and by camera, the frames by which a video is
+            late. The rows that it has no frame for are not kept.
     """
 
     changes: Mapping[str, Cells]
@@ -58,6 +60,7 @@ class Edit:
     lengths: np.ndarray | None
     notes: list[str]
     rejected: Sequence[str] = ()
+    delays: Mapping[int, Mapping[str, int]] = field(default_factory=dict)
 
     @cached_property
     def drops(self) -> bool:
@@ -72,6 +75,9 @@ class Edit:
         """Whether an episode loses only some of its rows."""
         episodes = self.groupings[-1]
         return bool((np.isin(episodes, np.unique(episodes[~self.kept])) & self.kept).any())
+
+    def delay(self, episode: int, camera: str) -> int:
+        return self.delays.get(episode, {}).get(camera, 0)
 
     def mends(self, contradiction: str) -> bool:
         return not any(message.endswith(contradiction) for message in self.rejected)

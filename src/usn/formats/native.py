@@ -136,7 +136,12 @@ def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations
 
 
 def write_native(
-    paths: Sequence[Path], read: Demonstrations, labels: np.ndarray, is_kept: np.ndarray, copy: Copy
+    paths: Sequence[Path],
+    read: Demonstrations,
+    labels: np.ndarray,
+    is_kept: np.ndarray,
+    copy: Copy,
+    has_new_states: bool = False,
 ) -> list[str]:
     """Give the files that were `read` these labels, and only the kept steps. Returns notes."""
     start = 0
@@ -153,13 +158,19 @@ def write_native(
         copy.keep(path)
         if not is_kept[steps].any():
             copy.leave_out(path)
-        elif (new != own.actions).any() or not is_kept[steps].all():
-            _write_own(path, copy.target(path), own, new, is_kept[steps])
+        elif has_new_states or (new != own.actions).any() or not is_kept[steps].all():
+            states = read.take(steps) if has_new_states else None
+            _write_own(path, copy.target(path), own, new, is_kept[steps], states)
     return []
 
 
 def _write_own(
-    path: Path, target: Path, own: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
+    path: Path,
+    target: Path,
+    own: Demonstrations,
+    labels: np.ndarray,
+    is_kept: np.ndarray,
+    states: Demonstrations | None,
 ) -> None:
     """Through Arrow, so that columns which a person has added stay."""
     is_changed = (own.actions != labels).reshape(len(own), -1).any(axis=1)
@@ -177,6 +188,13 @@ def _write_own(
             "terminated": is_last & own.terminated[ends],
             "truncated": is_last & own.truncated[ends],
         }
+        if states is not None:
+            finals = [states.final_observations.get(own) for own in states.episodes[rows].tolist()]
+            columns["observation"] = as_lists(states.observations[rows])
+            columns["final_observation"] = [
+                final if row == end else None
+                for final, row, end in zip(finals, rows, ends, strict=True)
+            ]
         for name, values in columns.items():
             at = table.column_names.index(name)
             table = table.set_column(at, table.field(at), pa.array(values).cast(table[at].type))

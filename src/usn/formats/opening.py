@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from usn.data.origin import Origin
 from usn.errors import UsnError
 from usn.formats import imitation, rllib
 from usn.formats.arrow_files import Arrow
@@ -12,6 +13,7 @@ from usn.formats.base import Format
 from usn.formats.delimited import Delimited
 from usn.formats.diffusion_policy import DiffusionPolicyFolder
 from usn.formats.files import JSON, KINDS, is_data, suffix_of
+from usn.formats.footage import Footage
 from usn.formats.hdf5.layout import Hdf5
 from usn.formats.json_files.layout import Json
 from usn.formats.lerobot.layout import LeRobot
@@ -45,6 +47,14 @@ def open_format(given: Any, reading: Reading) -> Format:
     imitation.adapt(opened.source, reading)
     rllib.adapt(opened.source)
     return opened
+
+
+def footage_of(origins: Sequence[Origin]) -> Footage | None:
+    """The videos of the folder that recordings first came from, if it is still there."""
+    if not origins or len(paths := origins[0].paths) != 1 or not (path := Path(paths[0])).is_dir():
+        return None
+    footage = next((own.footage(path) for own in FORMATS if own.matches(path)), None)
+    return footage if footage and footage.cameras else None
 
 
 def short_names(parts: Sequence[Any]) -> list[str]:

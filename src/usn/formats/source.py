@@ -43,6 +43,7 @@ class Reading:
         parts: the dotted names of the parts of the environment's observation, if that is a Dict.
         action_shape: of one action, if the environment's has several parts.
         splits_at_missing: a row that lacks a value is left out, and not refused.
+        fills_missing: failing that, a neighbour's value stands in for a number that is lacking.
         format: the user's own, which is tried before the others.
     """
 
@@ -51,8 +52,13 @@ class Reading:
     parts: tuple[str, ...] = ()
     action_shape: tuple[int, ...] = ()
     splits_at_missing: bool = False
+    fills_missing: bool = False
     format: Any = None
     budget: limits.SizeBudget = field(default_factory=limits.SizeBudget)
+
+    @property
+    def refuses_missing(self) -> bool:
+        return not (self.splits_at_missing or self.fills_missing)
 
     def names(self, name: str) -> bool:
         return any(name in names for names in self.mapping.values())

@@ -17,6 +17,7 @@ _NUMBERS = [
     for mark in (r"\.?\d*", r"(,\d+)?")
 ]
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '\N{NO-BREAK SPACE}]\d{3})+([.,]\d+)?")
+_LACKING = re.compile(r"(?i)(?<![\w.])[-+]?(nan|inf(inity)?|null|#?n/?a|<na>|\?)(?!\w)")
 _FLAGS = (("false", "true"), ("no", "yes"))
 
 
@@ -33,13 +34,15 @@ def respell_text(old: str, new: Value, mark: str = ".") -> str:
         return new
     if len(new) == 1 and _GROUPED.fullmatch(old):
         old = re.sub(rf"[^-+\d{mark}]", "", old) if old.count(mark) < 2 else "0"
-    old = old or "0"  # An empty flag is false.
+    if not old or _LACKING.fullmatch(old):
+        old = "0" if len(new) == 1 else str([0] * len(new))
+    old = _LACKING.sub("0", old)
     with_points, with_commas = (len(pattern.findall(old)) == len(new) for pattern in _NUMBERS)
     if with_commas and (not with_points or (mark == "," and not re.search(r"[.,]", old))):
         return _with_numbers(_NUMBERS[1], old, iter(new), ",")
     if with_points:
         return _with_numbers(_NUMBERS[0], old, iter(new), ".")
-    raise Unwritable(f"the action {old!r} is written in a way that usn cannot follow.")
+    raise Unwritable(f"the value {old!r} is written in a way that usn cannot follow.")
 
 
 def with_actions(array: np.ndarray, cells: Iterator[tuple[tuple[int, ...], Value]]) -> np.ndarray:
@@ -63,7 +66,9 @@ def _like(old: Any, values: Iterator[Value]) -> Any:
     new = next(values)
     if isinstance(old, str) or isinstance(new, str):
         return respell_text(str(old), new)
-    return bool(new[0]) if old is None else type(old)(new[0])
+    if old is None:  # An end flag that is now set, or else numbers that were lacking.
+        return new if len(new) > 1 else new[0] == 1 or new[0]
+    return type(old)(new[0])
 
 
 def _with_numbers(pattern: re.Pattern[str], text: str, numbers: Iterator[float], mark: str) -> str:

@@ -10,11 +10,10 @@ from imageio_ffmpeg import get_ffmpeg_exe
 
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit, Unwritable
+from usn.formats.footage import Unreadable, frames_per_row, open_video
 from usn.formats.source import count
 from usn.runtime.progress import progress_bar
 
-# A recorder may add or lose so many frames at an episode's end.
-SPARE_FRAMES = 2
 # By codec, the encoders to try, at a higher quality than LeRobot records with.
 _ENCODERS = {
     "av1": [
@@ -28,13 +27,15 @@ _LOSSLESS = [["libx265", "-x265-params", "lossless=1", "-bf", "0"]]
 
 
 class Cut(NamedTuple):
-    """An episode's video keeps what `rows` of its `n_rows` show. `rate` is rows a second."""
+    """An episode's video keeps what `rows` of its `n_rows` show, which it does `delay` frames
+    late. `rate` is rows a second."""
 
     video: Path
     rows: range
     n_rows: int
     rate: float
     is_depth: bool = False
+    delay: int = 0
 
 
 def cut_videos(cuts: Sequence[Cut], edit: Edit, copy: Copy) -> None:
@@ -44,22 +45,18 @@ def cut_videos(cuts: Sequence[Cut], edit: Edit, copy: Copy) -> None:
         for cut in cuts:
             _encode(cut, copy.target(cut.video))
             advance(1)
-    edit.note(f"Cut {count(len(cuts), 'video')} to the trimmed episodes, by encoding anew.")
+    edit.note(f"Cut {count(len(cuts), 'video')} to their episodes' rows, by encoding anew.")
 
 
 def _encode(cut: Cut, target: Path) -> None:
     """Anew, since a video can otherwise start only at a key frame."""
-    # Each packet's line starts with its stream's number.
-    listed = _ffmpeg(cut.video, "-map", "0:v:0", "-c", "copy", "-f", "framecrc", "-")
-    n_frames = len(re.findall(r"(?m)^0,", listed.stdout))
-    if not (about := re.search(r"Video: (\w+).* ([\d.]+) fps", listed.stderr)):
-        raise _uncut(cut, "it cannot be read")
-    codec, fps = about[1], float(about[2])
-    # Otherwise the camera has a rate of its own, and a row goes with the frame at its time.
-    is_by_row = abs(n_frames - cut.n_rows) <= SPARE_FRAMES or not cut.rate > 0
-    first, stop = (
-        round(row * (1 if is_by_row else fps / cut.rate)) for row in (cut.rows.start, cut.rows.stop)
-    )
+    try:
+        with open_video(cut.video) as video:
+            n_frames, codec, fps = video.count_frames(), video.codec, video.fps
+    except Unreadable as error:
+        raise _uncut(cut, "it cannot be read") from error
+    pace = frames_per_row(n_frames, cut.n_rows, fps, cut.rate)
+    first, stop = (round(row * pace) + cut.delay for row in (cut.rows.start, cut.rows.stop))
     for encoder in _LOSSLESS if cut.is_depth else _ENCODERS.get(codec, _ENCODERS["h264"]):
         done = _ffmpeg(
             cut.video,
@@ -82,4 +79,6 @@ def _ffmpeg(video: Path, *options: str) -> subprocess.CompletedProcess[str]:
 
 def _uncut(cut: Cut, cause: str) -> Unwritable:
     name = "/".join(cut.video.parts[-2:])
-    return Unwritable(f"the video {name} cannot be cut ({cause}). Leave out --trim-idle.")
+    return Unwritable(
+        f"the video {name} cannot be cut ({cause}). Leave out --trim-idle, or drop its episode."
+    )

@@ -124,6 +124,7 @@ def _with_actions(xml: str, lines: np.ndarray, source: Source, edit: Edit) -> st
             text = escape(respell_text(old, new))
             content = f"<{prefix}is><{prefix}t>{text}</{prefix}t></{prefix}is>"
         else:
+            attributes = attributes.replace(' t="e"', "")  # It was an error, such as #N/A.
             content = f"<{prefix}v>{exact_text(new[0])}</{prefix}v>"
         return f"<{prefix}c{attributes}>{content}</{prefix}c>"
 

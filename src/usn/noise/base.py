@@ -43,6 +43,10 @@ class Kind(Settings):
     adds_columns: ClassVar[bool] = False
     kind: str
 
+    @property
+    def changes_states(self) -> bool:
+        return self.adds_columns
+
     def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         """The demonstrations as a logger with this fault would have written them."""
         raise NotImplementedError

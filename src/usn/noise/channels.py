@@ -53,8 +53,7 @@ class Channels:
             return {}
         features = data.observation_space.feature_names
         names = data.action_names or data.action_space.names or ()
-        if named := {c: features.index(name) for c, name in enumerate(names) if name in features}:
-            return named
+        named = {c: features.index(name) for c, name in enumerate(names) if name in features}
         rows = slice(None, None, 1 + len(data) // MATCHING_ROWS)
         states, varied = data.states[rows].astype(np.float64), np.flatnonzero(self.spread)
         unexplained = np.ones((len(varied), states.shape[1]))
@@ -64,5 +63,5 @@ class Channels:
         return {
             int(varied[place]): int(column)
             for place, column in zip(*linear_sum_assignment(unexplained), strict=True)
-            if unexplained[place, column] < 1 - MATCHING_VARIANCE
-        }
+            if unexplained[place, column] < 1 - MATCHING_VARIANCE and column not in named.values()
+        } | named

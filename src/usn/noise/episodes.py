@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from usn.errors import UsnError
 from usn.noise.base import Kind
 from usn.noise.channels import Channels
+from usn.noise.checks import check_vectors
 from usn.noise.choosing import choose_block, choose_share
 from usn.noise.faulty import FaultyRecording
 from usn.noise.fields import EVERY_CHANNEL, Channel, Continuous
@@ -72,12 +74,22 @@ class Target:
 
 
 class ActionKind(EpisodeKind):
-    """A fault that changes only actions.
+    """A fault that changes only actions, or only states.
 
     Each touched episode draws its own channel, direction and size, unless they are `shared`.
+
+    Attributes:
+        stream: with `state`, it is a sensor's fault: the state's columns stand for the channels.
     """
 
     shared: Continuous[bool] = False
+    stream: Continuous[Literal["action", "state"]] = Field(
+        "action", exclude_if=lambda own: own == "action"
+    )
+
+    @property
+    def changes_states(self) -> bool:
+        return self.stream == "state"
 
     @abstractmethod
     def choose(
@@ -93,6 +105,17 @@ class ActionKind(EpisodeKind):
         self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
     ) -> FaultyRecording:
         data = recording.demonstrations
+        if self.stream == "action":
+            actions = self._rewritten(data, episodes, channels, seed)
+            return recording.after(self.kind, replace(data, actions=actions))
+        check_vectors(data, self.kind)
+        readings = with_states_for_actions(data)
+        states = self._rewritten(readings, episodes, Channels(readings, readings.actions), seed)
+        return recording.after(self.kind, replace(data, observations=states))
+
+    def _rewritten(
+        self, data: "Demonstrations", episodes: np.ndarray, channels: Channels, seed: int
+    ) -> np.ndarray:
         # Settings that the recording cannot meet are refused even if no episode is touched.
         self.choose(channels, channels.moves.sum(axis=0), random_stream(seed))
         actions, firsts, lasts = data.actions.copy(), data.first_rows, data.last_rows
@@ -107,7 +130,7 @@ class ActionKind(EpisodeKind):
             given = actions[rows, chosen].astype(np.float64)
             target = Target(given, chosen, channels, data, rows, draws, places)
             actions[rows, chosen] = self.rewrite(target)
-        return recording.after(self.kind, replace(data, actions=actions))
+        return actions
 
     def draw_channels(
         self, count: int, allowed: np.ndarray, moves: np.ndarray, draws: np.random.Generator
@@ -136,3 +159,8 @@ class ChannelKind(ActionKind):
         if self.channel == EVERY_CHANNEL:
             return list(range(len(moves)))
         return [channels.position(self.channel, self.kind)]
+
+
+def with_states_for_actions(data: "Demonstrations") -> "Demonstrations":
+    states, names = data.observations.astype(np.float32), data.observation_space.feature_names
+    return replace(data, actions=states, n_actions=len(names), action_names=tuple(names))

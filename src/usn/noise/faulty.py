@@ -1,6 +1,6 @@
 """A recording with faults, and the truth beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -60,8 +60,12 @@ class FaultyRecording:
         noisy: "Demonstrations",
         rows: np.ndarray | None = None,
         is_added: np.ndarray | None = None,
+        touched: Iterable[int] = (),
     ) -> Self:
-        """With one more fault, which made `noisy` from these `rows`. An added row is right."""
+        """With one more fault, which made `noisy` from these `rows`. An added row is right.
+
+        The `touched` episodes have the fault even if no number in them has changed.
+        """
         from usn.spaces.comparing import rows_that_differ
 
         before = self.demonstrations
@@ -76,9 +80,11 @@ class FaultyRecording:
         is_hit = (
             np.bincount(noisy.episodes) != np.bincount(before.episodes)[sources[noisy.first_rows]]
         )
-        is_hit[noisy.episodes[is_added | rows_that_differ(noisy.actions, before.actions[rows])]] = (
-            True
-        )
+        differs = is_added | rows_that_differ(noisy.actions, before.actions[rows])
+        if noisy.is_continuous and noisy.observation_shape == before.observation_shape:
+            differs |= rows_that_differ(noisy.observations, before.observations[rows])
+        is_hit[noisy.episodes[differs]] = True
+        is_hit[list(touched)] = True
         kinds = []
         for first, last, hit in zip(
             sources[noisy.first_rows], sources[noisy.last_rows], is_hit.tolist(), strict=True

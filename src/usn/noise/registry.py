@@ -9,6 +9,8 @@ from usn.config.registry import PluginSettings, by_kind
 from usn.errors import UsnError
 from usn.noise.base import Kind, Noise
 from usn.noise.kinds.calibration import Gain, Offset, Sign
+from usn.noise.kinds.conventions import Convention, Wrap
+from usn.noise.kinds.files import Duplicate, Missing
 from usn.noise.kinds.flips import Confusion, Delay, Pairflip, Scattered, Symmetric
 from usn.noise.kinds.gaps import DroppedRows, Reset, Timing
 from usn.noise.kinds.idle import Idle
@@ -24,7 +26,7 @@ from usn.noise.row_by_row import LabelNoise
 KINDS: tuple[type[Kind], ...] = (
     *(Symmetric, Pairflip, StateDependent, Delay, Scattered, Confusion, Region, Demonstrators),
     *(Stuck, LostInput, Unreached, Lag, GrowingLag, Swapped, Offset, Gain, Sign, Copy),
-    *(Leak, DroppedRows, Timing, Idle, Reset, Mixture, OneOf),
+    *(Leak, DroppedRows, Timing, Idle, Reset, Convention, Wrap, Duplicate, Missing, Mixture, OneOf),
 )
 BUILT_IN = {model.model_fields["kind"].default: model for model in KINDS}
 ROW_BY_ROW = [name for name, model in BUILT_IN.items() if issubclass(model, LabelNoise)]
@@ -87,8 +89,8 @@ def breaks_transitions(kind: object) -> bool:
 
 def changes_recording(kind: object) -> bool:
     """Whether it changes more than labels, which a user's own kind may not."""
-    widens = any(isinstance(part, Kind) and part.adds_columns for part in _parts(kind))
-    return widens or breaks_transitions(kind)
+    of_states = any(isinstance(part, Kind) and part.changes_states for part in _parts(kind))
+    return of_states or breaks_transitions(kind)
 
 
 def _parts(kind: object) -> list[object]:

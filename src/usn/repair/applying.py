@@ -16,14 +16,17 @@ from usn.errors import UsnError
 from usn.formats.base import Format
 from usn.formats.edit import Unwritable
 from usn.formats.source import count, quote
-from usn.repair.audit_folder import RELABELLED, RESULTS
+from usn.repair.audit_folder import IDLE, RELABELLED, RESULTS
 from usn.repair.audited_source import find_recordings
-from usn.repair.change_record import DROPPED, TRIMMED, is_change_record, list_changes
+from usn.repair.change_record import DROPPED, TRIMMED, UNSEEN, is_change_record, list_changes
+from usn.repair.conversions import ACTION, STATE
 from usn.repair.copying import Wishes, plan_copy, write_copy
 from usn.repair.decisions import Decisions, choose_files, read_decisions
 from usn.repair.episodes import EpisodeIds
+from usn.repair.outcome import NO_FAULT
 from usn.repair.outputs import PARQUET, check_output, remember_copy
-from usn.repair.proposals import NO_FAULT, Proposals
+from usn.repair.proposals import Proposals
+from usn.repair.realigning import realign
 from usn.repair.recordings import Recordings
 from usn.repair.trimming import short_of_rewards
 from usn.runtime.csv_tables import write_table
@@ -46,13 +49,18 @@ class Applied:
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
-        by_step = self.changes.drop_duplicates(["episode", "step", "kind"])
+        streams = self.changes["stream"]
+        by_step = self.changes[streams == ACTION].drop_duplicates(["episode", "step", "kind"])
         kinds = by_step["kind"].value_counts().to_dict()
-        n_dropped, n_trimmed = kinds.pop(DROPPED, 0), kinds.pop(TRIMMED, 0)
+        n_dropped, n_trimmed = kinds.pop(DROPPED, 0), kinds.pop(TRIMMED, 0) + kinds.pop(UNSEEN, 0)
         return {
             "steps": self.steps,
             "changed": len(by_step.drop_duplicates(["episode", "step"])) - n_dropped - n_trimmed,
             "changed_by_kind": kinds,
+            "changed_states": len(
+                self.changes[streams == STATE].drop_duplicates(["episode", "step"])
+            ),
+            "moved_videos": int((~streams.isin([ACTION, STATE])).sum()),
             "dropped_episodes": n_dropped,
             "trimmed_steps": n_trimmed,
             "notes": list(self.notes),
@@ -107,20 +115,26 @@ def apply_audit(
 
         decided = read_decisions(tables, folder, proposals.faults.index.tolist(), recordings)
         notes += [f"{path} decides nothing." for path in tables if not len(decided)]
-        is_dropped = _dropped(_listed(drop_episodes), decided, recordings)
+        recorded = recordings.demonstrations
+        dropped = [*decided.dropped, *proposals.duplicates(recorded, decided)]
+        is_dropped = _dropped(_listed(drop_episodes), dropped, recordings)
+        delays, is_unseen = realign(recordings, proposals.delays(recorded, decided), is_dropped)
         idle = _idle(proposals, decided, recordings, trim_idle, notes)
-        if not (is_kept := ~is_dropped & (idle == NO_FAULT)).any():
+        if not (is_kept := ~is_dropped & ~is_unseen & (idle == NO_FAULT)).any():
             raise UsnError("every step is idle or dropped, so nothing would be left.")
-        repair = proposals.repair(recordings.demonstrations, decided)
+        repair = proposals.repair(
+            recorded, decided, recorded.missing_observations is None or recordings.sets_states
+        )
         rejected, target = proposals.rejected_claims(decided), out.resolve()
         wishes = Wishes(target.name, rejected, _listed(keep_stale), link_videos)
         try:
             if recordings.make_storable(repair.labels):
                 notes.append("Rounded the new actions to the types that the source keeps them in.")
-            changes = list_changes(recordings, repair, is_dropped, idle)
-            plan = plan_copy(recordings, repair.labels, is_kept, wishes)
+            changes = list_changes(recordings, repair, is_dropped, idle, delays, is_unseen)
+            plan = plan_copy(recordings, repair, is_kept, delays, wishes)
             lost = _lost_actions(recordings, repair.labels, is_kept)
-            del recordings, repair, idle  # The copy needs their room, to be written and read back.
+            # The copy needs their room, to be written and read back.
+            del recordings, recorded, repair, idle
             stage = cleanup.enter_context(staging(target.parent))
             made, about_copy = write_copy(plan, stage / "new", wishes)
             # All that needs room comes first, and then the names, which need none.
@@ -159,8 +173,8 @@ def _saved(frame: Any, out: Path, cleanup: ExitStack) -> Path:
     return path
 
 
-def _dropped(names: list[str | int], decided: Decisions, recordings: Recordings) -> np.ndarray:
-    recorded, episodes = recordings.demonstrations, list(decided.dropped)
+def _dropped(names: list[str | int], episodes: list[int], recordings: Recordings) -> np.ndarray:
+    recorded = recordings.demonstrations
     ids, files = EpisodeIds(recorded), recordings.episode_files
     for name in map(str, names):
         try:
@@ -178,7 +192,7 @@ def _idle(
     """(N,) the id of the fault by which each step is trimmed, or NO_FAULT."""
     recorded = recordings.demonstrations
     if not trims:
-        if any(decided.accepted.get(number) for number in proposals.idle.index):
+        if any(decided.accepted.get(number) for number in proposals.of_kind(IDLE).index):
             notes.append("Idle steps are trimmed only with --trim-idle, even if accepted.")
         return np.broadcast_to(NO_FAULT, len(recorded))
     faults = proposals.idle_faults(recorded, decided)

@@ -11,13 +11,20 @@ from pydantic import BaseModel, Field, ValidationError
 from usn.data.origin import Origin
 from usn.errors import UsnError
 from usn.formats.cells import is_missing
-from usn.formats.source import quote
+from usn.formats.source import quote, reporting
+from usn.repair.conversions import ACTION, in_table
+from usn.repair.conversions import COLUMNS as CONVERSION_COLUMNS
 from usn.repair.tables import read_cells
 
 TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
 FAULTS, FIXES, EPISODES, CHECKLIST = "faults.csv", "fixes.parquet", "episodes.csv", "to_check.csv"
-SOURCE, SUMMARY = "source.json", "audit.json"
-RESULTS = (TABLE, RELABELLED, REPORT, FAULTS, FIXES, EPISODES, CHECKLIST, SOURCE, SUMMARY)
+SOURCE, SUMMARY, CONVERSIONS = "source.json", "audit.json", "conversions.parquet"
+RESULTS = (
+    *(TABLE, RELABELLED, REPORT, FAULTS, FIXES, CONVERSIONS),
+    *(EPISODES, CHECKLIST, SOURCE, SUMMARY),
+)
+# Kinds whose fix follows from the fault's own row, as does that of a camera's lag.
+IDLE, MISSING, DUPLICATE = "idle", "missing", "duplicate"
 # A browser saves a second export as 'decisions (1).csv'.
 DECISIONS = "[Dd]ecisions*"
 
@@ -29,7 +36,7 @@ FAULT_COLUMNS = {
     **{"id": "int64", "kind": "string", "source_episode": "string"},
     **dict.fromkeys(["episode", "start", "stop", "channel"], "Int64"),
     **{"size": "Float64", "score": "float64", "applied": "bool", "message": "string"},
-    "only_offered_because": "string",
+    **{"only_offered_because": "string", "stream": "string"},
 }
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
@@ -79,4 +86,12 @@ def read_faults(folder: Path) -> pd.DataFrame:
             cell = quote([table[name][is_bad].iloc[0]])
             raise UsnError(f"'{name}' at {is_bad.idxmax()} is {cell}. Correct it.")
         table[name] = values.astype(kind)
-    return table.reset_index(drop=True)
+    return table.replace({"stream": {"": ACTION}}).reset_index(drop=True)
+
+
+def read_conversions(folder: Path) -> pd.DataFrame:
+    """Earlier formats had none."""
+    if not (path := folder / CONVERSIONS).is_file():
+        return in_table([])
+    with reporting(path):
+        return pd.read_parquet(path, columns=list(CONVERSION_COLUMNS)).astype(CONVERSION_COLUMNS)

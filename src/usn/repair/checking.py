@@ -40,16 +40,25 @@ class Contents:
     def of(cls, recorded: Demonstrations, labels: np.ndarray, is_kept: np.ndarray) -> Self:
         """Of the kept steps, with these labels. A trimmed episode still ends as it did."""
 
-        def kept(values: np.ndarray) -> Iterable[np.ndarray]:
-            return (values[rows][is_kept[rows]] for rows in row_blocks(values.shape))
+        def kept(values: np.ndarray, is_missing: np.ndarray | None = None) -> Iterable[np.ndarray]:
+            for rows in row_blocks(values.shape):
+                own = (
+                    values[rows]
+                    if is_missing is None
+                    else np.where(is_missing[rows], np.nan, values[rows])
+                )
+                yield own[is_kept[rows]]
 
         episodes, firsts, lasts = recorded.bounds_within(is_kept)
         ends, space, rewards = recorded.last_rows[episodes], recorded.action_space, recorded.rewards
         are_values = space.is_continuous or space.counts_from_zero
         return cls(
             example=recorded.take(slice(1)),
-            actions=_checksums(own if are_values else space.values[own] for own in kept(labels)),
-            observations=_checksums(kept(recorded.observations)),
+            actions=_checksums(
+                own if are_values else space.values[own]
+                for own in kept(labels, recorded.missing_actions)
+            ),
+            observations=_checksums(kept(recorded.observations, recorded.missing_observations)),
             rewards=_checksums(
                 kept(np.broadcast_to(np.nan, len(recorded)) if rewards is None else rewards)
             ),

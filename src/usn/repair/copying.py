@@ -16,8 +16,11 @@ from usn.data.origin import Options
 from usn.formats.copy import Copy, common_folder
 from usn.formats.edit import Unwritable
 from usn.formats.files import files_under, is_data, is_video, suffix_of
-from usn.formats.source import natural_key, quote
+from usn.formats.source import count, natural_key, quote
 from usn.repair.checking import Contents, read_back
+from usn.repair.conversions import ACTION
+from usn.repair.outcome import Repair
+from usn.repair.realigning import Delays
 from usn.repair.recordings import Recordings
 from usn.runtime.progress import progress_bar
 
@@ -77,10 +80,28 @@ class Plan:
 
 
 def plan_copy(
-    recordings: Recordings, labels: np.ndarray, is_kept: np.ndarray, wishes: Wishes
+    recordings: Recordings, repair: Repair, is_kept: np.ndarray, delays: Delays, wishes: Wishes
 ) -> Plan:
-    recorded, echoes = recordings.demonstrations, recordings.echoes(labels, is_kept)
+    labels, revised = repair.labels, repair.revised
+    echoes = recordings.echoes(labels, is_kept)
     notes = wishes.allow(echoes.stale, "comes from the actions in a way that usn cannot follow")
+    if repair.changes_states and (parts := recordings.parts_of_states()):
+        if revised.observations is recordings.demonstrations.observations:  # Gaps were filled.
+            notes.append(f"Did not fill in {quote(parts, 4)}.")
+        else:
+            notes += wishes.allow(parts, "may repeat states that change")
+    masks = [
+        own for own in (revised.missing_actions, revised.missing_observations) if own is not None
+    ]
+    if n_lacking := np.sum(is_kept & np.any([own.any(axis=1) for own in masks], axis=0)):
+        rows = count(n_lacking, "row")
+        notes.append(
+            f"The copy still lacks values in {rows}. Drop their episodes before you train."
+        )
+    if recordings.options.split_at_missing:
+        notes.append(
+            "Any rows that --split-at-missing left out are copied as they are, with their gaps."
+        )
     if echoes.changes:
         notes.append(f"Changed {quote(list(echoes.changes), 4)} with the actions.")
     if echoes.unrelated:
@@ -90,10 +111,10 @@ def plan_copy(
     return Plan(
         paths=list(recordings.paths),
         options=recordings.options,
-        write=recordings.writer(labels, is_kept, echoes, wishes.rejected),
-        intended=Contents.of(recorded, labels, is_kept),
+        write=recordings.writer(repair, is_kept, echoes, wishes.rejected, delays),
+        intended=Contents.of(revised, labels, is_kept),
         n_echoes=echoes.n_observed,
-        changes=not np.array_equal(labels, recorded.actions),
+        changes=repair.changes_states or not np.array_equal(labels, repair.old[ACTION]),
         drops=not is_kept.all(),
         notes=notes,
     )

@@ -19,8 +19,10 @@ from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.formats.files import digest_of_contents
 from usn.formats.source import reporting
+from usn.repair import conversions
 from usn.repair.audit_folder import (
     CHECKLIST,
+    CONVERSIONS,
     EPISODES,
     FAULTS,
     FIXES,
@@ -50,6 +52,7 @@ _IS_OWN: dict[str, Callable[[Path], bool]] = {
     REPORT: lambda path: b"<title>Label audit" in path.read_bytes(),
     FAULTS: lambda path: path.read_bytes().startswith(b"id,kind,"),
     FIXES: lambda path: set(pq.read_schema(path).names) - {"channel"} == set(FIX_COLUMNS),
+    CONVERSIONS: lambda path: pq.read_schema(path).names == list(conversions.COLUMNS),
     EPISODES: lambda path: has_columns(path, ["episode", "source_episode", "score", "kinds"]),
     SOURCE: lambda path: bool(read_origins(path.parent)),
     SUMMARY: lambda path: "checksums" in json.loads(path.read_bytes()),

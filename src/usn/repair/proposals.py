@@ -1,7 +1,8 @@
 """The labels that follow from an audit's folder and a person's decisions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -17,34 +18,21 @@ from usn.formats.interpret.actions import name_key
 from usn.formats.limits import SizeBudget
 from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import BadCell, reporting
-from usn.repair.audit_folder import FAULTS, FIXES, TABLE, read_faults
+from usn.repair.audit_folder import (
+    DUPLICATE,
+    FAULTS,
+    FIXES,
+    IDLE,
+    MISSING,
+    TABLE,
+    read_conversions,
+    read_faults,
+)
+from usn.repair.conversions import ACTION, STATE, Converted, by_fault
 from usn.repair.decisions import Decisions
+from usn.repair.outcome import DECISION, NO_FAULT, Repair
 
-# In place of a fault's id.
-NO_FAULT, DECISION = -1, -2
-IDLE = "idle"
 _SPAN = ["episode", "start", "stop"]
-
-
-@dataclass(frozen=True)
-class Repair:
-    """The labels, and what set them.
-
-    Attributes:
-        cells: the positions, among the flattened labels, that were set. Of two, the later counts.
-        faults: for each of those, the id of the fault that set it.
-        kinds: the reason that each id stands for.
-    """
-
-    labels: np.ndarray
-    cells: np.ndarray
-    faults: np.ndarray
-    kinds: Mapping[int, str]
-
-    def faults_at(self, cells: np.ndarray) -> np.ndarray:
-        setters = pd.Series(self.faults, self.cells)
-        last = setters[~setters.index.duplicated(keep="last")]
-        return last.reindex(cells, fill_value=NO_FAULT).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -69,7 +57,7 @@ class Proposals:
             is_continuous = pa.types.is_nested(pq.read_schema(folder / TABLE).field("action").type)
         absent = [name for name in (FAULTS, FIXES) if not (folder / name).is_file()]
         if len(absent) == 2:
-            faults = pd.DataFrame({"kind": [], "applied": [], "message": []})
+            faults = pd.DataFrame({"kind": [], "applied": [], "message": [], "stream": []})
             return cls(folder, faults, None)
         if absent:
             raise UsnError(f"{folder} has no {absent[0]}. Audit the source again.")
@@ -85,9 +73,38 @@ class Proposals:
             )
         return cls(folder, faults, fixes)
 
-    @property
-    def idle(self) -> pd.DataFrame:
-        return self.faults[self.faults["kind"].map(name_key) == IDLE]
+    def of_kind(self, kind: str) -> pd.DataFrame:
+        return self.faults[self.faults["kind"].map(name_key) == kind]
+
+    def is_used(self, decisions: Decisions) -> dict[int, bool]:
+        """By id, whether a fault's fix is to be made."""
+        return self.faults["applied"].to_dict() | decisions.accepted
+
+    def used(self, kind: str, decisions: Decisions) -> pd.DataFrame:
+        faults = self.of_kind(kind)
+        return faults[faults.index.map(self.is_used(decisions)).astype(bool)]
+
+    def duplicates(self, recorded: Demonstrations, decisions: Decisions) -> list[int]:
+        """The episodes that are dropped as copies of others."""
+        spans = self._spans(self.used(DUPLICATE, decisions), recorded)
+        return [int(recorded.episodes[rows.start]) for _, rows in spans]
+
+    def delays(self, recorded: Demonstrations, decisions: Decisions) -> dict[int, Counter[str]]:
+        """By episode and camera, the frames by which a video is late and is to be moved back."""
+        faults, delays = self.used("lag", decisions), defaultdict[int, Counter[str]](Counter)
+        faults = faults[~faults["stream"].isin([ACTION, STATE])]
+        for episode, camera, size in faults.reindex(
+            columns=["episode", "stream", "size"]
+        ).to_numpy():
+            if (
+                pd.isna(size)
+                or size % 1
+                or not (pd.isna(episode) or 0 <= episode < recorded.n_episodes)
+            ):
+                raise self._misfit()
+            for own in range(recorded.n_episodes) if pd.isna(episode) else [episode]:
+                delays[own][camera] += int(size)
+        return delays
 
     def column(self, name: str) -> np.ndarray:
         """Of audit.parquet. None is kept, since each is as long as the recordings."""
@@ -106,8 +123,11 @@ class Proposals:
             recorded.actions.astype(kind, copy=False),
         )
 
-    def repair(self, recorded: Demonstrations, decisions: Decisions) -> Repair:
-        """A later fault's fix overrules an earlier one's, and a person's own row overrules both."""
+    def repair(self, recorded: Demonstrations, decisions: Decisions, sets_states: bool) -> Repair:
+        """A later fault's fix overrules an earlier one's, and a person's own row overrules both.
+
+        Conversions come last. Missing states stay so unless the layout `sets_states`.
+        """
         labels = np.array(recorded.actions, None if recorded.is_continuous else np.int64, order="C")
         cells = faults = np.empty(0, np.int64)
         if self.fixes is None:
@@ -116,8 +136,7 @@ class Proposals:
             is_changed = suggested != self.column("action")
             labels[is_changed] = suggested[is_changed]
         else:
-            is_used = self.faults["applied"].to_dict() | decisions.accepted
-            fixes = self.fixes[self.fixes["id"].map(is_used).astype(bool)]
+            fixes = self.fixes[self.fixes["id"].map(self.is_used(decisions)).astype(bool)]
             cells, faults = self._cells(fixes, recorded), fixes["id"].to_numpy()
             is_last = ~pd.Series(cells).duplicated(keep="last").to_numpy()
             np.put(labels, cells[is_last], fixes["action"].to_numpy()[is_last])
@@ -133,7 +152,50 @@ class Proposals:
             cells = np.append(cells, np.ravel_multi_index((rows[at], *channels), labels.shape))
             faults = np.append(faults, np.full(len(at), DECISION))
         kinds = self.faults["kind"].to_dict() | {NO_FAULT: "suggestion", DECISION: "decision"}
-        return Repair(labels, cells, faults, kinds)
+        new, by_row = self._converted(recorded, labels, decisions)
+        old, lacking = {ACTION: recorded.actions, STATE: recorded.observations}, {}
+        for stream, values, is_missing in [
+            (ACTION, new.actions, recorded.missing_actions),
+            (STATE, new.states, recorded.missing_observations),
+        ]:
+            if is_missing is not None:
+                is_filled, gaps = np.zeros(len(recorded), bool), self.used(MISSING, decisions)
+                for number, rows in self._spans(gaps[gaps["stream"] == stream], recorded):
+                    is_filled[rows], by_row[stream][rows] = stream == ACTION or sets_states, number
+                is_filled[decisions.rows] |= stream == ACTION
+                # A row is written whole, so one that still lacks a value is left as it is.
+                is_left = is_missing.any(axis=1) & ~is_filled
+                values[is_left], lacking[stream] = (
+                    old[stream][is_left],
+                    is_missing & is_left[:, None],
+                )
+                if is_filled.any():
+                    old[stream] = np.where(is_missing & is_filled[:, None], np.nan, old[stream])
+        revised = replace(
+            recorded,
+            observations=new.states,
+            final_observations=new.finals,
+            missing_actions=lacking.get(ACTION),
+            missing_observations=lacking.get(STATE),
+        )
+        return Repair(new.actions, cells, faults, kinds, revised, old, by_row)
+
+    def _converted(
+        self, recorded: Demonstrations, labels: np.ndarray, decisions: Decisions
+    ) -> tuple[Converted, dict[str, np.ndarray]]:
+        table, new = read_conversions(self.folder), Converted(recorded, labels)
+        by_row = defaultdict[str, np.ndarray](lambda: np.full(len(recorded), NO_FAULT))
+        is_used = table["id"].map(self.is_used(decisions)).eq(True)
+        for number, episode, conversions in by_fault(table[is_used]):
+            try:
+                new.convert(episode, conversions)
+            except (IndexError, KeyError) as error:
+                raise self._misfit() from error
+            for stream in {own.stream for own in conversions}:
+                by_row[stream][recorded.first_rows[episode] : recorded.last_rows[episode] + 1] = (
+                    number
+                )
+        return new, by_row
 
     def rejected_claims(self, decisions: Decisions) -> list[str]:
         """The messages of the metadata faults that are not to be mended."""
@@ -143,20 +205,28 @@ class Proposals:
     def idle_faults(self, recorded: Demonstrations, decisions: Decisions) -> np.ndarray:
         """(N,) the id of the idle fault, not rejected, that covers each step; or NO_FAULT."""
         faults = np.full(len(recorded), NO_FAULT)
-        first_rows, lengths = recorded.first_rows, recorded.lengths
-        spans = self.idle.reindex(columns=_SPAN)
-        for number, episode, start, stop in spans.fillna(-1).astype(np.int64).itertuples():
-            if not decisions.accepted.get(number, True):
-                continue
-            if not (0 <= episode < len(lengths) and 0 <= start <= stop <= lengths[episode]):
-                raise self._misfit()
-            if start > 0 and stop < lengths[episode]:
+        idle = self.of_kind(IDLE)
+        idle = idle[np.array([decisions.accepted.get(number, True) for number in idle.index], bool)]
+        for number, rows in self._spans(idle, recorded):
+            episode = recorded.episodes[rows.start]
+            if (
+                rows.start > recorded.first_rows[episode]
+                and rows.stop <= recorded.last_rows[episode]
+            ):
                 raise UsnError(
                     f"fault {number} in {self.folder / FAULTS} is in the middle of its episode, "
                     "and only the ends are trimmed. Reject it with --decisions."
                 )
-            faults[first_rows[episode] + start : first_rows[episode] + stop] = number
+            faults[rows] = number
         return faults
+
+    def _spans(self, faults: pd.DataFrame, recorded: Demonstrations) -> Iterator[tuple[int, slice]]:
+        """Each one's id and rows."""
+        spans, lengths = faults.reindex(columns=_SPAN).fillna(-1).astype(np.int64), recorded.lengths
+        for number, episode, start, stop in spans.itertuples():
+            if not (0 <= episode < len(lengths) and 0 <= start < stop <= lengths[episode]):
+                raise self._misfit()
+            yield number, slice(*(recorded.first_rows[episode] + own for own in (start, stop)))
 
     def _cells(self, fixes: pd.DataFrame, recorded: Demonstrations) -> np.ndarray:
         """Each fix's position among the flattened labels."""

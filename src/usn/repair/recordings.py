@@ -1,7 +1,7 @@
 """A source that has been read again, and what new labels mean in its own terms."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,7 +26,10 @@ from usn.formats.interpret.fields import Fields
 from usn.formats.interpret.marks import marked_ends
 from usn.formats.names import normalise
 from usn.formats.native import write_native
+from usn.repair.conversions import ACTION, STATE
 from usn.repair.echoes import Echoes, find_echoes
+from usn.repair.outcome import Repair
+from usn.repair.state_cells import state_changes, state_fields
 from usn.repair.trimming import moved_lengths, moved_marks
 
 _REWARD = re.compile(r"(next_)?(rewards?|(is_)?success)")
@@ -141,19 +144,56 @@ class Recordings:
             return Echoes()
         return find_echoes(self.fields, self.format.derived, self.demonstrations, labels, is_kept)
 
+    @cached_property
+    def sets_states(self) -> bool:
+        """Whether a copy in this layout can be given other states."""
+        return self.fields is None or bool(state_fields(self.fields, self.demonstrations))
+
+    def parts_of_states(self) -> list[str]:
+        """Fields that say part of the state again, such as 'state.gripper' beside 'state'."""
+        wholes = (
+            tuple(f"{title}." for title in self.fields.roles["observation"]) if self.fields else ()
+        )
+        return (
+            [own for own in self.fields.source.fields if own.startswith(wholes)]
+            if self.fields
+            else []
+        )
+
     def writer(
-        self, labels: np.ndarray, is_kept: np.ndarray, echoes: Echoes, rejected: Sequence[str]
+        self,
+        repair: Repair,
+        is_kept: np.ndarray,
+        echoes: Echoes,
+        rejected: Sequence[str],
+        delays: Mapping[int, Mapping[str, int]],
     ) -> Callable[[Copy], list[str]]:
-        """A function that gives a copy these labels, and only the kept steps. It returns notes."""
-        recorded = self.demonstrations
+        """A function that gives a copy the repair, and only the kept steps. It returns notes."""
+        recorded, labels = self.demonstrations, repair.labels
         if self.fields is None or self.format is None:
-            return partial(write_native, native_paths(list(self.paths)), recorded, labels, is_kept)
+            paths = native_paths(list(self.paths))
+            return partial(
+                write_native,
+                paths,
+                repair.revised,
+                labels,
+                is_kept,
+                has_new_states=repair.changes_states,
+            )
         divisions = self._divisions(self.fields)
         episodes = self._episode_of_each_row(divisions)
         stays = np.logical_or.reduceat(is_kept, recorded.first_rows)
         kept = np.append(stays, True)[episodes]  # The last is for rows of no episode.
         kept[self.rows[~is_kept]] = False
-        changes = self._changes(labels, is_kept) | echoes.changes
+        changes = self._changes(labels, repair.old[ACTION], is_kept) | echoes.changes
+        if repair.changes_states:
+            if not self.sets_states:
+                raise Unwritable(
+                    "usn changes states only where each row holds its own, as numbers."
+                )
+            changes |= state_changes(
+                self.fields, recorded, repair.old[STATE], repair.revised, is_kept
+            )
         changes |= moved_marks(self.fields, recorded, is_kept, episodes)
         changes |= moved_lengths(self._numbers_named(_LENGTH), recorded, is_kept)
         edit = Edit(
@@ -164,15 +204,18 @@ class Recordings:
             lengths=None,
             notes=[],
             rejected=rejected,
+            delays=delays,
         )
         return partial(_save, self.format, edit)
 
-    def _changes(self, labels: np.ndarray, is_kept: np.ndarray) -> dict[str, Cells]:
+    def _changes(
+        self, labels: np.ndarray, old: np.ndarray, is_kept: np.ndarray
+    ) -> dict[str, Cells]:
         def in_row_order(is_changed: np.ndarray) -> np.ndarray:
             steps = np.flatnonzero(is_changed & is_kept)
             return steps[np.argsort(self.rows[steps])]
 
-        is_changed = labels != self.demonstrations.actions
+        is_changed = labels != old
         if not self.demonstrations.is_continuous:
             steps = in_row_order(is_changed)
             return {

@@ -8,6 +8,8 @@ from usn.audit.detectors.base import Detector, Labels, Values
 from usn.audit.episode import Hypothesis
 from usn.audit.faults import count_of
 
+JUMPS = "the state jumps as it does between episodes, so a new one starts at the next row"
+
 
 class Gaps(Detector):
     def in_labels(self, episode: Labels) -> Iterator[Hypothesis]:
@@ -20,7 +22,5 @@ class Gaps(Detector):
             yield Hypothesis("dropped_rows", message, (row, row + 1), size=int(dropped[row]))
 
     def in_channels(self, episode: Labels | Values) -> Iterator[Hypothesis]:
-        jump = "the state jumps to one that episodes start in"
-        message = f"{jump}, so a new one starts at the next row"
         for row in np.flatnonzero(episode.evidence.is_reset).tolist():
-            yield Hypothesis("reset", message, (row, row + 1))
+            yield Hypothesis("reset", JUMPS, (row, row + 1))

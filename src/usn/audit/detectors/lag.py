@@ -64,7 +64,8 @@ class Lag(Detector):
         gains = before - evidence.misfits(centred.take(sources, axis=0, mode="clip")).sum(axis=1)
         best, channel = int(gains.sum(axis=1).argmax()), None
         # One channel must beat all of them clearly, or the others merely stood still.
-        if len(before) > 1 and gains.max() > 2 * gains[best].sum():
+        is_copied = evidence.channels.is_copied
+        if len(before) > 1 and (gains.max() > 2 * gains[best].sum() or is_copied.any()):
             best, channel = divmod(int(gains.argmax()), len(before))
         if gains[best].max() <= 0:
             return
@@ -82,7 +83,9 @@ class Lag(Detector):
         found = episode.propose("lag", f"{subject} {how}", known, channel=channel, size=last)
         support = gains[best].clip(min=0)
         is_alone = channel is not None or support.max() > 0.9 * support.sum()
-        objection = PHYSICS if is_alone and evidence.channels.is_sure.sum() > 2 else ""
+        objection = (
+            PHYSICS if is_alone and (evidence.channels.is_sure | is_copied).sum() > 2 else ""
+        )
         fix = evidence.filled(moved, is_lost)
         if found.log_ratio > MOST_LEFT * episode.propose("lag", "", fix).log_ratio:
             yield replace(found, fix=fix, objection=objection)

@@ -22,6 +22,8 @@ class ActionModel(ABC):
     Attributes:
         findings: what holds for the file as a whole, in sentences.
         copies: the state's columns that repeat the action.
+        followers: by channel, the state's column that follows it, and whether that is the same
+            quantity.
         predictability: the share of a constant guess's errors that it avoids, held out; None if
             it could not be fitted.
         confusion: for labels, (K, K) expected counts in the batches so far.
@@ -31,6 +33,7 @@ class ActionModel(ABC):
         self.sample, self.options = sample, options
         self.findings, self.copies = list[str](), list[Copy]()
         self.grade, self.confusion = Grade("poor"), np.zeros((0, 0))
+        self.followers: dict[int, tuple[int, bool]] = {}
         self.predictability: float | None = None
 
     @abstractmethod

@@ -37,6 +37,7 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         "cells": _action_cells(recorded.label_names),
         "channels": audit.summary().get("channels"),
         "states": states,
+        "channelOfColumn": _channel_of_column(audit),
         "fps": recorded.fps,
         "kinds": kinds,
         "faults": json.loads(faults.to_json(orient="split", index=False)),
@@ -78,6 +79,12 @@ def _left_out(audit: Results, data: dict[str, Any], clips_of_faults: np.ndarray)
             yield f"all but {len(data['frames']):,} frames, which are those around the faults"
     elif hidden := recorded.observation_size - len(data["states"]["names"]):
         yield f"{hidden:,} state columns that tell little"
+
+
+def _channel_of_column(audit: Results) -> dict[int, int]:
+    names = audit.relabelled.observation_space.feature_names
+    followers = {} if audit.channels is None else audit.channels["follower"].dropna().to_dict()
+    return {names.index(name): channel for channel, name in followers.items()}
 
 
 def _action_cells(names: tuple[str, ...]) -> list[str]:

@@ -20,6 +20,7 @@ def listed_faults(audit: Results) -> pd.DataFrame:
     faults = audit.faults.assign(changes=audit.faults["id"].map(_rows_changed(audit.fixes)))
     faults = faults.fillna({"changes": 0}).sort_values(["score", "changes"], ascending=False)
     faults = faults.loc[in_turns(faults)[:MOST_FAULTS]]
+    faults["converts"] = faults["id"].isin(audit.conversions["id"])
     first_rows = audit.relabelled.first_rows
     rows = first_rows[faults["episode"].fillna(0).to_numpy(int)] + faults["start"].fillna(0)
     is_whole = faults["episode"].isna()

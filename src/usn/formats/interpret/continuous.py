@@ -44,7 +44,7 @@ def check_channels(fields: Fields, rows: np.ndarray, space: ActionSpace, origin:
             f"actions have {count(space.n, 'channel')} ({origin}). "
             "Choose columns with --map action=NAMES."
         )
-    if (is_infinite := np.isinf(rows).any(axis=1)).any() and not fields.reading.splits_at_missing:
+    if (is_infinite := np.isinf(rows).any(axis=1)).any() and fields.reading.refuses_missing:
         problem = "is infinite. Correct it, or leave such rows out with --split-at-missing."
         raise fields.error_at("action", is_infinite.argmax(), problem)
     # A policy's output is often recorded before the environment clips it.

@@ -6,6 +6,7 @@ from usn.errors import UsnError
 from usn.formats.interpret.columns import StateColumns
 from usn.formats.interpret.episodes import Episodes
 from usn.formats.interpret.fields import Fields, in_order
+from usn.formats.interpret.missing import has_empty_column
 from usn.formats.source import count, quote
 from usn.runtime.blocks import row_blocks
 
@@ -27,7 +28,8 @@ def read_observations(
     fields, n_rows = columns.fields, len(has_action)
     states = columns.read("observation")
     positions, final_positions = _positions(fields, episodes, n_rows, len(states))
-    if not fields.reading.splits_at_missing:
+    reading = fields.reading
+    if reading.refuses_missing or (reading.fills_missing and has_empty_column(states)):
         _check_finite(columns, states, positions, episodes)
     observations = in_order(states, positions)
     # Keyed by row, since episodes may yet be split.

@@ -8,11 +8,12 @@ import numpy as np
 from usn.data.outliers import find_outliers
 from usn.data.value import Demonstrations
 from usn.environments.factory import Task
-from usn.formats.interpret.actions import Declared, read_actions
+from usn.formats.interpret.actions import Actions, Declared, read_actions
 from usn.formats.interpret.clock import read_rate, read_timestamps
 from usn.formats.interpret.columns import StateColumns
 from usn.formats.interpret.episodes import Episodes, find_episodes
 from usn.formats.interpret.fields import Fields, in_order
+from usn.formats.interpret.missing import with_stand_ins
 from usn.formats.interpret.observations import BLANK_ACTION, read_observations, stray_blank_row
 from usn.formats.interpret.stacked_episodes import unstack_episodes
 from usn.formats.interpret.task import attach_environment, lay_out
@@ -52,16 +53,23 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
     unstack_episodes(fields)
     actions = read_actions(fields, declared)
     has_action = actions.are_present
-    episodes = _episodes(fields, has_action)
+    episodes = _episodes(fields, actions)
     columns = StateColumns(fields)
     rows, finals = read_observations(columns, episodes, has_action)
+    labels, is_continuous = in_order(actions.labels, episodes.rows), actions.space.is_continuous
+    missing_actions = missing_observations = None
+    if fields.reading.fills_missing:
+        labels, missing_actions = with_stand_ins(labels, episodes.numbers)
+        rows, missing_observations = with_stand_ins(rows, episodes.numbers)
     space = columns.space(rows)
     if space.categories:
+        if missing_observations is not None:
+            missing_observations = missing_observations.any(axis=1).repeat(space.size)
+            missing_observations = missing_observations.reshape(len(rows), -1)
         rows, finals = space.encode(rows), {e: space.encode(r[None])[0] for e, r in finals.items()}
     ended = (episodes.terminated | episodes.truncated).sum()
     if ended and (n_open := episodes.ends.sum() - ended):
         fields.notes.append(f"Kept {count(n_open, 'episode')} without an end flag.")
-    labels, is_continuous = in_order(actions.labels, episodes.rows), actions.space.is_continuous
     timestamps = read_timestamps(fields, episodes.order, episodes.rows)
     fields.notes += [f"Its metadata is wrong: {clause}." for clause in fields.source.contradictions]
     return Demonstrations(
@@ -81,21 +89,30 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
         timestamps=timestamps,
         fps=read_rate(fields),
         contradictions=tuple(fields.source.contradictions),
+        missing_actions=missing_actions,
+        missing_observations=missing_observations,
     )
 
 
-def _episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
+def _episodes(fields: Fields, actions: Actions) -> Episodes:
+    reading, has_action = fields.reading, actions.are_present
+    can_fill = reading.fills_missing and actions.space.is_continuous
     if not has_action.any():
         raise fields.error_at("action", 0, BLANK_ACTION)
     n_notes = len(fields.notes)
     episodes = find_episodes(fields, has_action)
     if (stray := stray_blank_row(episodes, has_action)) is None:
         return episodes
-    if not fields.reading.splits_at_missing:
+    if not (reading.splits_at_missing or can_fill):
         raise fields.error_at("action", stray, BLANK_ACTION)
-    # The blank rows are steps like the others, which are left out once they have their place.
+    # The blank rows are steps like the others, until they have their place.
     del fields.notes[n_notes:]
-    return find_episodes(fields, np.ones_like(has_action))
+    episodes = find_episodes(fields, is_step := np.ones_like(has_action))
+    if can_fill and not has_action[closing := episodes.rows[episodes.ends]].any():
+        del fields.notes[n_notes:]
+        is_step[closing] = False  # They hold the final observations.
+        return find_episodes(fields, is_step)
+    return episodes
 
 
 def _read_rewards(fields: Fields, rows: np.ndarray, n_rows: int) -> np.ndarray | None:

@@ -140,7 +140,7 @@ def _field(node: Node, title: str, steps: list[int]) -> Node:
 
 
 def _rewritten(node: Node, value: Value) -> Splice:
-    if node.written == "null":  # an end flag
+    if node.written == "null":
         return node.start, node.end, json.dumps(respell(None, value))
     if not isinstance(value, str):
         return node.start, node.end, respell_text(node.written, value)

@@ -199,11 +199,12 @@ class Description:
             return old
         new = dict(old)
         if kept.is_trimmed:
-            fps = self.source.required_fps
-            new = moved_subtasks(old, kept, fps)
-            for key in [key for key in old if re.fullmatch("videos/.*/from_timestamp", key)]:
-                new[key] = old[key] + kept.frames.start / fps
-                new[key.replace("/from_t", "/to_t")] = old[key] + kept.frames.stop / fps
+            new = moved_subtasks(old, kept, self.source.required_fps)
+        for found in filter(None, (re.fullmatch("videos/(.*)/from_timestamp", key) for key in old)):
+            if (delay := self.edit.delay(episode, found[1])) or kept.is_trimmed:
+                start, fps = old[found[0]], self.source.required_fps
+                new[found[0]] = start + (kept.frames.start + delay) / fps
+                new[f"videos/{found[1]}/to_timestamp"] = start + (kept.frames.stop + delay) / fps
         if self.edit.drops or EPISODES in self.mended:
             rows = self.rows[kept.number]
             first, last = rows[[0, -1]].tolist()

@@ -15,6 +15,7 @@ from usn.formats.arrow_files import edited_table, rewrite_rows
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
+from usn.formats.footage import Footage
 from usn.formats.interpret.clock import is_time
 from usn.formats.interpret.robot_states import describe_cameras
 from usn.formats.lerobot.annotations import LANGUAGE_EVENTS, with_moved_language
@@ -40,6 +41,11 @@ class LeRobot(Format):
     @classmethod
     def matches(cls, path: Path) -> bool:
         return is_lerobot(path)
+
+    @classmethod
+    def footage(cls, path: Path) -> Footage | None:
+        metadata = Metadata.read(path)
+        return Footage(metadata.clips, metadata.of_type("video"), True)
 
     def read(self) -> Source:
         reading = self.reading
@@ -139,12 +145,13 @@ class LeRobot(Format):
                 )
             return
         for episode, kept in moves.episodes.items():
-            for camera, (path, _) in clips[episode].items():
+            for camera, (path, *_) in clips[episode].items():
                 copy.rename(path, metadata.clips(kept.number)[camera].path)
-                if kept.is_trimmed and path.is_file():
+                delay = edit.delay(episode, camera)
+                if (kept.is_trimmed or delay) and path.is_file():
                     rate = moves.rate(episode) or metadata.required_fps
                     is_depth = metadata.is_depth(camera)
-                    cuts.append(Cut(path, kept.frames, kept.n_frames, rate, is_depth))
+                    cuts.append(Cut(path, kept.frames, kept.n_frames, rate, is_depth, delay))
         cut_videos(cuts, edit, copy)
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from usn.errors import UsnError
+from usn.formats.footage import Clip
 from usn.formats.interpret.clock import as_rate
 from usn.formats.interpret.robot_states import Header
 from usn.formats.source import Reading, natural_key, read_text, reporting
@@ -23,13 +24,6 @@ EPISODE_TABLES = "meta/episodes"
 EPISODE, FRAME, INDEX, TIMESTAMP = "episode_index", "frame_index", "index", "timestamp"
 
 Record = dict[str, Any]
-
-
-class Clip(NamedTuple):
-    """An episode's part of a video file, which may be missing. `start` is in seconds."""
-
-    path: Path
-    start: float
 
 
 def is_lerobot(path: Path) -> bool:
@@ -149,14 +143,15 @@ class Metadata:
         """By camera, for the source's own `episode_index`. Step n is n / fps seconds in."""
         cameras = self.of_type("video") if self.info.get("video_path") else []
         if not self.shares_files:
-            return {c: Clip(self.path_of("video_path", episode, video_key=c), 0.0) for c in cameras}
+            return {c: Clip(self.path_of("video_path", episode, video_key=c)) for c in cameras}
         row, clips = self.episodes.get(episode, {}), {}
         for camera in cameras:
             keys = ("chunk_index", "file_index", "from_timestamp")
             chunk, file, start = (row.get(f"videos/{camera}/{key}") for key in keys)
             if chunk is not None and file is not None and start is not None:
                 place = {"video_key": camera, "chunk_index": chunk, "file_index": file}
-                clips[camera] = Clip(self.path_of("video_path", episode, **place), start)
+                stop = row.get(f"videos/{camera}/to_timestamp") or np.inf
+                clips[camera] = Clip(self.path_of("video_path", episode, **place), start, stop)
         return clips
 
     def path_of(self, template: str, episode: int, **place: str | int) -> Path:

@@ -68,7 +68,7 @@ class Relative:
         starts, width = self._starts(rows), min(actions.shape[1], states.shape[1])
         starts = starts[:: 1 + len(starts) * self.chunk * actions.shape[1] // MOST_VALUES]
         chunks = actions[starts[:, None] + np.arange(self.chunk)].astype(np.float32)
-        chunks[..., :width] -= states[starts, None, :width] * self.mask[:width]
+        chunks[..., :width] -= np.where(self.mask[:width], states[starts, None, :width], 0)
         return chunks.reshape(-1, actions.shape[1])
 
     def _starts(self, rows: Rows) -> np.ndarray:

@@ -29,7 +29,14 @@ def statistics_of(values: np.ndarray, like: Statistics) -> dict[str, np.ndarray]
 
 
 def _measured(pooled: np.ndarray, quantiles: list[str]) -> dict[str, np.ndarray]:
+    """One NaN would make every value that they normalise NaN, so only finite values count."""
     pooled = np.ascontiguousarray(pooled)
+    if not np.isfinite(pooled).all():
+        columns = [own[np.isfinite(own), None] for own in pooled.reshape(len(pooled), -1).T]
+        parts = [_measured(own if len(own) else np.zeros((1, 1)), quantiles) for own in columns]
+        return {
+            name: np.reshape([own[name] for own in parts], pooled.shape[1:]) for name in parts[0]
+        }
     found = {
         "min": pooled.min(axis=0),
         "max": pooled.max(axis=0),
@@ -54,7 +61,7 @@ def are_stale(claimed: Statistics, values: np.ndarray) -> bool:
         allowed = _SHARE_OF_SPREAD[name] * found["std"] + _SHARE_OF_SIZE[name] * size + 1e-6
         if (numbers := as_numbers(claim)).size != found[name].size:
             return True
-        if (~(np.abs(numbers.ravel() - found[name]) <= allowed) & np.isfinite(allowed)).any():
+        if not (np.abs(numbers.ravel() - found[name]) <= allowed).all():
             return True
     return False
 

@@ -29,6 +29,8 @@ class Channels:
         conventions: by channel, the sign and offset by which it differs from a state column in
             every episode, and that column's name.
         copies: state columns that equal a channel in some episodes, with their names.
+        is_copied: whether a state column equals it throughout, which shows that it is in step.
+        followers: the state column that follows each, or -1; and how those usually go.
         stillness: for each state column and channel, the movement that counts as one unit.
     """
 
@@ -44,6 +46,8 @@ class Channels:
     copies: Sequence[tuple[Copy, str]] = ()
     angles: Angles | None = None
     habits: "Habits | None" = None
+    is_copied: np.ndarray = field(default_factory=lambda: np.zeros(1, bool))
+    followers: "tuple[np.ndarray, Habits] | None" = None
     stillness: np.ndarray | float = 1
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from usn.audit.episode import FRAGILE, PHYSICS, Evidence, Hypothesis
+from usn.audit.episode import FRAGILE, OUT_OF_RANGE, PHYSICS, Evidence, Hypothesis
 from usn.audit.models.continuous.channels import Channels, nearest_level
 
 # At the scale of the robot: the least change that matters, and how far a fix may leave the range.
@@ -15,7 +15,6 @@ SMALLEST_CHANGE = 0.2
 USUAL_MISFIT, MOST_LEFT = 2.0, 0.25
 
 UNLIKE_THE_REST = "with the fix, the episode would still not look like the others"
-OUT_OF_RANGE = "the fix would leave the range that the other episodes use"
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +141,13 @@ class ChannelEvidence(Evidence):
         fix = np.asarray(hypothesis.fix)
         channels = np.flatnonzero((fix != before).any(axis=0))
         old, new = (self.channels.habits.distance(own, channels) for own in (before, fix))
+        if hypothesis.kind == "swapped" and self.channels.followers:
+            columns, habits = self.channels.followers
+            if (columns[channels] >= 0).all():  # The state's columns may have traded places.
+                states = self.states[:, columns]
+                new *= habits.distance(states, channels)
+                states[:, channels] = states[:, channels[::-1]]
+                old *= habits.distance(states, channels)
         # A reading is as likely to have another zero as a position command is. For anything else
         # to be the sensor's doing, the robot would have had to work with it, or the state to drift.
         is_even = hypothesis.kind == "offset" and self.channels.is_matched[channels].all()

@@ -43,7 +43,7 @@ class ContinuousModel(ActionModel):
             rows = np.flatnonzero(robot.motion.rows_after >= np.median(robot.reach))
             if len(robot.columns) and len(rows) >= FEWEST_EPISODES * FEWEST_ROWS:
                 self._fit(evenly(rows, 2 * SAMPLE_ROWS))
-        self.copies = robot.copies
+        self.copies, self.followers = robot.copies, robot.followers
         self._is_judged = np.isin(range(recorded.n_actions), [*self._spreads])
         self._channels = self._describe_channels()
         self._sum_up()
@@ -83,9 +83,12 @@ class ContinuousModel(ActionModel):
         is_usual = (is_sound | ~is_sound.any(axis=0))[recorded.episodes]
         is_explained = (self._explained >= WELL_PREDICTED) | ~self._is_judged
         # Unless it is named for the action, a column that equals it may be a measurement.
+        is_copied = np.zeros_like(is_explained)
         for copy in robot.copies:
-            if copy.is_exact and not is_echo(names[copy.column]):
-                is_explained[copy.channel or 0] = False
+            is_copied[copy.channel or 0] |= copy.is_exact and not is_echo(names[copy.column])
+        columns = np.array([own.column if own else -1 for own in robot.couplings])
+        states = np.pad(robot.motion.states[robot.motion.of_rows], [(0, 0), (0, 1)])[:, columns]
+        firsts = recorded.first_rows[1:]
         return Channels(
             centre=np.mean(robot.actions, axis=0, where=is_usual),
             scale=robot.scale,
@@ -93,12 +96,17 @@ class ContinuousModel(ActionModel):
             high=np.max(robot.actions, axis=0, where=is_usual, initial=-np.inf),
             is_sure=self._is_judged & (self._explained >= STRONG),
             is_matched=robot.is_matched,
-            is_known=is_explained & (is_sound.sum(axis=0) >= FEWEST_EPISODES),
+            is_known=is_explained & ~is_copied & (is_sound.sum(axis=0) >= FEWEST_EPISODES),
             levels=self._levels,
             conventions={c: (sign, by, names[at]) for c, at, sign, by in robot.conventions()},
             copies=[(own, names[own.column]) for own in robot.copies if own.share < 1 / 2],
             angles=robot.angles,
-            habits=Habits(np.split(robot.actions, recorded.first_rows[1:]), is_sound, robot.scale),
+            habits=Habits(np.split(robot.actions, firsts), is_sound, robot.scale),
+            is_copied=is_copied,
+            followers=(
+                columns,
+                Habits(np.split(states, firsts), is_sound, states.std(axis=0) + 1e-12),
+            ),
             stillness=robot.stillness(),
         )
 

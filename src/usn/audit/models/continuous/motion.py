@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from usn.audit.batches import Batch
 from usn.audit.models.continuous.angles import Angles
 from usn.audit.models.resets import lead_to_a_start
 from usn.audit.sampling import evenly
 from usn.audit.timeline import Timeline
-from usn.data.value import Demonstrations
 
 # A step this many times the steps beside it is a jump, and no window reaches across it.
 JUMP_FROM = 5.0
@@ -37,9 +37,8 @@ class Motion:
     is_reset: np.ndarray
 
     @classmethod
-    def of(
-        cls, recorded: Demonstrations, columns: np.ndarray, angles: Angles, period: float
-    ) -> Self:
+    def of(cls, batch: Batch, columns: np.ndarray, angles: Angles, period: float) -> Self:
+        recorded = batch.recorded
         states = np.asarray(recorded.states, np.float32)
         ended = sorted(recorded.final_observations)
         places = recorded.last_rows[ended] + 1
@@ -52,8 +51,11 @@ class Motion:
             steps = np.diff(recorded.timestamps, append=np.nan) / period
             steps[recorded.last_rows] = 1
             durations = np.where(steps > 0, steps, 1)
-        is_jump, is_reset = _find_jumps(states, timeline)
-        return cls(states, durations, timeline.cut_after(is_jump), of_rows, is_reset[of_rows])
+        is_jump, is_reset = find_jumps(states, timeline)
+        is_stale = np.insert(batch.is_stale, places, False)
+        is_cut = is_stale | timeline.later(is_stale, 1, False)
+        is_reset = (is_reset & ~is_cut)[of_rows]
+        return cls(states, durations, timeline.cut_after(is_jump | is_cut), of_rows, is_reset)
 
     @cached_property
     def rows_before(self) -> np.ndarray:
@@ -82,7 +84,7 @@ class Motion:
         return self.of_rows[rows] + np.clip(by, -self.rows_before[rows], self.rows_after[rows])
 
 
-def _find_jumps(states: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
+def find_jumps(states: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:
     """(M,) where a column jumps, as at an impact or a stale reading; and which are resets."""
     steps = np.abs(timeline.later(states, 1, states) - states)
     nearby = np.maximum(np.roll(steps, 1, axis=0), np.roll(steps, -1, axis=0))
@@ -92,5 +94,11 @@ def _find_jumps(states: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, np.
     is_reset = 3 * jumps.sum(axis=1) > jumps.shape[1]
     if is_reset.any():
         standardised, rows = states / (states.std(axis=0) + 1e-12), np.flatnonzero(is_reset)
-        is_reset[rows] = lead_to_a_start(standardised, rows, timeline.starts)
+        before, after = (
+            np.abs(rows - own[timeline.runs[rows]]) for own in (timeline.starts, timeline.stops)
+        )
+        # Another day's attempts start in another pose, but each is as long as an episode.
+        usual = np.median(timeline.stops - timeline.starts)
+        parts_two = (np.minimum(before, after) > usual / 2) & (before + after > 2 * usual)
+        is_reset[rows] = parts_two | lead_to_a_start(standardised, rows, timeline.starts)
     return jumps.any(axis=1), is_reset

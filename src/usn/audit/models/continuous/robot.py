@@ -60,8 +60,14 @@ class Robot:
         self.reach = np.minimum(reach, np.median(self.motion.rows_after) // 2 + 1)
         self.scale = self._scale()
 
+    @property
+    def followers(self) -> dict[int, tuple[int, bool]]:
+        """By channel, its column among all of the state's, and whether that is matched."""
+        coupled = ((channel, own) for channel, own in enumerate(self.couplings) if own)
+        return {c: (int(self.columns[own.column]), own.is_matched) for c, own in coupled}
+
     def read(self, batch: Batch) -> tuple[Motion, np.ndarray]:
-        motion = Motion.of(batch.recorded, self.columns, self._state_angles, self._period)
+        motion = Motion.of(batch, self.columns, self._state_angles, self._period)
         return motion, self.angles.unwrap(batch.recorded.actions, batch.timeline)
 
     def recouple(self, is_sound: np.ndarray) -> None:

@@ -11,7 +11,16 @@ const COLOURS = {
   scattered: "#e69f00", stuck: "#d62728", lag: "#1f77b4", swapped: "#9467bd", leak: "#8c564b",
   dropped_rows: "#17becf", reset: "#333333", offset: "#e7298a", gain: "#2ca02c", sign: "#5b2c83",
   unreached: "#d95f02", copy: "#8c564b", idle: "#8fa3b8", timing: "#17becf", metadata: "#777777",
+  convention: "#00796b", wrap: "#7cb342", duplicate: "#a1887f", missing: "#b71c1c", mismatch: "#c2185b", blank: "#212121",
 };
+
+/** What accepting a fault does if it changes no single action, or else nothing. */
+function otherFix({ kind, stream, converts }) {
+  if (converts) return "Accepting it converts this episode";
+  if (kind === "duplicate") return "Accepting it drops this episode";
+  if (["action", "state"].includes(stream)) return kind === "missing" ? "Its fix copies the row beside it" : "";
+  return kind === "lag" ? "Accepting it moves the video" : "";
+}
 
 const byId = (id) => document.getElementById(id);
 const episodeId = (episode) => DATA.episodeIds[episode] ?? String(episode);

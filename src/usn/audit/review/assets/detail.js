@@ -34,7 +34,10 @@ function tellingChannels(clip, fault) {
   const [before, after] = [clip.recorded, clip.withFixes((id) => id === fault?.id)].map((v) => columnsOf(v, WIDTH));
   const changes = before.map((own, c) => own.reduce((sum, v, row) => sum + Math.abs(v - after[c][row]), 0));
   const isChanged = changes.some(Boolean);
-  if (!isChanged && fault?.channel != null && fault.kind !== "leak") return [fault.channel];
+  if (!isChanged && fault?.channel != null && fault.kind !== "leak") {
+    if (fault.stream === "action") return [fault.channel];
+    if (fault.channel in DATA.channelOfColumn) return [DATA.channelOfColumn[fault.channel]];
+  }
   const moves = before.map((own, c) => (DATA.channels[c].judged === "yes" ? 1 : 1e-9) * (Math.max(...own) - Math.min(...own)));
   const sizes = isChanged ? changes : moves;
   const channels = [...sizes.keys()].filter((c) => sizes[c] || !isChanged).sort((a, b) => sizes[b] - sizes[a]);
@@ -71,10 +74,11 @@ function drawDeciding(fault) {
   const alike = FAULTS.filter((other) => isAlike(other, fault)).length;
   Object.assign(byId("alike"), { hidden: alike < 2, ariaPressed: Boolean(listing.alikeTo) });
   byId("alike").textContent = `List the ${alike.toLocaleString("en")} alike`;
-  const fix = `Its fix changes ${countOf(fault.changes, "row")}, and ${isUsed(fault.id) ? "will" : "will not"} be applied.`
+  const fix = (otherFix(fault) ? `${otherFix(fault)}. That` : `Its fix changes ${countOf(fault.changes, "row")}, and`)
+    + ` ${isUsed(fault.id) ? "will" : "will not"} be applied.`
     + (fault.only_offered_because ? ` It is only offered because ${fault.only_offered_because}.` : "");
   const none = fault.kind === "idle" ? "--trim-idle removes these rows, unless you reject this." : "It has no fix.";
-  byId("effect").textContent = fault.changes ? fix : none;
+  byId("effect").textContent = fault.changes || otherFix(fault) ? fix : none;
 }
 
 function drawCursor() {

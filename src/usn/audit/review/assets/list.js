@@ -16,7 +16,7 @@ const keyOf = (item) => ("kind" in item ? faultKey(item.id) : stepKey(item.episo
 
 function isAlike(fault, other) {
   const hasSameSize = !["lag", "swapped"].includes(fault.kind) || fault.size === other.size;
-  const isSame = fault.kind === other.kind && fault.channel === other.channel;
+  const isSame = fault.kind === other.kind && fault.stream === other.stream && fault.channel === other.channel;
   return isSame && (hasSameSize || !DATA.isContinuous);
 }
 
@@ -66,7 +66,7 @@ function entryFor(item, chosen) {
     return entry;
   }
   const decision = decisionOn(item.id);
-  const untouched = item.applied ? "applied" : item.changes ? "not applied" : "no fix";
+  const untouched = item.applied ? "applied" : item.changes || otherFix(item) ? "not applied" : "no fix";
   entry.dataset.id = item.id;
   entry.style.setProperty("--colour", COLOURS[item.kind]);
   entry.append(
