@@ -117,9 +117,10 @@ def other_zeros(group: np.ndarray, others: np.ndarray, is_fixed: np.ndarray) -> 
     starts_elsewhere = gaps[0] > np.maximum(SPREADS * spreads[0], SHARE * reach)
     may_be_reversed = starts_apart | (comes_back & (is_gripper | starts_elsewhere))
     # Among clips of anything, some rise where others fall, and some lie higher.
-    shares_a_task = 2 * moves.sum() > (travels > SHARE * reach).sum()
+    is_shared = (np.ptp(usual, axis=0) > spreads.mean(axis=0))[travels > SHARE * reach]
+    shares_a_task = 2 * is_shared.sum() > len(is_shared)
     may_be_reversed &= shares_a_task
-    is_far = 2 * gaps.mean(axis=0) > np.ptp(others, axis=(0, 1))
+    is_far = gaps.mean(axis=0) > np.ptp(others, axis=(0, 1))
     may_be_shifted = starts_apart & (is_far | shares_a_task)
     # How far apart the groups are by right, as a share of a column's reach.
     slack = np.max(gaps.mean(axis=0) / reach, where=moves & ~starts_apart, initial=0) * reach
