@@ -6,7 +6,8 @@ LeRobot cannot share usn's environment, so each argument is the Python of anothe
 `lerobot==0.3.3` for format v2.1, and with `lerobot[dataset]==0.7.1` for v3.0.
 
 LeRobot records a simulated arm that waits at both ends, and whose wrist is off in two episodes.
-usn audits it and writes four copies. LeRobot loads every row and video frame of each, offline.
+The videos of two others are late and early. usn audits it and writes five copies.
+LeRobot loads every row and video frame of each, offline.
 In v3.0 the episodes have subtasks, in both of LeRobot's forms, and a score for each frame.
 """
 
@@ -18,22 +19,25 @@ from tempfile import TemporaryDirectory
 import click
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter1d
 
 from usn import apply_audit
 from usn.cli import main as usn_command
 from usn.repair.applying import Applied
 
-N_EPISODES, N_MOVING, N_IDLE = 12, 36, 14
+N_EPISODES, N_MOVING, N_IDLE = 12, 100, 14
 LABELS = ("subtask", "stage", "score")
 MISCALIBRATED, DROPPED = [5, 10], [2, 9]
+LATE = {3: 4, 7: -3}  # By episode, in frames.
 
 
 def simulate() -> dict[str, np.ndarray]:
-    random, states, actions = np.random.default_rng(0), [], []
+    random, states, actions, seen = np.random.default_rng(0), [], [], []
     for episode in range(N_EPISODES):
-        pace, size = random.uniform(0.05, 0.25, 3), random.uniform(0.3, 1, 3)
-        moves = size * np.sin(np.arange(N_MOVING)[:, None] * pace) + random.normal(0, 0.3, 3)
+        moves = 2 * gaussian_filter1d(random.normal(size=(N_MOVING, 3)), 3, axis=0)
         targets = np.pad(moves, [(N_IDLE + episode % 2, N_IDLE), (0, 0)], mode="edge")
+        steps = np.arange(len(targets)) - LATE.get(episode, 0)
+        seen.append(len(states) + steps.clip(0, len(targets) - 1))
         state = targets[0]
         for target in targets:
             states.append(state + random.normal(0, 1e-4, 3))
@@ -42,6 +46,7 @@ def simulate() -> dict[str, np.ndarray]:
     return {
         "state": np.array(states, np.float32),
         "action": np.concatenate(actions, dtype=np.float32),
+        "seen": np.concatenate(seen),
         "episode": np.repeat(np.arange(N_EPISODES), list(map(len, actions))),
     }
 
@@ -59,18 +64,18 @@ def compare(
 ) -> list[str]:
     """What LeRobot loaded that is not the recording with the listed changes."""
     changes, actions = applied.changes, recorded["action"].copy()
-    cells = changes.dropna(subset="new")
+    cells = changes.query("stream == 'action'").dropna(subset="new")
     channels = pd.Index(["shoulder", "elbow", "wrist"]).get_indexer(cells["channel"])
     actions[cells["source_row"], channels] = cells["new"]
     dropped = changes.query("kind == 'dropped_episode'")["episode"]
     is_kept = ~np.isin(recorded["episode"], dropped)
-    is_kept[changes.query("kind == 'trimmed_idle'")["source_row"]] = False
+    is_kept[changes.loc[changes["kind"].str.startswith("trimmed"), "source_row"]] = False
     rows, actions = np.flatnonzero(is_kept), actions[is_kept]
     episodes = np.unique(recorded["episode"][rows], return_inverse=True)[1]
     expected = {
         "action": actions,
         "serial": rows,
-        "shown": recorded["shown"][rows],
+        "shown": rows if applied.summary()["moved_videos"] else recorded["shown"][rows],
         "episode_index": episodes,
         "frame_index": pd.Series(episodes).groupby(episodes).cumcount(),
         "index": np.arange(len(rows)),
@@ -93,33 +98,37 @@ def check_version(python: str, work: Path) -> list[dict[str, object]]:
     in_lerobot(python, work, "record", source, work / "recorded.npz")
     usn_command(["audit", str(source), "--out", str(audit)], standalone_mode=False)
     rejections = work / "decisions.csv"
-    pd.read_csv(audit / "faults.csv")[["id"]].assign(decision="reject").to_csv(rejections)
+    (faults := pd.read_csv(audit / "faults.csv"))[["id"]].assign(decision="reject").to_csv(
+        rejections
+    )
+    delays = faults.query("kind == 'lag' and stream not in ['action', 'state']")
+    delays[["id"]].assign(decision="accept").to_csv(accepted := work / "delays.csv")
     copies = {
         "no_fixes": {"decisions": rejections},
         "repaired": {},
         "trimmed": {"trim_idle": True},
         "trimmed_and_dropped": {"trim_idle": True, "drop_episodes": DROPPED},
+        "realigned": {"decisions": accepted, "drop_episodes": DROPPED},
     }
     written = {name: apply_audit(audit, work / name, **options) for name, options in copies.items()}
     if (
         not written["repaired"].summary()["changed"]
         or not written["trimmed"].summary()["trimmed_steps"]
+        or delays.set_index("episode")["size"].to_dict() != LATE
     ):
-        raise click.ClickException(
-            "The audit missed the offset or the waiting, so no copy differs."
-        )
+        raise click.ClickException("The audit missed the offset, the waiting or a delay.")
     in_lerobot(python, work, "load", source, *(applied.output for applied in written.values()))
     # A copy has to show what the source shows, whatever LeRobot's encoder made of a frame.
     as_loaded = np.load(f"{source}.npz")
     recorded |= {key: as_loaded[key] for key in ("shown", *LABELS) if key in as_loaded}
-    misread = np.flatnonzero(recorded["shown"] != np.arange(len(recorded["shown"])))
+    misread = np.flatnonzero(recorded["shown"] != recorded["seen"])
     click.echo(f"Rows of the source itself whose frame shows another number: {misread.tolist()}")
     results = []
     for name, applied in written.items():
         loaded, summary = dict(np.load(f"{applied.output}.npz")), applied.summary()
         results.append(
             {"loader": str(loaded["versions"]), "copy": name}
-            | {key: summary[key] for key in ("steps", "changed", "trimmed_steps")}
+            | {key: summary[key] for key in ("steps", "changed", "trimmed_steps", "moved_videos")}
             | {"episodes": loaded["n_episodes"], "labels": sum(key in loaded for key in LABELS)}
             | {"wrong": compare(loaded, recorded, applied)}
         )

@@ -4,6 +4,7 @@
     python lerobot_side.py load FOLDER...    (writes FOLDER.npz)
 
 Each camera frame shows its row's serial number as squares, so a frame out of place is noticed.
+Below those, each joint moves a spot.
 """
 
 import inspect
@@ -26,20 +27,22 @@ HAS_LABELS = find_spec("lerobot.datasets.scores") is not None
 BITS = 2 ** np.arange(GRID * GRID).reshape(GRID, GRID)
 
 
-def picture(serial: int) -> np.ndarray:
+def picture(serial: int, state: np.ndarray) -> np.ndarray:
     squares = np.kron((serial & BITS) > 0, np.ones((SQUARE, SQUARE)))
-    return np.dstack([255 * squares] * 3).astype(np.uint8)
+    places = np.linspace(-3, 3, GRID * SQUARE)
+    spots = np.exp(-((places - state[:, None]) ** 2)).repeat(2 * SQUARE, axis=0)
+    return np.dstack([255 * np.vstack([squares, spots])] * 3).astype(np.uint8)
 
 
 def serial_in(image: np.ndarray) -> int:
-    squares = image.mean(axis=0).reshape(GRID, SQUARE, GRID, SQUARE).mean(axis=(1, 3))
-    return int(BITS[squares > 0.5].sum())
+    squares = image.mean(axis=0)[: GRID * SQUARE].reshape(GRID, SQUARE, GRID, SQUARE)
+    return int(BITS[squares.mean(axis=(1, 3)) > 0.5].sum())
 
 
 def record(folder: str, path: str) -> None:
     arrays = dict(np.load(path))
     joints = {"dtype": "float32", "shape": (3,), "names": ["shoulder", "elbow", "wrist"]}
-    camera = {"shape": picture(0).shape, "names": ["height", "width", "channels"]}
+    camera = {"shape": picture(0, np.zeros(3)).shape, "names": ["height", "width", "channels"]}
     features = {"observation.state": joints, "action": joints, CAMERA: camera | {"dtype": "video"}}
     features["serial"] = {"dtype": "int64", "shape": (1,), "names": None}
     dataset = LeRobotDataset.create(NAME, FPS, features, root=folder)
@@ -47,7 +50,8 @@ def record(folder: str, path: str) -> None:
     for episode in np.unique(arrays["episode"]):
         for row in np.flatnonzero(arrays["episode"] == episode):
             frame = {"observation.state": arrays["state"][row], "action": arrays["action"][row]}
-            frame |= {CAMERA: picture(row), "serial": np.array([row])}
+            seen = arrays["seen"][row]
+            frame |= {CAMERA: picture(seen, arrays["state"][seen]), "serial": np.array([row])}
             dataset.add_frame(*([frame, TASK] if takes_task else [frame | {"task": TASK}]))
         dataset.save_episode()
     if hasattr(dataset, "finalize"):

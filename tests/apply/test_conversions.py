@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,8 +14,9 @@ from tests.apply.audits import run
 from tests.audit.arm import record
 from tests.formats.robots import joined, save_lerobot, save_zarr
 from usn import UsnError, apply_audit
-from usn.audit import audit_labels
-from usn.demonstrations import import_demonstrations, write_demonstrations
+from usn.audit import Audit, audit_labels
+from usn.demonstrations import import_demonstrations, read_demonstrations, write_demonstrations
+from usn.demonstrations.importing import as_demonstrations
 from usn.noise import add_fault
 
 ARM = record(15, 80, task=60)
@@ -177,3 +179,59 @@ def test_a_long_gap_stays_and_reaches_no_statistic():
     assert all(np.isfinite(own).all() for key in statistics.values() for own in key.values())
     mean = np.delete(ARM.observations, range(350, 370), axis=0).mean(axis=0)
     assert statistics["observation.state"]["mean"] == pytest.approx(mean, abs=1e-3)
+
+
+def test_a_nan_in_another_feature_reaches_no_statistic():
+    def keys(own):
+        force = np.where(np.arange(80) == 5, np.nan, 2).astype(np.float32)
+        return {"observation.state": own["state"], "action": own["action"], "force": force}
+
+    fixed = repaired(save_lerobot(episodes(ARM), "arm", keys=keys)).output
+    assert "NaN" not in (fixed / "meta/episodes_stats.jsonl").read_text()
+
+
+def test_no_learner_gets_the_stand_ins_of_a_long_gap():
+    audit_labels(save_table(with_gaps(20), "log.csv")).save("audit")
+    Audit.load("audit").save("again")
+    for folder in ("audit", "again"):
+        relabelled = read_demonstrations(f"{folder}/relabelled.parquet")
+        assert (len(relabelled), relabelled.n_episodes) == (len(ARM) - 20, 16)
+        np.testing.assert_allclose(relabelled.actions[350:], ARM.actions[370:], atol=1e-4)
+    assert len(as_demonstrations(Audit.load("audit").relabelled)) == len(ARM) - 20
+    audit_labels(save_table(with_gaps(1), "log.csv")).save("audit")
+    assert (
+        Audit.load("audit").relabelled.observations[351].tolist() == ARM.observations[351].tolist()
+    )
+
+
+def test_a_workbooks_blank_cell_is_filled():
+    table, book = pd.read_csv(save_table(with_gaps(2), "log.csv")), openpyxl.Workbook()
+    book.active.append(list(table))
+    for row in table.to_numpy().tolist():
+        book.active.append([own if np.isfinite(own) else None for own in row])
+    book.save("log.xlsx")
+    assert np.array_equal(read(repaired("log.xlsx")).observations[351], ARM.observations[349])
+
+
+def test_an_angle_is_unwrapped_after_its_lag_is_undone():
+    late = add_fault(ARM, "lag", 0.2, rows=4).demonstrations
+    states, actions = (
+        (own + [155, 0, 0] + 180) % 360 - 180 for own in (late.observations, late.actions)
+    )
+    applied = repaired(save_table(episodes(ARM, states, actions), "log.csv"), ["wrap"])
+    assert {"lag", "wrap"} == set(applied.changes["kind"])
+    np.testing.assert_allclose(read(applied).actions, np.add(ARM.actions, [155, 0, 0]), atol=3)
+
+
+def test_a_conversion_is_refused_where_it_would_be_wrong():
+    first = np.flatnonzero((DEGREES.actions != ARM.actions).any(axis=1))[0]
+    states = DEGREES.observations.copy()
+    states[first : first + 160, 1] += np.degrees(25)
+    with pytest.raises(UsnError, match="Accept both or neither"):
+        repaired(save_table(episodes(DEGREES, states), "log.csv"), ["offset"])
+    states[first + 200 : first + 220, 1] = np.nan
+    with pytest.raises(UsnError, match="while its episode lacks values"):
+        repaired(save_table(episodes(DEGREES, states), "log.csv"), ["convention"])
+    with pytest.raises(UsnError, match="int32, which cannot hold the new states"):
+        whole = DEGREES.observations.round().astype(np.int32)
+        repaired(save_lerobot(episodes(DEGREES, whole), "arm"), ["convention"])

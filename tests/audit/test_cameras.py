@@ -42,7 +42,7 @@ def of_cameras(audit):
 
 
 def accept_lags(audit):
-    audit.save("audit")
+    audit.save("audit", force=True)
     lags = of_cameras(audit).query("kind == 'lag'")
     lags[["id"]].assign(decision="accept").to_csv("audit/decisions.csv", index=False)
 
@@ -139,6 +139,30 @@ def test_a_delay_that_every_episode_has_is_one_fault():
     assert (fault.kind, fault.size, pd.isna(fault.episode)) == ("lag", 4, True)
     accept_lags(audit)
     assert_in_step(apply_audit("audit", "fixed").output, clip_of)
+
+    film((clip := clip_of(Path("late"), 3)).path, frames_of(clip)[:70])
+    accept_lags(audit_labels("late"))
+    with pytest.raises(UsnError, match="70 frames for 150 rows"):
+        apply_audit("audit", "short")
+
+
+@pytest.mark.parametrize(
+    ("sources", "why"),
+    [
+        ("a b", "each folder alone"),
+        ("a --split-at-missing", "part the rows"),
+        ("a.parquet", "changed"),
+    ],
+)
+def test_videos_that_cannot_be_paired_with_their_rows_are_said_to_be_unchecked(
+    filmed, sources, why
+):
+    for name in "ab":
+        shutil.copytree(filmed["v2.1"], name)
+    run("import a a.parquet")
+    Path("a/meta/tasks.jsonl").write_text('{"task_index": 0, "task": "lift"}')
+    verdict = json.loads(run(f"audit {sources} --out audit --json").stdout)
+    assert "cameras" not in verdict and why in verdict["findings"][-1]
 
 
 def test_diffusion_policys_cameras_are_told_apart_and_repaired():

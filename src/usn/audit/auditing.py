@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from usn.audit import tables
-from usn.audit.cameras import NO_CAMERAS, check_cameras
+from usn.audit.cameras import check_source
 from usn.audit.detectors import build_detectors
 from usn.audit.detectors.base import Detector
 from usn.audit.folder import Audit
@@ -17,7 +17,6 @@ from usn.audit.run import run
 from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.config.tasks import EnvironmentSettings
 from usn.demonstrations.importing import as_demonstrations
-from usn.formats.opening import footage_of
 from usn.repair.trusted import NONE_TRUSTED
 from usn.repair.trusted_rows import locate_trusted
 from usn.runtime.cluster import Cluster
@@ -78,8 +77,7 @@ def audit_labels(
     )
     with closing(cluster):
         found = run(recorded, options, build_detectors(detectors))
-        footage = footage_of(origins) if cameras else None
-        seen = check_cameras(found.screening, footage, cluster) if footage else NO_CAMERAS
+        seen = check_source(found.screening, origins if cameras else (), cluster)
     every_fault = [*found.faults, *seen.faults]
     model, faults = found.model, tables.fault_table(recorded, every_fault)
     is_changed = rows_that_differ(found.suggested, recorded.actions)
@@ -88,7 +86,9 @@ def audit_labels(
     scores = tables.episode_scores(recorded, found.suspicion, every_fault)
     return Audit(
         recorded=recorded,
-        relabelled=replace(recorded, actions=found.suggested, provenance=provenance),
+        relabelled=tables.with_gaps(
+            replace(recorded, actions=found.suggested, provenance=provenance), faults
+        ),
         suspicion=found.suspicion,
         estimated_noise_rate=found.noise.rate,
         noise_interval=found.noise.interval,

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from usn.audit.detectors.camera import Camera, Shot
+from usn.audit.detectors.camera import FEWEST_VIDEOS, Camera, Shot
 from usn.audit.faults import Fault
 from usn.audit.models.camera.viewing import view
 from usn.audit.models.continuous.robot import MOST_STATE_COLUMNS
-from usn.audit.sampling import FEWEST_EPISODES, evenly
+from usn.audit.sampling import evenly
 from usn.audit.screening import Screening
+from usn.data.origin import Origin
+from usn.formats.files import digest_of_contents
 from usn.formats.footage import Footage
+from usn.formats.opening import footage_of
 from usn.repair.episodes import source_episodes
 from usn.runtime.cluster import Cluster
 from usn.runtime.progress import progress_bar
@@ -28,7 +32,20 @@ class Seen(NamedTuple):
     cameras: pd.DataFrame | None
 
 
-NO_CAMERAS = Seen((), (), None)
+def check_source(screening: Screening, origins: Sequence[Origin], cluster: Cluster) -> Seen:
+    """The videos of the folder that the recordings first came from, if it has any."""
+    paths = [Path(path) for origin in origins[:1] for path in origin.paths]
+    if not (footage := next(filter(None, map(footage_of, paths)), None)):
+        return Seen((), (), None)
+    if len(paths) > 1:
+        obstacle = "audit each folder alone for that"
+    elif origins[0].options.split_at_missing or not screening.recorded.sequential:
+        obstacle = "--split-at-missing and --unordered part the rows from their frames"
+    elif len(origins) > 1 and [digest_of_contents(paths[0])] != origins[0].digests:
+        obstacle = f"{paths[0].name} has changed since it was imported"
+    else:
+        return check_cameras(screening, footage, cluster)
+    return Seen((), [f"The videos were not checked: {obstacle}."], None)
 
 
 def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> Seen:
@@ -36,7 +53,7 @@ def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> S
     spans = _source_spans(screening)
     order = random_stream(0, "audit", "cameras").permutation(list(spans)).tolist()
     so_far = np.cumsum([spans[number][1] - spans[number][0] for number in order])
-    n_sampled = np.clip(np.searchsorted(so_far, SAMPLE_ROWS), 2 * FEWEST_EPISODES, SAMPLE_EPISODES)
+    n_sampled = np.clip(np.searchsorted(so_far, SAMPLE_ROWS), 2 * FEWEST_VIDEOS, SAMPLE_EPISODES)
     states = recorded.observations.reshape(len(recorded), -1)
     columns = np.flatnonzero(np.ptp(evenly(states), axis=0))[:MOST_STATE_COLUMNS]
     wanted = [(number, *own) for number in order for own in footage.clips(number).items()]
@@ -51,13 +68,13 @@ def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> S
                 advance()
 
     remaining = shots()
-    sample = list(islice(remaining, n_sampled * len(names)))
+    sample = list(islice(remaining, int(n_sampled) * len(names)))
     cameras = {name: Camera(name, [own for key, own in sample if key == name]) for name in names}
     scenes = {name: camera.scene for name, camera in cameras.items()}
     found = {name: list[Fault]() for name in names}
     for name, shot in chain(sample, remaining):
         found[name] += cameras[name].faults_in(shot, scenes)
-    faults = []
+    faults = list[Fault]()
     for name, camera in cameras.items():
         faults += camera.faults_of_all(found[name], len(spans), footage.has_frame_for_each_row)
     for fault in faults:

@@ -54,7 +54,8 @@ class Audit(Results):
                 if earlier.is_filled_in(folder / files.CHECKLIST):
                     (stage / files.CHECKLIST).unlink()
                     notes.append(f"Kept your {files.CHECKLIST}.")
-                (folder / files.SOURCE).unlink(missing_ok=True)
+                for name in (files.SOURCE, files.AUDITED):  # Not every audit has these.
+                    (folder / name).unlink(missing_ok=True)
                 for file in stage.glob("[!.]*"):
                     file.replace(folder / file.name)
         except OSError as error:
@@ -69,7 +70,7 @@ class Audit(Results):
             raise UsnError(
                 f"{folder} has no {files.TABLE}. Name the folder that `usn audit` wrote."
             )
-        relabelled = read_demonstrations(folder / files.RELABELLED)
+        relabelled = read_demonstrations(files.with_every_row(folder))
         with reporting(folder):
             stored = pq.read_table(folder / files.TABLE, columns=["action", "suspicion"])
             suspicion, actions = stored["suspicion"].to_numpy(), stored["action"].combine_chunks()
@@ -94,7 +95,7 @@ class Audit(Results):
                 confusion=np.reshape(about["confusion"], (size, size)),
                 findings=tuple(about["findings"]),
                 extra_information=about["extra_information"],
-                relabelled=relabelled,
+                relabelled=tables.with_gaps(relabelled, faults),
                 proposed_rows=np.array(about["proposed_rows"], np.int64),
                 faults=faults,
                 fixes=fixes,
@@ -118,6 +119,9 @@ class Audit(Results):
             write_table(table, stage / name)
         write_table(self.checklist(), stage / files.CHECKLIST)
         write_demonstrations(self.relabelled, stage / files.RELABELLED)
+        if len(tables.gaps(self.faults)):
+            whole = replace(self.relabelled, missing_actions=None, missing_observations=None)
+            write_demonstrations(whole, stage / files.AUDITED)
         sources = self.origins[0].paths if self.origins else []
         page = render_report(self, sources[0] if len(sources) == 1 else None, folder)
         (stage / files.REPORT).write_bytes(page.encode())

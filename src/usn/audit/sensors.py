@@ -9,7 +9,8 @@ from usn.audit.episode import Span
 from usn.audit.faults import Fault, alike, count_of
 from usn.audit.models.base import ActionModel
 from usn.audit.summing_up import SENSOR
-from usn.repair.conversions import STATE, Conversion
+from usn.repair.audit_folder import MISSING
+from usn.repair.conversions import ACTION, STATE, Conversion
 
 STATES_STAY = "no state is changed unasked"
 
@@ -23,6 +24,8 @@ def withdraw_beside(
     """
     known = [own for own in screened if own.span and own.objection == STATES_STAY]
     guessed = {episodes[own.span[0]] for own in known if own.span}
+    gaps = (own for own in screened if (own.kind, own.stream) == (MISSING, ACTION))
+    with_gaps = {episodes[own.span[0]] for own in gaps if own.span and own.objection}
     causes = {of_state: own for own in faults if (of_state := _of_state(own, model))}
     for group in alike([*known, *causes]):
         if any(own not in causes or causes[own].objection == SENSOR for own in group):
@@ -31,6 +34,13 @@ def withdraw_beside(
     for fault in faults:
         if fault.span and fault.is_applied and episodes[fault.span[0]] in guessed:
             fault.objection = "a sensor is at fault in its episode"
+        elif (
+            fault.span
+            and fault.is_applied
+            and fault.kind == "lag"
+            and episodes[fault.span[0]] in with_gaps
+        ):
+            fault.objection = "it would move stand-ins for missing actions"
 
 
 def lay_to_sensors(

@@ -1,6 +1,7 @@
 """A verdict as tables: of rows, of faults, of their fixes and of episodes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 
@@ -11,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
 from usn.data.value import Demonstrations
-from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, N_IDS
-from usn.repair.conversions import in_table
+from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, MISSING, N_IDS
+from usn.repair.conversions import ACTION, STATE, in_table
 from usn.repair.episodes import EpisodeIds, source_episodes
 
 
@@ -138,6 +139,26 @@ def conversion_table(
         for number, fault in zip(ids.tolist(), faults, strict=True)
         for own in fault.conversions
         if fault.span
+    )
+
+
+def gaps(faults: pd.DataFrame) -> pd.DataFrame:
+    """The faults of missing numbers that are not filled in."""
+    is_gap = (faults["kind"] == MISSING) & faults["stream"].isin([ACTION, STATE])
+    return faults[is_gap & ~faults["applied"]]
+
+
+def with_gaps(repaired: Demonstrations, faults: pd.DataFrame) -> Demonstrations:
+    """With only the rows of those faults marked as missing."""
+    masks = dict[str, np.ndarray]()
+    for own in gaps(faults).itertuples():
+        shape = (repaired.actions if own.stream == ACTION else repaired.observations).shape
+        first = repaired.first_rows[own.episode]
+        masks.setdefault(own.stream, np.zeros(shape, bool))[
+            first + own.start : first + own.stop
+        ] = True
+    return replace(
+        repaired, missing_actions=masks.get(ACTION), missing_observations=masks.get(STATE)
     )
 
 

@@ -27,6 +27,7 @@ def write_demonstrations(demonstrations: Demonstrations, target: PathLike | Bina
         with atomic_write(target) as file:
             write_demonstrations(demonstrations, file)
         return
+    demonstrations = demonstrations.without_missing()
     # Parquet spends several bytes on each value in flight, so rows pass through it in small groups.
     schema = next(_tables(demonstrations, [slice(0, 1)])).schema
     schema = schema.with_metadata({METADATA_KEY: json.dumps(_metadata(demonstrations))})

@@ -47,7 +47,8 @@ class Demonstrations:
         fps: the rows a second that the source claims, or None.
         contradictions: what the source's metadata says that its data does not, as clauses.
         missing_actions, missing_observations: masks of their arrays' shapes, for values that the
-            source lacks and a neighbour's stands in for; or None. They are not written to a file.
+            source lacks and a neighbour's stands in for; or None. Such rows are neither
+            written to a file nor learned from.
         origins: the files that were read, after those that `usn import` made them from. They
             are not written to a demonstration file.
         first_rows, last_rows: (n_episodes,) the row of each episode's first and last step. They
@@ -232,6 +233,26 @@ class Demonstrations:
             },
             source_episodes=None if self.source_episodes is None else self.source_episodes[kept],
         )
+
+    def without_missing(self) -> Self:
+        """Without the rows that hold a stand-in. An episode ends at each such gap."""
+        masks = [
+            own for own in (self.missing_actions, self.missing_observations) if own is not None
+        ]
+        if not masks:
+            return self
+        is_gap = np.any([own.any(axis=1) for own in masks], axis=0)
+        is_first = (self.steps == 0) | np.diff(is_gap, prepend=False)
+        parts, ids = np.cumsum(is_first) - 1, self.source_episodes
+        finals = {int(parts[self.last_rows[e]]): own for e, own in self.final_observations.items()}
+        return replace(
+            self,
+            episodes=parts,
+            final_observations=finals,
+            source_episodes=None if ids is None else ids[self.episodes[is_first]],
+            missing_actions=None,
+            missing_observations=None,
+        ).take(~is_gap)
 
     def bounds_within(self, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The episodes that have a kept row, and the first and the last such row of each."""

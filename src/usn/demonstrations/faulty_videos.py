@@ -41,7 +41,7 @@ def add_video_faults(
     recorded, source, out = as_demonstrations(source), Path(source).resolve(), Path(out).resolve()
     if out.exists() or out.is_relative_to(source):
         raise UsnError(f"{out} must be a new folder, outside the source.")
-    if (footage := footage_of(recorded.origins)) is None or recorded.source_episodes is None:
+    if (footage := footage_of(source)) is None or recorded.source_episodes is None:
         raise UsnError(f"{source} has no videos.")
     clips = {
         (episode, camera): clip
@@ -107,6 +107,7 @@ def _film(clips: Sequence[Clip], reels: Reels, target: Path) -> None:
                 options = {"crf": "18", "preset": "ultrafast"}
                 stream = container.add_stream("libx264", rate, options)
                 stream.width, stream.height = first.width, first.height
+                stream.pix_fmt = "yuv444p" if (first.width | first.height) % 2 else "yuv420p"
             for at, frame in enumerate(_frames(shown, reel.frames), round(clip.start * fps)):
                 frame = frame or black
                 frame.pts, frame.time_base, frame.pict_type = at, 1 / rate, 0

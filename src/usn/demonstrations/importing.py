@@ -130,7 +130,7 @@ def as_demonstrations(
 ) -> Demonstrations:
     """Anything that `import_demonstrations` reads with no options, or else with these columns."""
     if isinstance(source, Demonstrations):
-        return source
+        return source if fill_missing else source.without_missing()
     try:
         imported = read_or_import(source, fill_missing)
     except UsnError:

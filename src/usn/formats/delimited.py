@@ -202,7 +202,7 @@ def _find_header(sample: list[Row]) -> tuple[Row | None, int]:
                 "Give the table a header of names."
             )
         return first, 0
-    candidates = []
+    candidates = list[int]()
     for position, row in enumerate(sample):
         # A row of data may hold a word that could be a title, such as "action".
         if row.n_numbers and any(sample[at].n_filled >= row.n_filled for at in candidates):

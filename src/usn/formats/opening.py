@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from usn.data.origin import Origin
 from usn.errors import UsnError
 from usn.formats import imitation, rllib
 from usn.formats.arrow_files import Arrow
@@ -49,11 +48,11 @@ def open_format(given: Any, reading: Reading) -> Format:
     return opened
 
 
-def footage_of(origins: Sequence[Origin]) -> Footage | None:
-    """The videos of the folder that recordings first came from, if it is still there."""
-    if not origins or len(paths := origins[0].paths) != 1 or not (path := Path(paths[0])).is_dir():
-        return None
-    footage = next((own.footage(path) for own in FORMATS if own.matches(path)), None)
+def footage_of(path: Path) -> Footage | None:
+    """A source's videos, if it is a folder that is still there."""
+    footage = next(
+        (own.footage(path) for own in FORMATS if path.is_dir() and own.matches(path)), None
+    )
     return footage if footage and footage.cameras else None
 
 

@@ -67,7 +67,7 @@ def _like(old: Any, values: Iterator[Value]) -> Any:
     if isinstance(old, str) or isinstance(new, str):
         return respell_text(str(old), new)
     if old is None:  # An end flag that is now set, or else numbers that were lacking.
-        return new if len(new) > 1 else new[0] == 1 or new[0]
+        return True if new == [1] else new if len(new) > 1 else new[0]
     return type(old)(new[0])
 
 

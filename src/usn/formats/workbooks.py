@@ -6,6 +6,7 @@ It is changed in its XML. Saving through openpyxl would lose charts, and each fo
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from contextlib import closing, suppress
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -105,12 +106,13 @@ class Workbook(Format):
 def _with_actions(xml: str, lines: np.ndarray, source: Source, edit: Edit) -> str:
     from openpyxl.utils import get_column_letter
 
-    changes: dict[str, tuple[str, Value]] = {}
+    changes, by_line = dict[str, tuple[str, Value]](), defaultdict[str, set[str]](set)
     for title, cells in edit.changes.items():
         column = get_column_letter(list(source.fields).index(title) + 1)
         olds = np.asarray(source.fields[title]())
         for row, value in cells.items():
             changes[f"{column}{lines[row]}"] = olds[row], value
+            by_line[str(lines[row])].add(f"{column}{lines[row]}")
 
     def rewritten(cell: re.Match[str]) -> str:
         prefix, attributes, address, content = cell.groups("")
@@ -128,7 +130,16 @@ def _with_actions(xml: str, lines: np.ndarray, source: Source, edit: Edit) -> st
             content = f"<{prefix}v>{exact_text(new[0])}</{prefix}v>"
         return f"<{prefix}c{attributes}>{content}</{prefix}c>"
 
-    return _CELL.sub(rewritten, xml)
+    def completed(row: re.Match[str]) -> str:
+        """A blank cell is not in the file at all."""
+        prefix, cells = row[1], {own[3]: own[0] for own in _CELL.finditer(row[0])}
+        if not (blank := by_line[row[2]] - cells.keys()):
+            return row[0]
+        cells |= {address: f'<{prefix}c r="{address}"/>' for address in blank}
+        in_order = [cells[own] for own in sorted(cells, key=lambda own: (len(own), own))]
+        return "".join([row[0][: row[0].index(">") + 1], *in_order, f"</{prefix}row>"])
+
+    return _CELL.sub(rewritten, _ROW.sub(completed, xml))
 
 
 def _without_rows(xml: str, dropped: np.ndarray) -> str:

@@ -122,9 +122,9 @@ def apply_audit(
         idle = _idle(proposals, decided, recordings, trim_idle, notes)
         if not (is_kept := ~is_dropped & ~is_unseen & (idle == NO_FAULT)).any():
             raise UsnError("every step is idle or dropped, so nothing would be left.")
-        repair = proposals.repair(
-            recorded, decided, recorded.missing_observations is None or recordings.sets_states
-        )
+        sets_states = recorded.missing_observations is None or recordings.sets_states
+        dropped = np.flatnonzero(is_dropped[recorded.first_rows]).tolist()
+        repair = proposals.repair(recorded, decided, dropped, sets_states)
         rejected, target = proposals.rejected_claims(decided), out.resolve()
         wishes = Wishes(target.name, rejected, _listed(keep_stale), link_videos)
         try:

@@ -19,8 +19,10 @@ from usn.repair.tables import read_cells
 TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
 FAULTS, FIXES, EPISODES, CHECKLIST = "faults.csv", "fixes.parquet", "episodes.csv", "to_check.csv"
 SOURCE, SUMMARY, CONVERSIONS = "source.json", "audit.json", "conversions.parquet"
+# Where relabelled.parquet leaves out rows that lack values, this has every row, with stand-ins.
+AUDITED = "audited.parquet"
 RESULTS = (
-    *(TABLE, RELABELLED, REPORT, FAULTS, FIXES, CONVERSIONS),
+    *(TABLE, RELABELLED, AUDITED, REPORT, FAULTS, FIXES, CONVERSIONS),
     *(EPISODES, CHECKLIST, SOURCE, SUMMARY),
 )
 # Kinds whose fix follows from the fault's own row, as does that of a camera's lag.
@@ -95,3 +97,8 @@ def read_conversions(folder: Path) -> pd.DataFrame:
         return in_table([])
     with reporting(path):
         return pd.read_parquet(path, columns=list(CONVERSION_COLUMNS)).astype(CONVERSION_COLUMNS)
+
+
+def with_every_row(folder: Path) -> Path:
+    """The demonstrations with the suggested actions, row for row as they were audited."""
+    return folder / (AUDITED if (folder / AUDITED).is_file() else RELABELLED)

@@ -11,7 +11,7 @@ from usn.data.parquet import read_demonstrations
 from usn.errors import UsnError
 from usn.formats.files import digest_of_contents
 from usn.formats.source import natural_key
-from usn.repair.audit_folder import RELABELLED, SOURCE, read_origins
+from usn.repair.audit_folder import RELABELLED, SOURCE, read_origins, with_every_row
 from usn.repair.outputs import PARQUET, kind_of_name
 from usn.repair.proposals import Proposals
 from usn.repair.recordings import Recordings
@@ -94,8 +94,13 @@ def _by_its_steps(
     proposals: Proposals, named: list[Path], out: Path, options: Options
 ) -> Recordings:
     """The audit names no file, so the steps themselves have to match."""
-    audited = read_demonstrations((folder := proposals.folder) / RELABELLED)
+    audited = read_demonstrations(path := with_every_row(folder := proposals.folder))
     if not named and kind_of_name(out) == PARQUET:
+        if path.name != RELABELLED:
+            raise UsnError(
+                "the recordings lack values, so the audit cannot stand in for them. "
+                "Give the source."
+            )
         paths = [whole_path(folder / RELABELLED)]
         recorded = replace(
             audited, actions=proposals.column("action").astype(audited.actions.dtype)

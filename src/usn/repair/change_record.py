@@ -66,10 +66,8 @@ def list_changes(
 def _of_states(recordings: Recordings, repair: Repair, is_kept: np.ndarray) -> pd.DataFrame:
     old, new = repair.old[STATE], repair.revised.observations
     steps, columns = cells = np.nonzero((new != old) & is_kept[:, None])
-    names, faults = (
-        repair.revised.observation_space.feature_names,
-        pd.Series(repair.by_row[STATE][steps], dtype="Int64"),
-    )
+    names = repair.revised.observation_space.feature_names
+    faults = pd.Series(repair.by_row[STATE][steps], dtype="Int64")
     return _places(recordings, steps).assign(
         channel=np.array(names, object)[columns],
         old=old[cells],

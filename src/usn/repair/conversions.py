@@ -16,7 +16,10 @@ ACTION, STATE = "action", "state"
 
 class Conversion(NamedTuple):
     """A column becomes `gain` times the `source` column of `delay` rows later, plus `shift`, plus
-    `state_gain` times the state's `state_column`. That holds from step `start` up to `stop`."""
+    `state_gain` times the state's `state_column`. That holds from step `start` up to `stop`.
+
+    An angle with a `turn` is unwrapped instead, to lie about `shift`.
+    """
 
     stream: str
     column: int
@@ -28,6 +31,7 @@ class Conversion(NamedTuple):
     state_column: int = 0
     start: int = 0
     stop: int = 2**62
+    turn: float = 0
 
 
 COLUMNS = {"id": "int64", "episode": "int64"} | {
@@ -43,6 +47,9 @@ def convert(states: np.ndarray, actions: np.ndarray, conversions: Iterable[Conve
         steps = np.arange(own.start, min(own.stop, len(old := before[own.stream])))
         new = own.gain * old[:, own.source].take(steps + own.delay, mode="clip") + own.shift
         new += own.state_gain * before[STATE][steps, own.state_column]
+        if own.turn:
+            new = np.unwrap(old[:, own.source], period=own.turn)
+            new -= own.turn * np.rint((new.mean() - own.shift) / own.turn)
         streams[own.stream][steps, own.column] = new
 
 

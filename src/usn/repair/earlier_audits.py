@@ -21,6 +21,7 @@ from usn.formats.files import digest_of_contents
 from usn.formats.source import reporting
 from usn.repair import conversions
 from usn.repair.audit_folder import (
+    AUDITED,
     CHECKLIST,
     CONVERSIONS,
     EPISODES,
@@ -32,6 +33,7 @@ from usn.repair.audit_folder import (
     SUMMARY,
     TABLE,
     read_origins,
+    with_every_row,
 )
 from usn.repair.decisions import exports_in
 from usn.runtime.csv_tables import has_columns
@@ -48,7 +50,10 @@ _IS_OWN: dict[str, Callable[[Path], bool]] = {
     TABLE: lambda path: (
         set(pq.read_schema(path).names) - {"source_row", "source_episode"} == _TABLE_COLUMNS
     ),
-    RELABELLED: lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
+    **dict.fromkeys(
+        [RELABELLED, AUDITED],
+        lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
+    ),
     REPORT: lambda path: b"<title>Label audit" in path.read_bytes(),
     FAULTS: lambda path: path.read_bytes().startswith(b"id,kind,"),
     FIXES: lambda path: set(pq.read_schema(path).names) - {"channel"} == set(FIX_COLUMNS),
@@ -125,7 +130,7 @@ def set_aside(folder: Path, recorded: Demonstrations) -> list[str]:
     own = [*exports_in(folder), *[folder / CHECKLIST] * is_filled_in(folder / CHECKLIST)]
     with suppress(UsnError):
         if own and not np.array_equal(
-            read_demonstrations(folder / RELABELLED).observations, recorded.observations
+            read_demonstrations(with_every_row(folder)).observations, recorded.observations
         ):
             files += own
     if not (files := list(filter(Path.is_file, files))):

@@ -1,7 +1,7 @@
 """The labels that follow from an audit's folder and a person's decisions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -28,8 +28,9 @@ from usn.repair.audit_folder import (
     read_conversions,
     read_faults,
 )
-from usn.repair.conversions import ACTION, STATE, Converted, by_fault
+from usn.repair.conversions import ACTION, STATE, Conversion, Converted, by_fault
 from usn.repair.decisions import Decisions
+from usn.repair.gaps import Gaps
 from usn.repair.outcome import DECISION, NO_FAULT, Repair
 
 _SPAN = ["episode", "start", "stop"]
@@ -93,14 +94,10 @@ class Proposals:
         """By episode and camera, the frames by which a video is late and is to be moved back."""
         faults, delays = self.used("lag", decisions), defaultdict[int, Counter[str]](Counter)
         faults = faults[~faults["stream"].isin([ACTION, STATE])]
-        for episode, camera, size in faults.reindex(
-            columns=["episode", "stream", "size"]
-        ).to_numpy():
-            if (
-                pd.isna(size)
-                or size % 1
-                or not (pd.isna(episode) or 0 <= episode < recorded.n_episodes)
-            ):
+        rows = faults.reindex(columns=["episode", "stream", "size"]).to_numpy()
+        for episode, camera, size in rows:
+            is_inside = pd.isna(episode) or 0 <= episode < recorded.n_episodes
+            if pd.isna(size) or size % 1 or not is_inside:
                 raise self._misfit()
             for own in range(recorded.n_episodes) if pd.isna(episode) else [episode]:
                 delays[own][camera] += int(size)
@@ -123,7 +120,13 @@ class Proposals:
             recorded.actions.astype(kind, copy=False),
         )
 
-    def repair(self, recorded: Demonstrations, decisions: Decisions, sets_states: bool) -> Repair:
+    def repair(
+        self,
+        recorded: Demonstrations,
+        decisions: Decisions,
+        dropped: Sequence[int],
+        sets_states: bool,
+    ) -> Repair:
         """A later fault's fix overrules an earlier one's, and a person's own row overrules both.
 
         Conversions come last. Missing states stay so unless the layout `sets_states`.
@@ -152,41 +155,17 @@ class Proposals:
             cells = np.append(cells, np.ravel_multi_index((rows[at], *channels), labels.shape))
             faults = np.append(faults, np.full(len(at), DECISION))
         kinds = self.faults["kind"].to_dict() | {NO_FAULT: "suggestion", DECISION: "decision"}
-        new, by_row = self._converted(recorded, labels, decisions)
-        old, lacking = {ACTION: recorded.actions, STATE: recorded.observations}, {}
-        for stream, values, is_missing in [
-            (ACTION, new.actions, recorded.missing_actions),
-            (STATE, new.states, recorded.missing_observations),
-        ]:
-            if is_missing is not None:
-                is_filled, gaps = np.zeros(len(recorded), bool), self.used(MISSING, decisions)
-                for number, rows in self._spans(gaps[gaps["stream"] == stream], recorded):
-                    is_filled[rows], by_row[stream][rows] = stream == ACTION or sets_states, number
-                is_filled[decisions.rows] |= stream == ACTION
-                # A row is written whole, so one that still lacks a value is left as it is.
-                is_left = is_missing.any(axis=1) & ~is_filled
-                values[is_left], lacking[stream] = (
-                    old[stream][is_left],
-                    is_missing & is_left[:, None],
-                )
-                if is_filled.any():
-                    old[stream] = np.where(is_missing & is_filled[:, None], np.nan, old[stream])
-        revised = replace(
-            recorded,
-            observations=new.states,
-            final_observations=new.finals,
-            missing_actions=lacking.get(ACTION),
-            missing_observations=lacking.get(STATE),
-        )
-        return Repair(new.actions, cells, faults, kinds, revised, old, by_row)
-
-    def _converted(
-        self, recorded: Demonstrations, labels: np.ndarray, decisions: Decisions
-    ) -> tuple[Converted, dict[str, np.ndarray]]:
-        table, new = read_conversions(self.folder), Converted(recorded, labels)
-        by_row = defaultdict[str, np.ndarray](lambda: np.full(len(recorded), NO_FAULT))
-        is_used = table["id"].map(self.is_used(decisions)).eq(True)
-        for number, episode, conversions in by_fault(table[is_used]):
+        gaps, fills = Gaps(recorded), self.used(MISSING, decisions)
+        gaps.fill(ACTION, [(DECISION, decisions.rows)])
+        for stream in [ACTION, STATE] if sets_states else [ACTION]:
+            gaps.fill(stream, self._spans(fills[fills["stream"] == stream], recorded))
+        if (is_left := gaps.left(ACTION)) is not None:  # A row is written whole, or not at all.
+            np.copyto(labels, recorded.actions, where=is_left.any(axis=1, keepdims=True))
+        by_row = defaultdict(lambda: np.full(len(recorded), NO_FAULT), gaps.filled_by)
+        old = {ACTION: recorded.actions, STATE: recorded.observations}
+        old = {stream: gaps.as_in_the_source(stream, values) for stream, values in old.items()}
+        new = Converted(recorded, labels)
+        for number, episode, conversions in self._conversions(decisions, gaps.episodes(), dropped):
             try:
                 new.convert(episode, conversions)
             except (IndexError, KeyError) as error:
@@ -195,7 +174,37 @@ class Proposals:
                 by_row[stream][recorded.first_rows[episode] : recorded.last_rows[episode] + 1] = (
                     number
                 )
-        return new, by_row
+        revised = replace(
+            recorded,
+            observations=new.states,
+            final_observations=new.finals,
+            missing_actions=is_left,
+            missing_observations=gaps.left(STATE),
+        )
+        return Repair(new.actions, cells, faults, kinds, revised, old, by_row)
+
+    def _conversions(
+        self, decisions: Decisions, with_gaps: set[int], dropped: Sequence[int]
+    ) -> Iterator[tuple[int, int, list[Conversion]]]:
+        """Those to make, with their ids and episodes. Each reads what the earlier ones wrote."""
+        is_used, left_out = self.is_used(decisions), dict[tuple[int, str, int], int]()
+        for number, episode, conversions in by_fault(read_conversions(self.folder)):
+            places = [(episode, own.stream, own.column) for own in conversions]
+            if not is_used.get(number) or episode in dropped:
+                if not conversions[0].turn:  # The audit measures nothing after an unwrapping.
+                    left_out |= dict.fromkeys(places, number)
+            elif earlier := next(filter(None, map(left_out.get, places)), None):
+                raise UsnError(
+                    f"fault {number} was measured with fault {earlier} undone. "
+                    "Accept both or neither."
+                )
+            elif episode in with_gaps:
+                raise UsnError(
+                    f"fault {number} cannot be undone while its episode lacks values. Accept that "
+                    "episode's `missing` faults too, or drop it."
+                )
+            else:
+                yield number, episode, conversions
 
     def rejected_claims(self, decisions: Decisions) -> list[str]:
         """The messages of the metadata faults that are not to be mended."""

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from usn.errors import UsnError
-from usn.formats.footage import Unreadable, frames_in, frames_per_row
+from usn.formats.footage import SPARE_FRAMES, Unreadable, frames_in, frames_per_row
 from usn.repair.episodes import source_episodes
 from usn.repair.recordings import Recordings
 
+# A camera with a rate of its own keeps no exact count.
+LONGEST_SHORTFALL = 0.05
 # By the source's own number of an episode, and by camera: frames, where late is positive.
 Delays = Mapping[int, Mapping[str, int]]
 
@@ -44,6 +46,11 @@ def realign(
                 ) from error
             found.setdefault(int(ids[episode]), {})[camera] = delay = by_camera[camera]
             frames = np.rint(steps * frames_per_row(n_frames, n_rows, fps, rate)) + delay
+            if frames[-1] - delay > (1 + LONGEST_SHORTFALL) * n_frames + SPARE_FRAMES:
+                raise UsnError(
+                    f"{clip.path} cannot be moved: it has {n_frames:,} frames for {n_rows:,} rows. "
+                    "Drop its episode."
+                )
             is_lost[rows] |= (frames < 0) | (frames >= n_frames)
     is_lost &= ~is_dropped
     if is_lost.any() and (is_costly := is_lost & recordings.is_rewarded).any():

@@ -151,14 +151,10 @@ class Recordings:
 
     def parts_of_states(self) -> list[str]:
         """Fields that say part of the state again, such as 'state.gripper' beside 'state'."""
-        wholes = (
-            tuple(f"{title}." for title in self.fields.roles["observation"]) if self.fields else ()
-        )
-        return (
-            [own for own in self.fields.source.fields if own.startswith(wholes)]
-            if self.fields
-            else []
-        )
+        if self.fields is None:
+            return []
+        wholes = tuple(f"{title}." for title in self.fields.roles["observation"])
+        return [own for own in self.fields.source.fields if own.startswith(wholes)]
 
     def writer(
         self,

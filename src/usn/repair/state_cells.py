@@ -7,7 +7,7 @@ import numpy as np
 
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.formats.edit import Cells
+from usn.formats.edit import Cells, Unwritable
 from usn.formats.interpret.fields import Fields
 
 
@@ -71,4 +71,8 @@ def state_changes(
             own = own[np.argsort(at[own])]
             # The others keep the digits that the source has, which may be more than a state's.
             written = fields.parsed(title)[at[own]].reshape(differs[own].shape)
-            yield title, Cells(at[own], np.where(differs[own], after[own, columns], written))
+            values = np.where(differs[own], after[own, columns], written)
+            kind = np.asarray(fields.source.fields[title]()[:1]).dtype
+            if kind.kind in "biuf" and (values.astype(kind) != values)[differs[own]].any():
+                raise Unwritable(f"'{title}' is of type {kind}, which cannot hold the new states.")
+            yield title, Cells(at[own], values)

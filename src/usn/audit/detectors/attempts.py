@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from usn.audit.batches import BATCH_ROWS
 from usn.audit.detectors.base import Screen
 from usn.audit.detectors.gaps import JUMPS
 from usn.audit.faults import Fault
@@ -15,7 +16,7 @@ from usn.audit.screening import Screening
 from usn.audit.timeline import Timeline
 
 LONG = 1.4  # Times the usual length.
-N_PHASES = 16
+N_PHASES, N_COMPARED = 16, 50
 
 
 class Attempts(Screen):
@@ -26,13 +27,19 @@ class Attempts(Screen):
         judged = screening.judged
         self._usual = usual = int(np.median(judged.lengths))
         is_long = judged.lengths > LONG * usual
-        ordinary = evenly(np.flatnonzero(~is_long), 100)
+        ordinary = evenly(np.flatnonzero(~is_long), N_COMPARED)
         if not screening.is_of_a_robot or usual < FEWEST_ROWS or len(ordinary) < FEWEST_EPISODES:
             return
-        is_ordinary = np.isin(judged.episodes, ordinary)
-        if not len(long := np.flatnonzero(is_long[judged.episodes])):
-            return
-        rows = np.append(np.flatnonzero(is_ordinary), long)
+        long = np.flatnonzero(is_long)
+        batches = np.cumsum(judged.lengths[long]) // BATCH_ROWS
+        for batch in np.unique(batches):
+            yield from self._in_batch(screening, ordinary, long[batches == batch])
+
+    def _in_batch(
+        self, screening: Screening, ordinary: np.ndarray, long: np.ndarray
+    ) -> Iterator[Fault]:
+        judged = screening.judged
+        rows = np.hstack([np.arange(*screening.span_of(own)) for own in (*ordinary, *long)])
         states = judged.observations[rows].astype(np.float32)
         self._states = states / (states.std(axis=0) + 1e-12)
         timeline = Timeline(np.diff(judged.episodes[rows], prepend=-1) != 0)
@@ -59,7 +66,7 @@ class Attempts(Screen):
         bounds, usual = [start], self._usual
         while stop - bounds[-1] > LONG * usual:
             last = min(bounds[-1] + 2 * usual, stop - usual // 2)
-            rows = evenly(np.arange(bounds[-1] + usual // 2, last), 200)
+            rows = evenly(np.arange(bounds[-1] + usual // 2, last), 2 * N_COMPARED)
             from_home = N_PHASES * cdist(self._states[rows], self._homes, "cityblock").min(axis=1)
             bounds.append(int(rows[(self._unlikeness(bounds[-1], rows) + from_home).argmin()]))
         return [*bounds, stop]

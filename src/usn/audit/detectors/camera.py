@@ -19,6 +19,7 @@ from usn.audit.timeline import spans_of
 from usn.formats.footage import goes_by_row
 from usn.repair.audit_folder import MISSING
 
+FEWEST_VIDEOS = 2 * FEWEST_EPISODES
 BLANK_BELOW = 2.0  # In grey levels.
 STILL_BELOW = 0.1  # Of the change that the camera usually shows while the joints move.
 # A camera that is this many seconds behind the joints is a usual one.
@@ -85,6 +86,7 @@ class Camera:
 
     def __init__(self, name: str, sample: Sequence[Shot]) -> None:
         self.name, self.model, self._matches = name, None, dict[Shot, Match]()
+        self._n_absent = 0
         shown = [own for own in sample if len(own.viewing)]
 
         def usual(values: Sequence[Any], otherwise: Any = 0.0) -> Any:
@@ -104,7 +106,7 @@ class Camera:
         self._change = usual([np.median(own) for own in changes])
         self._still = STILL_BELOW * self._change
         self._is_seldom_still = usual([np.mean(own < self._still) for own in changes]) < 0.02
-        if len(moving) >= FEWEST_EPISODES:
+        if len(moving) >= FEWEST_VIDEOS:
             self.model = CameraModel([own.take() for own in moving], self.fps)
             self._matches = dict(zip(moving, self.model.matches, strict=True))
 
@@ -115,6 +117,7 @@ class Camera:
     def faults_in(self, shot: Shot, scenes: Mapping[str, np.ndarray]) -> Iterator[Fault]:
         viewing = shot.viewing
         if viewing.problem:
+            self._n_absent += viewing.problem == ABSENT
             yield self._fault(MISSING, viewing.problem, shot.span)
             return
         if wrong := self._wrong_length(shot):
@@ -139,7 +142,7 @@ class Camera:
         self, found: list[Fault], n_episodes: int, is_for_each_row: bool
     ) -> Iterator[Fault]:
         """Those of the camera as a whole, and then those that were `found` in single episodes."""
-        if sum(own.message.endswith(ABSENT) for own in found) == n_episodes:
+        if self._n_absent == n_episodes:
             yield self._fault(MISSING, f"{ABSENT} in every episode")
             return
         if is_for_each_row and abs(self._frames_a_row - 1) > RATE_TOLERANCE:
@@ -171,7 +174,7 @@ class Camera:
             return f"Camera {self.name!r} is usually {how} the joints."
         why = "its motion does not follow the joints' closely enough"
         if not self.model:
-            why = f"that takes {FEWEST_EPISODES} readable videos in which the joints move"
+            why = f"that takes {FEWEST_VIDEOS} readable videos in which the joints move"
         return f"Camera {self.name!r} cannot be judged for delays or wrong videos: {why}."
 
     def _wrong_length(self, shot: Shot) -> str:

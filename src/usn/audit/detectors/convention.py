@@ -148,7 +148,8 @@ def _as_faults(group: Group, screening: Screening) -> Iterator[Fault]:
             if (part := [rule for rule in own if rule.stream == stream])
         ]
         clauses.append(f"{' and '.join(subjects)} {'is' if len(own) == 1 else 'are'} {how}")
-    kind, size, objection = "convention", None, NEVER_UNASKED
+    size: float | None = None
+    kind, objection = "convention", NEVER_UNASKED
     stream = ACTION if any(rule.stream == ACTION for rule in rules) else STATE
     if stream == STATE and abs(first.gain) == 1:
         is_swap = first.source != first.column

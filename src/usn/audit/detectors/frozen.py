@@ -50,7 +50,7 @@ class Frozen(Screen):
         """The start and stop of the stale rows, and their column, or None for all of them."""
         steps = np.abs(np.diff(states.astype(float), axis=0, append=[states[-1], states[-1]]))
         is_jump = steps[:-1] > np.maximum(JUMP_FROM * steps[1:], self._fast)
-        for start, stop in spans_of(~steps[: len(states) - 1].any(axis=1)):
+        for start, stop in spans_of(steps[: len(states) - 1].max(axis=1) == 0):
             if stop - start < SHORTEST:
                 continue
             is_abrupt = start > 0 and _several(steps[start - 1] >= self._usual / 2)

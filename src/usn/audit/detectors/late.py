@@ -29,7 +29,9 @@ class Late(Screen):
         channels, columns = Courses(judged, episodes).matched()
         if len(channels) < 3:
             return
-        errors = np.ma.array([_errors(screening, own, channels, columns) for own in episodes])
+        errors = np.ma.array(
+            [_errors(screening, own, channels, columns) for own in episodes.tolist()]
+        )
         lags = np.ma.masked_where(errors.min(axis=1) > 1 - WEAK, errors.argmin(axis=1))
         usual = np.ma.median(lags, axis=0).filled(0).astype(int)
         delays, at_usual = lags - usual, errors[:, usual, range(len(usual))]

@@ -25,7 +25,7 @@ class Missing(Screen):
         ]:
             if is_missing is None:
                 continue
-            screening.is_stale |= (has_gap := is_missing.any(axis=1))
+            screening.is_stale |= (has_gap := np.asarray(is_missing.any(axis=1)))
             for episode in np.unique(recorded.episodes[has_gap]).tolist():
                 first, last = screening.span_of(episode)
                 for start, stop in spans_of(has_gap[first:last]):

@@ -44,24 +44,16 @@ def _wraps(
         screening.wraps.add((stream, column))
         turn = float(angles.turns[column])
         unwrapped = angles.unwrapped(values, column, timeline)
-        turns, goes_round = (
-            np.rint((unwrapped - values[:, column]) / turn),
-            np.ptp(unwrapped) > turn,
-        )
+        turns = np.rint((unwrapped - values[:, column]) / turn)
+        goes_round = np.ptp(unwrapped) > turn
         for episode in np.unique(timeline.runs[turns != 0]).tolist():
-            span = screening.span_of(episode)
-            if len(runs := _runs(turns[slice(*span)])) == 1 and goes_round:
+            rows = slice(*(span := screening.span_of(episode)))
+            if not (leaps := int(np.count_nonzero(np.diff(turns[rows])))) and goes_round:
                 continue
-            what = (
-                f"wraps round by {turn:.4g}" if len(runs) > 1 else f"is a turn of {turn:.4g} away"
-            )
-            conversions = [
-                Conversion(stream, column, column, shift=by * turn, start=start, stop=stop)
-                for by, start, stop in runs
-                if by
-            ]
-            message = f"the {stream}'s {names[column]!r} {what}{_times(len(runs) - 1)}"
-            yield _fault(message, span, column, turn, conversions)
+            what = f"wraps round by {turn:.4g}" if leaps else f"is a turn of {turn:.4g} away"
+            rule = Conversion(stream, column, column, shift=unwrapped[rows].mean(), turn=turn)
+            message = f"the {stream}'s {names[column]!r} {what}{_times(leaps)}"
+            yield _fault(message, span, column, turn, [rule])
 
 
 def _flips(

@@ -72,7 +72,9 @@ class LeRobot(Format):
         fields: dict[str, Loader] = {key: partial(load, key) for key in keys}
         used, cameras = roles["action"] + roles["observation"], metadata.of_type("video", "image")
         missing = missing_videos(metadata, np.unique(columns[EPISODE]).tolist())
-        self.claims = find_contradictions(metadata, columns, used, keys)
+        spoiled = sorted(metadata.with_lacking_statistics().intersection(keys).difference(cameras))
+        checked = columns | {key: load(key) for key in spoiled}
+        self.claims = find_contradictions(metadata, checked, used + spoiled, keys)
         return Source(
             f"a LeRobot {metadata.version} data set",
             fields,

@@ -131,6 +131,15 @@ class Metadata:
         is_there = (self.folder / STATS).is_file()
         return by_feature(read_record(self.folder, STATS)) if is_there else {}
 
+    def with_lacking_statistics(self) -> set[str]:
+        """The features whose mean is NaN or infinite."""
+        records = [
+            self.statistics,
+            *([] if self.shares_files else self._listed_statistics.values()),
+        ]
+        means = {(key, str(own.get("mean"))) for record in records for key, own in record.items()}
+        return {key for key, mean in means if re.search("nan|inf", mean)}
+
     @cached_property
     def n_tasks(self) -> int | None:
         if (table := self.folder / "meta/tasks.parquet").is_file():
