@@ -26,7 +26,8 @@ def withdraw_by_groups(faults: Sequence[Fault], episodes: np.ndarray, model: Gra
     local = [own for own in faults if own.span and own.channels is not None and len(own.rows)]
     for group in alike([fault for fault in local if np.isfinite(fault.blame)]):
         blame = sum(fault.blame for fault in group)
-        for fault in group if blame <= np.log(1.1) else []:
+        # One cause makes them alike, so many faint signs are no surer than one.
+        for fault in group if blame <= len(group) * np.log(1.1) else []:
             fault.objection = SENSOR if blame < -np.log(2) else EITHER_SIDE
     groups = defaultdict[object, list[Fault]](list)
     for fault in local:

@@ -148,6 +148,11 @@ class ChannelEvidence(Evidence):
                 new *= habits.distance(states, channels)
                 states[:, channels] = states[:, channels[::-1]]
                 old *= habits.distance(states, channels)
+        if hypothesis.span:  # Where an offset starts, the stream that has it leaps.
+            leaps = (
+                np.abs(np.diff(own[:, channels], axis=0)).max() + 1e-12 for own in (before, fix)
+            )
+            old, new = np.multiply([old, new], [*leaps])
         # A reading is as likely to have another zero as a position command is. For anything else
         # to be the sensor's doing, the robot would have had to work with it, or the state to drift.
         is_even = hypothesis.kind == "offset" and self.channels.is_matched[channels].all()
