@@ -45,6 +45,7 @@ nav:
       - importing.md
       - auditing.md
       - robots.md
+      - sensors.md
       - reviewing.md
       - applying.md
       - python.md

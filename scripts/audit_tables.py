@@ -1,4 +1,4 @@
-"""Tables of the audit's benchmarks, `audit_faults.py` and `audit_robots.py`."""
+"""Tables of the audit's benchmarks, those in `benchmarks/` that are named `audit_*`."""
 
 import pandas as pd
 
@@ -60,6 +60,42 @@ def repairs_by_kind() -> pd.DataFrame:
     runs = select(runs, {"data": robots_beside_peers()["data"].tolist()})
     by_seed = runs.groupby("seed")[[f"{kind}_removed" for kind in UNDOABLE]].mean()
     return pd.DataFrame([by_seed.apply(share_cell, decimals=2).tolist()], columns=UNDOABLE)
+
+
+def recording_faults() -> pd.DataFrame:
+    """The share of each fault's episodes that are named, and of its runs that a peer notices."""
+    runs = results("robots").dropna(subset="noticed").query("camera.isna()")
+    ours, theirs = runs[runs["tool"] == OURS], runs[runs["tool"] != OURS]
+    columns = {
+        "developed on": (ours[~ours["held_back"]], "named_rightly"),
+        "held back": (ours[ours["held_back"]], "named_rightly"),
+        "runs noticed: usn audit": (ours, "noticed"),
+        "lerobot-doctor": (theirs, "noticed"),
+    }
+    cells = {}
+    for title, (own, measure) in columns.items():
+        by_seed = own.pivot_table(measure, "seed", "fault", sort=False)
+        if measure == "named_rightly":
+            by_seed["all"] = by_seed.mean(axis=1)
+        cells[title] = by_seed.apply(share_cell, decimals=2)
+    return pd.DataFrame(cells, next(iter(cells.values())).index).fillna("").reset_index()
+
+
+def cameras() -> pd.DataFrame:
+    runs = select(results("robots"), {"tool": OURS, "fault": "videos"})
+    runs["camera"] = runs["data"] + ", " + runs["camera"].str.rsplit(".", n=1).str[-1]
+    runs["held back"] = _yes_or_no(runs["held_back"])
+    measures = {
+        "lag_found": "delay within a frame",
+        "auroc": "wrong video, AUROC",
+        "stuck_found": "frozen",
+        "blank_found": "blank",
+        "sound_episodes_reported": "sound videos flagged",
+    }
+    by_camera = runs.groupby(["camera", "held back"], sort=False)
+    cells = by_camera[list(measures)].agg(share_cell, 2).rename(columns=measures)
+    cells.insert(0, "judged", by_camera["judged"].agg(lambda own: f"{own.sum()} of {len(own)}"))
+    return cells.reset_index()
 
 
 def _yes_or_no(flags: pd.Series) -> pd.Series:

@@ -120,6 +120,8 @@ def test_a_study_with_no_wrong_labels_has_no_correlation_stage():
         ("confusion", {}, "confusion needs its `matrix`"),
         ("late", {"late": {"kind": "lagg"}}, "did you mean 'lag'"),
         ("late", {"late": {"kind": "lag", "row": 1}}, "noise_kinds.late: .*did you mean 'rows'"),
+        ("convention", {}, "learners get the clean ones"),
+        ("late", {"late": {"kind": "lag", "stream": "state"}}, "learners get the clean ones"),
         ("reset", {"methods": ["bcq"]}, "bcq cannot be studied under reset noise"),
         ("messy", {"methods": ["cql"], "messy": MESSY}, "cql cannot be studied under messy"),
     ],

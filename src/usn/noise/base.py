@@ -44,8 +44,9 @@ class Kind(Settings):
     kind: str
 
     @property
-    def changes_states(self) -> bool:
-        return self.adds_columns
+    def spoils_labels(self) -> bool:
+        """Otherwise it is a fault of the states or the files, which no study's learner sees."""
+        return True
 
     def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         """The demonstrations as a logger with this fault would have written them."""

@@ -88,8 +88,8 @@ class ActionKind(EpisodeKind):
     )
 
     @property
-    def changes_states(self) -> bool:
-        return self.stream == "state"
+    def spoils_labels(self) -> bool:
+        return self.stream == "action"
 
     @abstractmethod
     def choose(

@@ -89,8 +89,12 @@ def breaks_transitions(kind: object) -> bool:
 
 def changes_recording(kind: object) -> bool:
     """Whether it changes more than labels, which a user's own kind may not."""
-    of_states = any(isinstance(part, Kind) and part.changes_states for part in _parts(kind))
-    return of_states or breaks_transitions(kind)
+    widens = any(isinstance(part, Kind) and part.adds_columns for part in _parts(kind))
+    return widens or breaks_transitions(kind)
+
+
+def spoils_only_labels(kind: object) -> bool:
+    return all(part.spoils_labels for part in _parts(kind) if isinstance(part, Kind))
 
 
 def _parts(kind: object) -> list[object]:

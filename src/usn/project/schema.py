@@ -25,7 +25,13 @@ from usn.config.study import (
 from usn.config.tasks import ExpertTrainingSettings, TaskSettings
 from usn.errors import UsnError, describe_unknown
 from usn.noise.kinds.state_dependent import NoiseSettings
-from usn.noise.registry import BUILT_IN, ROW_BY_ROW, KindSettings, breaks_transitions
+from usn.noise.registry import (
+    BUILT_IN,
+    ROW_BY_ROW,
+    KindSettings,
+    breaks_transitions,
+    spoils_only_labels,
+)
 
 
 class Parameters(Settings):
@@ -170,6 +176,11 @@ class Parameters(Settings):
 
     def _check_learner(self, noise: str, method: str) -> None:
         """A stack shares the clean recording's next states, which such a noise would have lost."""
+        if not spoils_only_labels(self.noise_kind(noise)):
+            raise ValueError(
+                f"{noise} noise is a fault of the states or the files, and a study's learners get "
+                "the clean ones. Make it with usn.noise.add_fault, and train on that."
+            )
         learner = self.methods[method].learner
         is_baseline = isinstance(learner, PluginSettings) and learner.is_baseline
         only_clones = is_baseline or learner.kind in ("bc", "gail", "dagger")

@@ -26,8 +26,8 @@ class Restated(EpisodeKind):
     channel: Channel | None = None
 
     @property
-    def changes_states(self) -> bool:
-        return True
+    def spoils_labels(self) -> bool:
+        return False
 
     def restated(
         self,

@@ -12,10 +12,15 @@ from usn.noise.fields import Length
 from usn.runtime.seeds import random_stream
 
 
-class Duplicate(EpisodeKind):
+class FileKind(EpisodeKind):
+    @property
+    def spoils_labels(self) -> bool:
+        return False
+
+
+class Duplicate(FileKind):
     """A copy of each touched episode is added after the last."""
 
-    leaves_gaps = True
     kind: Literal["duplicate"] = "duplicate"
 
     def add_in(
@@ -38,10 +43,9 @@ class Duplicate(EpisodeKind):
         return recording.after(self.kind, noisy, rows, touched=range(data.n_episodes, len(order)))
 
 
-class Missing(EpisodeKind):
+class Missing(FileKind):
     """A `stream` lacks its numbers in so many `rows` on end. A neighbour stands in."""
 
-    leaves_gaps = True
     kind: Literal["missing"] = "missing"
     stream: Literal["action", "state"] = "state"
     rows: Length = 1
