@@ -56,7 +56,7 @@ class Attempts(Screen):
             if len(bounds := self._bounds(start, stop)) == 2:
                 continue
             parts = np.mean([self._unlikeness(*own) for own in pairwise(bounds)])
-            if parts < min(2 * typical, 2 / 3 * self._unlikeness(start, stop)[0]):
+            if parts < min(2 * typical, 0.8 * self._unlikeness(start, stop)[0]):
                 for row in rows[bounds[1:-1]].tolist():
                     message = "the robot is back where episodes start, and makes another attempt"
                     yield Fault("reset", message, span=(row - 1, row))

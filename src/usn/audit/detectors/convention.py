@@ -67,8 +67,11 @@ class Search:
         is_own &= np.median(to_state[~is_delta] - to_zero[~is_delta], axis=0) < 0
         # Lost commands are near zero too, but say nothing of where the state goes.
         later = self._screening.judged.observations[courses.rows[is_delta] + STRIDE][:, :, columns]
-        changes, deltas = (later - states[is_delta])[..., is_own], actions[is_delta][..., is_own]
-        if not np.vdot(changes, deltas) > WEAK * np.linalg.norm(changes) * np.linalg.norm(deltas):
+        changes, deltas = (
+            own[..., is_own].reshape(is_delta.sum() * own.shape[1], -1)
+            for own in (later - states[is_delta], actions[is_delta])
+        )
+        if not is_own.any() or np.quantile(groups.correlations(changes, deltas), 3 / 4) < WEAK:
             return None
         sign = 1 if 2 * is_delta.sum() <= len(is_delta) else -1
         conversions = [
@@ -118,7 +121,8 @@ class Search:
         for channel, (column, is_matched) in followers.items():
             own, of_state = kept.get(place := self._width + channel), kept.get(column)
             if of_state is None:
-                kept.pop(place, None)
+                if is_matched or min(kept, default=0) >= self._width:
+                    kept.pop(place, None)
             elif own and is_matched and of_state.source == column:
                 kept[place] = of_state._replace(column=place, source=place)
             elif is_matched and of_state.source == column:

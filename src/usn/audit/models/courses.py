@@ -29,6 +29,10 @@ class Courses:
         for lag in range(0, LONGEST_LAG, STRIDE):
             later = self._recorded.observations[np.minimum(self.rows + lag, self._last_rows)[few]]
             gaps = np.minimum(gaps, [np.abs(own - later).mean(axis=1) / scale for own in channels])
-        nearest = np.sort(gaps, axis=1)[:, : max(2, len(few) // 20)].mean(axis=1)
-        found = np.flatnonzero(nearest.min(axis=1) < MATCHED_WITHIN)
-        return found, nearest.argmin(axis=1)[found]
+        gaps.sort(axis=1)
+        columns = gaps[:, : -(-len(few) // 3)].mean(axis=1).argmin(axis=1)
+        nearest = gaps[range(len(gaps)), : max(2, len(few) // 20), columns].mean(axis=1)
+        found = np.flatnonzero(
+            (nearest < MATCHED_WITHIN) & np.ptp(self.actions, axis=(0, 1)).astype(bool)
+        )
+        return found, columns[found]

@@ -78,7 +78,7 @@ def other_units(group: np.ndarray, others: np.ndarray) -> list[Line]:
             np.log(np.median(measure(others), axis=0) / np.median(measure(group), axis=0))
             for measure in (lambda own: np.abs(own).max(axis=1), lambda own: np.ptp(own, axis=1))
         )
-    alike = _correlations(np.median(group, axis=0), np.median(others, axis=0))
+    alike = correlations(np.median(group, axis=0), np.median(others, axis=0))
     logs = np.log([*FACTORS, *(1 / np.array(FACTORS))])
     fitting = (np.abs(sizes - logs[:, None]) < np.log(2)) & (
         np.abs(travels - logs[:, None]) < np.log(3)
@@ -105,7 +105,11 @@ def other_zeros(group: np.ndarray, others: np.ndarray, is_fixed: np.ndarray) -> 
     travels = np.median(np.ptp(others, axis=1), axis=0)
     # A column that hardly moves rests somewhere else on another day.
     reach = _reach(travels)
-    moves = (travels > SHARE * reach) & (np.ptp(usual, axis=0) > SHARE * travels)
+    # One that only jitters does so in its own way in each episode.
+    shapes = others - others.mean(axis=1, keepdims=True)
+    shared = shapes.mean(axis=0).std(axis=0) / (shapes.std(axis=(0, 1)) + 1e-30)
+    moves = (travels > SHARE * reach) & (shared > max(SHARE, 2 / np.sqrt(len(others))))
+    alike = correlations(group.mean(axis=0), others.mean(axis=0))
     gaps, spreads = np.abs(own - usual), np.median(np.abs(others - usual), axis=0)
     departs = gaps.mean(axis=0) > np.maximum(SPREADS * spreads.mean(axis=0), SHARE * reach)
     starts_apart = gaps[0] > np.maximum(SPREADS * spreads[0], 2 * SHARE * _reach(travels, 1))
@@ -119,9 +123,11 @@ def other_zeros(group: np.ndarray, others: np.ndarray, is_fixed: np.ndarray) -> 
     # Among clips of anything, some rise where others fall, and some lie higher.
     is_shared = (np.ptp(usual, axis=0) > spreads.mean(axis=0))[travels > SHARE * reach]
     shares_a_task = 2 * is_shared.sum() > len(is_shared)
-    may_be_reversed &= shares_a_task
-    is_far = gaps.mean(axis=0) > np.ptp(others, axis=(0, 1))
-    may_be_shifted = starts_apart & (is_far | shares_a_task)
+    may_be_reversed &= shares_a_task & moves & (alike < -1 / 2)
+    # A hand that is used in few episodes has no usual course, but keeps within its range.
+    ranges, furthest = np.ptp(others, axis=(0, 1)), np.quantile(np.ptp(others, axis=1), 0.9, axis=0)
+    is_far = (gaps.mean(axis=0) > ranges) & (2 * furthest > np.maximum(ranges, reach))
+    may_be_shifted = starts_apart & (is_far | (shares_a_task & moves & (alike > 1 / 2)))
     # How far apart the groups are by right, as a share of a column's reach.
     slack = np.max(gaps.mean(axis=0) / reach, where=moves & ~starts_apart, initial=0) * reach
 
@@ -133,7 +139,7 @@ def other_zeros(group: np.ndarray, others: np.ndarray, is_fixed: np.ndarray) -> 
     for column in np.flatnonzero(departs).tolist():
         is_other = departs & ~is_fixed[column] & (np.arange(len(departs)) != column)
         candidates = [Line(column, other) for other in np.flatnonzero(is_other).tolist()]
-        if moves[column] and not is_fixed[column, column]:
+        if not is_fixed[column, column]:
             ends = np.median(others[:, :, column].min(axis=1) + others[:, :, column].max(axis=1))
             shift, mirror = (np.median(usual[:, column] + by * own[:, column]) for by in (-1, 1))
             pivots = (0, float(ends), mirror) if may_be_reversed[column] else ()
@@ -146,11 +152,11 @@ def other_zeros(group: np.ndarray, others: np.ndarray, is_fixed: np.ndarray) -> 
             lines.append(line._replace(shift=_rounded(float(line.shift), slack[column])))
         elif moves[column] and gaps[:, column].mean() > 2 * SHARE * reach[column]:
             return []
-    pairs = {(line.column, line.source) for line in lines}
+    pairs, counts = {(line.column, line.source) for line in lines}, moves | is_far
     return [
         line
         for line in lines
-        if (line.source, line.column) in pairs and (moves[line.column] or moves[line.source])
+        if (line.source, line.column) in pairs and counts[[line.column, line.source]].any()
     ]
 
 
@@ -181,7 +187,7 @@ def _rounded(shift: float, slack: float) -> float:
     return shift
 
 
-def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     first, second = (own - own.mean(axis=0) for own in (first, second))
     norms = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
     return (first * second).sum(axis=0) / (norms + 1e-30)
