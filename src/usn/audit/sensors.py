@@ -63,7 +63,8 @@ def _of_state(fault: Fault, model: ActionModel) -> Fault | None:
     (column, is_matched), size = model.followers[fault.channel], fault.size
     name, rule = f"the state's {names[column]!r}", Conversion(STATE, column, column)
     if fault.kind == "lag" and size < 0:
-        return late_joint(fault.span, names, column, int(-size))
+        # Friction holds a joint back too, so it is no surer than the model's finding.
+        return replace(late_joint(fault.span, names, column, int(-size)), score=fault.score)
     if fault.kind == "swapped" and int(size) in model.followers:
         size = other = model.followers[int(size)][0]
         rules = [rule._replace(source=other), rule._replace(column=other)]
