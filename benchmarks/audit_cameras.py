@@ -2,8 +2,8 @@
 
     python benchmarks/audit_cameras.py NAME=FOLDER ... [--tool lerobot-doctor] [--held-back]
 
-Under `videos`, half of each camera's videos get a fault. Half of those are late or early, by two
-frames to 2.5 seconds. The others are another episode's, cut to this one's length, or are frozen or
+Under `videos`, half of each camera's videos get a fault. Half of those are late or early, by 2
+to 75 frames. The others are another episode's, cut to this one's length, or are frozen or
 blank for 30 frames. Under `video files`, a tenth have half their length, or half their rate.
 There is a row for each camera.
 """

@@ -42,7 +42,7 @@ def simulate() -> dict[str, np.ndarray]:
         for target in targets:
             states.append(state + random.normal(0, 1e-4, 3))
             state = state + 0.6 * (target - state)
-        actions.append(targets + np.array([0, 0, 0.3]) * (episode in MISCALIBRATED))
+        actions.append(targets + np.array([0, 0, 1.0]) * (episode in MISCALIBRATED))
     return {
         "state": np.array(states, np.float32),
         "action": np.concatenate(actions, dtype=np.float32),
@@ -72,10 +72,11 @@ def compare(
     is_kept[changes.loc[changes["kind"].str.startswith("trimmed"), "source_row"]] = False
     rows, actions = np.flatnonzero(is_kept), actions[is_kept]
     episodes = np.unique(recorded["episode"][rows], return_inverse=True)[1]
+    late = np.array([LATE.get(own, 0) for own in recorded["episode"][rows]])
     expected = {
         "action": actions,
         "serial": rows,
-        "shown": rows if applied.summary()["moved_videos"] else recorded["shown"][rows],
+        "shown": recorded["shown"][rows + late * bool(applied.summary()["moved_videos"])],
         "episode_index": episodes,
         "frame_index": pd.Series(episodes).groupby(episodes).cumcount(),
         "index": np.arange(len(rows)),

@@ -117,7 +117,8 @@ def test_numbers_that_leap_are_named_and_not_taken_for_wrong_actions(clean, sett
 
 
 def test_a_duplicate_names_its_original():
-    faulty = add_fault(ARM, "duplicate", 0.1)
+    counts = replace(ARM, observations=ARM.observations.round())  # As an encoder gives them.
+    faulty = add_fault(counts, "duplicate", 0.1)
     faults = audit_labels(faulty.demonstrations).faults.query("kind == 'duplicate'")
     originals = ARM.episodes[faulty.rows[faulty.demonstrations.first_rows[30:]]]
     assert faults["episode"].tolist() == [30, 31, 32]

@@ -24,7 +24,8 @@ class Duplicate(Screen):
             states, actions = recorded.observations[slice(*span)], recorded.actions[slice(*span)]
             digest = blake2b(states.tobytes() + actions.tobytes()).digest()
             # On a grid, two attempts may well take the same path.
-            if (first := first_with.setdefault(digest, episode)) != episode and (states % 1).any():
+            is_on_a_grid = not (recorded.is_continuous or (states % 1).any())
+            if (first := first_with.setdefault(digest, episode)) != episode and not is_on_a_grid:
                 yield Fault(
                     DUPLICATE,
                     f"it is a copy of episode {names.name(first)}",
