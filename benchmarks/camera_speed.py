@@ -15,21 +15,21 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-import numpy as np
-import pandas as pd
-from audit_scale import BYTES_PER_RSS_UNIT, resized
-
-from usn.audit.cameras import check_cameras
-from usn.audit.screening import Screening
-from usn.demonstrations import import_demonstrations
-from usn.formats.footage import open_video
-from usn.formats.opening import footage_of
-from usn.runtime.cluster import Cluster
 
 WORKERS = {"decoding alone": 0, "one worker": 1, "two workers": 2}
 
 
 def measure(way: str, folder: str, times: int) -> dict[str, float]:
+    # Each Dask worker imports this script, and should not wait for these.
+    from audit_scale import BYTES_PER_RSS_UNIT, resized
+
+    from usn.audit.cameras import check_cameras
+    from usn.audit.screening import Screening
+    from usn.demonstrations import import_demonstrations
+    from usn.formats.opening import footage_of
+    from usn.runtime.cluster import Cluster
+    from usn.video.footage import open_video
+
     original = import_demonstrations(folder).demonstrations
     footage, ids = footage_of(Path(folder)), original.source_episodes
     assert footage and ids is not None
@@ -53,8 +53,10 @@ def measure(way: str, folder: str, times: int) -> dict[str, float]:
 @click.option("--times", "sizes", multiple=True, default=(1,), show_default=True)
 @click.option("--runs", default=3, show_default=True)
 def main(folder: str, sizes: tuple[int, ...], runs: int) -> None:
+    import pandas as pd
+
     context, rows = multiprocessing.get_context("spawn"), []
-    for times in np.tile(sizes, runs).tolist():
+    for times in sizes * runs:
         for way in WORKERS:
             with ProcessPoolExecutor(1, context) as pool:
                 rows.append({"way": way} | pool.submit(measure, way, folder, times).result())

@@ -5,8 +5,8 @@ import numpy as np
 
 from tests.audit.arm import record
 from tests.formats.robots import CAMERA, FPS, save_lerobot
-from usn.formats.footage import open_video
 from usn.formats.lerobot.metadata import Metadata
+from usn.video.footage import open_video
 
 N_EPISODES, LENGTH = 12, 150
 ARM = record(N_EPISODES, LENGTH)

@@ -25,7 +25,7 @@ from tests.formats.robots import CAMERA, save_zarr
 from usn import UsnError, apply_audit
 from usn.audit import Audit, audit_labels
 from usn.demonstrations import add_video_faults, import_demonstrations
-from usn.formats.footage import Clip
+from usn.video.footage import Clip
 
 VERSIONS = pytest.mark.parametrize("version", ["v2.1", "v3.0"])
 DELAYS = {"kind": "lag", "frames": [-5, 2, 25]}

@@ -10,18 +10,18 @@ import pandas as pd
 
 from usn.audit.detectors.camera import FEWEST_VIDEOS, Camera, Shot
 from usn.audit.faults import Fault
-from usn.audit.models.camera.viewing import view
 from usn.audit.models.continuous.robot import MOST_STATE_COLUMNS
 from usn.audit.sampling import evenly
 from usn.audit.screening import Screening
 from usn.data.origin import Origin
 from usn.formats.files import digest_of_contents
-from usn.formats.footage import Footage
 from usn.formats.opening import footage_of
 from usn.repair.episodes import source_episodes
 from usn.runtime.cluster import Cluster
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
+from usn.video.footage import Footage
+from usn.video.viewing import view
 
 SAMPLE_ROWS, SAMPLE_EPISODES = 15_000, 200
 

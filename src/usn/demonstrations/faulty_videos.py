@@ -15,11 +15,11 @@ import pandas as pd
 from usn.config.base import parse_settings
 from usn.demonstrations.importing import as_demonstrations
 from usn.errors import UsnError
-from usn.formats.footage import Clip, Unreadable, frames_in, open_video
 from usn.formats.opening import footage_of
 from usn.noise.kinds.cameras import BLACK, Reel, VideoFaults
 from usn.runtime.outputs import staging
 from usn.runtime.seeds import random_stream
+from usn.video.footage import Clip, Unreadable, frames_in, open_video
 
 # Each faulty clip, with the clip that it is made of.
 Reels = dict[Clip, tuple[Clip, Reel]]

@@ -9,8 +9,8 @@ import numpy as np
 
 from usn.formats.copy import Copy
 from usn.formats.edit import MARKS, Edit, Unwritable
-from usn.formats.footage import Footage
 from usn.formats.source import Reading, Source
+from usn.video.footage import Footage
 
 
 class Format(ABC):

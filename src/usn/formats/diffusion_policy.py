@@ -8,10 +8,10 @@ from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
 from usn.formats.files import files_under, is_video
-from usn.formats.footage import Clip, Footage
 from usn.formats.source import Source
 from usn.formats.videos import Cut, cut_videos
 from usn.formats.zarr_stores import Zarr
+from usn.video.footage import Clip, Footage
 
 VIDEOS = "videos"
 

@@ -12,7 +12,6 @@ from usn.formats.base import Format
 from usn.formats.delimited import Delimited
 from usn.formats.diffusion_policy import DiffusionPolicyFolder
 from usn.formats.files import JSON, KINDS, is_data, suffix_of
-from usn.formats.footage import Footage
 from usn.formats.hdf5.layout import Hdf5
 from usn.formats.json_files.layout import Json
 from usn.formats.lerobot.layout import LeRobot
@@ -25,6 +24,7 @@ from usn.formats.source import NoRows, Reading, natural_key, quote
 from usn.formats.unsupported import refuse_binary, refuse_robot_logs
 from usn.formats.workbooks import Workbook
 from usn.formats.zarr_stores import Zarr
+from usn.video.footage import Footage
 
 # In the order in which they are tried. Any other file is text.
 FORMATS = (LeRobot, Zarr, DiffusionPolicyFolder, Minari, Arrow, Workbook, Npz, Npy, Hdf5)

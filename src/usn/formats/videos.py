@@ -10,9 +10,9 @@ from imageio_ffmpeg import get_ffmpeg_exe
 
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit, Unwritable
-from usn.formats.footage import Unreadable, frames_per_row, open_video
 from usn.formats.source import count
 from usn.runtime.progress import progress_bar
+from usn.video.footage import Unreadable, frames_per_row, open_video
 
 # By codec, the encoders to try, at a higher quality than LeRobot records with.
 _ENCODERS = {

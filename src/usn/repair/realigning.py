@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from usn.errors import UsnError
-from usn.formats.footage import SPARE_FRAMES, Unreadable, frames_in, frames_per_row
 from usn.repair.episodes import source_episodes
 from usn.repair.recordings import Recordings
+from usn.video.footage import SPARE_FRAMES, Unreadable, frames_in, frames_per_row
 
 # A camera with a rate of its own keeps no exact count.
 LONGEST_SHORTFALL = 0.05

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 from usn.errors import UsnError
@@ -14,6 +15,7 @@ from usn.runtime.progress import console
 
 CONNECT_SECONDS = 10
 WORKER_BYTES = 2 * 2**30
+ITEMS_AT_ONCE = 4  # A task costs Dask a sixth of the time that a small video takes.
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -25,6 +27,10 @@ def workers_that_fit() -> int:
     from distributed.system import MEMORY_LIMIT
 
     return max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
+
+
+def _map(function: Callable[[Item], Answer], items: list[Item]) -> list[Answer]:
+    return list(map(function, items))
 
 
 class Cluster:
@@ -52,12 +58,13 @@ class Cluster:
         if not self._scheduler and (self._workers or 1) == 1:
             yield from map(function, items)
             return
-        running = deque[Any]()
-        for item in items:
-            running.append(self._client.submit(function, item, pure=False))
-            while len(running) > 4 * self.slots():
-                yield running.popleft().result()
-        yield from (own.result() for own in running)
+        running, remaining = deque[Any](), iter(items)
+        while batch := list(islice(remaining, ITEMS_AT_ONCE)):
+            running.append(self._client.submit(_map, function, batch, pure=False))
+            while len(running) > 2 * self.slots():
+                yield from running.popleft().result()
+        for own in running:
+            yield from own.result()
 
     def close(self) -> None:
         self._resources.close()

@@ -12,12 +12,12 @@ from scipy import ndimage, special
 from usn.audit.detectors.clock import RATE_TOLERANCE
 from usn.audit.detectors.frozen import SHORTEST
 from usn.audit.faults import Fault, count_of
-from usn.audit.models.camera.matching import CameraModel, Match, Take
-from usn.audit.models.camera.viewing import ABSENT, CELLS, Viewing
+from usn.audit.models.camera import CameraModel, Match, Take
 from usn.audit.sampling import FEWEST_EPISODES, FEWEST_ROWS
 from usn.audit.timeline import spans_of
-from usn.formats.footage import goes_by_row
 from usn.repair.audit_folder import MISSING
+from usn.video.footage import goes_by_row
+from usn.video.viewing import ABSENT, CELLS, Viewing
 
 FEWEST_VIDEOS = 2 * FEWEST_EPISODES
 BLANK_BELOW = 2.0  # In grey levels.

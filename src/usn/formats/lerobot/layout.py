@@ -15,7 +15,6 @@ from usn.formats.arrow_files import edited_table, rewrite_rows
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Edit
-from usn.formats.footage import Footage
 from usn.formats.interpret.clock import is_time
 from usn.formats.interpret.robot_states import describe_cameras
 from usn.formats.lerobot.annotations import LANGUAGE_EVENTS, with_moved_language
@@ -29,6 +28,7 @@ from usn.formats.names import NoRoles, Roles, assign_roles, is_bookkeeping
 from usn.formats.source import Loader, Source, count, quote
 from usn.formats.videos import Cut, cut_videos
 from usn.runtime.progress import progress_bar
+from usn.video.footage import Footage
 
 PROVENANCE_KEY = "lerobot"
 _STATE = re.compile(r"(observations?|obs|states?)(\..+)?")

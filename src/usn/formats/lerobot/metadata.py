@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from usn.errors import UsnError
-from usn.formats.footage import Clip
 from usn.formats.interpret.clock import as_rate
 from usn.formats.interpret.robot_states import Header
 from usn.formats.source import Reading, natural_key, read_text, reporting
+from usn.video.footage import Clip
 
 ACTION, STATE = "action", "observation.state"
 INFO, STATS = "meta/info.json", "meta/stats.json"

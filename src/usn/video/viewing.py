@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from usn.formats.footage import Clip, Unreadable, open_video
+from usn.video.footage import Clip, Unreadable, open_video
 
 # A frame shrinks to 36 x 48 grey pixels, in 48 cells.
 ROWS, COLUMNS, CELL = 6, 8, 6

@@ -1,1 +1,0 @@
-"""Cameras: coarse motion in a video, and a regression of the joints' speeds on it."""
