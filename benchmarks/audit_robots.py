@@ -36,7 +36,7 @@ FAULTS: list[dict[str, Any]] = [
 ]
 UNDOABLE = ["offset", "gain", "sign", "swapped", "lag"]
 # These say nothing against the actions.
-NOT_OF_ACTIONS = ["idle", "timing", "reset", "metadata"]
+NOT_OF_ACTIONS = ["idle", "timing", "reset", "metadata", "wrap", "duplicate"]
 
 
 def with_faults(clean: Demonstrations, seed: int, only_undoable: bool = False) -> FaultyRecording:
@@ -54,12 +54,15 @@ def with_faults(clean: Demonstrations, seed: int, only_undoable: bool = False) -
 
 def named_kinds(audit: Audit) -> pd.Series:
     """By episode, the kind of its strongest fault."""
-    faults = audit.faults[~audit.faults["kind"].isin(NOT_OF_ACTIONS)]
+    faults = audit.faults.query("stream == 'action' and kind not in @NOT_OF_ACTIONS")
     return faults.sort_values("score").groupby("episode")["kind"].last()
 
 
 def by_usn(faulty: FaultyRecording, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
-    audit, truth = audit_labels(faulty.demonstrations, seed=seed), faulty.true_actions
+    audit, truth = (
+        audit_labels(faulty.demonstrations, cameras=False, seed=seed),
+        faulty.true_actions,
+    )
     kinds, named = np.array([own[0] if own else "" for own in faulty.kinds]), named_kinds(audit)
     is_changed = audit.table.groupby("episode")["flagged"].any().to_numpy()
     row = {

@@ -48,7 +48,7 @@ CASES = {
     "quaternion flip": Case("wrap", SCATTERED | {"how": "quaternion"}, "jump"),
     "duplicate": Case("duplicate", SCATTERED, "duplicate"),
     "joined episodes": Case("reset", SCATTERED, "jump"),
-    "NaN": Case("missing", SCATTERED, "NaN"),
+    "missing numbers": Case("missing", SCATTERED, "NaN"),
 }
 
 

@@ -62,23 +62,40 @@ def repairs_by_kind() -> pd.DataFrame:
     return pd.DataFrame([by_seed.apply(share_cell, decimals=2).tolist()], columns=UNDOABLE)
 
 
-def recording_faults() -> pd.DataFrame:
-    """The share of each fault's episodes that are named, and of its runs that a peer notices."""
-    runs = results("robots").dropna(subset="noticed").query("camera.isna()")
+def _recording_runs() -> pd.DataFrame:
+    runs = results("robots")
+    return runs[runs["noticed"].notna() & runs["camera"].isna()]
+
+
+def named_by_recording() -> pd.DataFrame:
+    """Over the kinds of fault that each can have."""
+    runs = select(_recording_runs(), {"tool": OURS})
+    runs["held back"] = _yes_or_no(runs["held_back"])
+    measures = {
+        "named_rightly": "episodes named",
+        "sound_episodes_reported": "sound episodes named",
+        "sound_episodes_changed": "episodes changed",
+    }
+    by_seed = runs.groupby(["data", "held back", "seed"], sort=False)[list(measures)].mean()
+    cells = by_seed.groupby(level=[0, 1], sort=False).agg(share_cell)
+    return cells.rename(columns=measures).reset_index()
+
+
+def named_by_fault() -> pd.DataFrame:
+    """The share of each fault's episodes that are named, and of its runs that are noticed."""
+    runs = _recording_runs()
     ours, theirs = runs[runs["tool"] == OURS], runs[runs["tool"] != OURS]
     columns = {
-        "developed on": (ours[~ours["held_back"]], "named_rightly"),
-        "held back": (ours[ours["held_back"]], "named_rightly"),
-        "runs noticed: usn audit": (ours, "noticed"),
-        "lerobot-doctor": (theirs, "noticed"),
+        "named, developed on": (ours[ours["held_back"].eq(False)], "named_rightly"),
+        "named, held back": (ours[ours["held_back"].eq(True)], "named_rightly"),
+        "noticed by usn audit": (ours, "noticed"),
+        "by lerobot-doctor": (theirs, "noticed"),
     }
-    cells = {}
-    for title, (own, measure) in columns.items():
-        by_seed = own.pivot_table(measure, "seed", "fault", sort=False)
-        if measure == "named_rightly":
-            by_seed["all"] = by_seed.mean(axis=1)
-        cells[title] = by_seed.apply(share_cell, decimals=2)
-    return pd.DataFrame(cells, next(iter(cells.values())).index).fillna("").reset_index()
+    cells = {
+        title: own.pivot_table(measure, "seed", "fault", sort=False).apply(share_cell, decimals=2)
+        for title, (own, measure) in columns.items()
+    }
+    return pd.DataFrame(cells, ours["fault"].unique()).fillna("").rename_axis("fault").reset_index()
 
 
 def cameras() -> pd.DataFrame:
