@@ -45,11 +45,12 @@ class Line(NamedTuple):
 
 def splits(courses: np.ndarray) -> Iterator[np.ndarray]:
     """(E,) masks of the smaller group, wherever (E, phases, W) courses fall in two."""
-    sizes, reach = np.abs(courses).max(axis=1), _reach(np.median(np.ptp(courses, axis=1), axis=0))
+    sizes, travels = np.abs(courses).max(axis=1), np.median(np.ptp(courses, axis=1), axis=0)
+    reach = _reach(travels)
     logs = np.log(sizes + 1e-6 * sizes.max(axis=0) + 1e-30) / np.log(DEGREES) / 2
     means = courses.mean(axis=1)
     shapes = courses - means[:, None]
-    usual = shapes.mean(axis=0)
+    usual = shapes.mean(axis=0) * (travels > 0)
     swings = (shapes * usual).mean(axis=1) / (usual.std(axis=0) + 1e-30)  # Negative if reversed.
     gaps = Counter[bytes]()
     for values in np.hstack([*(own / reach for own in (courses[:, 0], means, swings)), logs]).T:
