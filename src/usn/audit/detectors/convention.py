@@ -121,8 +121,7 @@ class Search:
         for channel, (column, is_matched) in followers.items():
             own, of_state = kept.get(place := self._width + channel), kept.get(column)
             if of_state is None:
-                if is_matched or min(kept, default=0) >= self._width:
-                    kept.pop(place, None)
+                kept.pop(place, None)
             elif own and is_matched and of_state.source == column:
                 kept[place] = of_state._replace(column=place, source=place)
             elif is_matched and of_state.source == column:
