@@ -101,7 +101,8 @@ def test_a_goal_on_the_other_side_is_no_convention():
     side = np.where(np.arange(30) % 3, 1, -1)[SPEEDS.episodes, None]
     left = 400 * side * (1 - SPEEDS.steps[:, None] / 120) ** 3
     places = np.hstack([SPEEDS.observations[:, :1] / 9 - left, SPEEDS.observations[:, 1:], left])
-    places[:, 0] += np.random.default_rng(0).normal(0, 900, 30)[SPEEDS.episodes]
+    places[:, 0] += (stream := np.random.default_rng(0)).normal(0, 900, 30)[SPEEDS.episodes]
+    places[:, 3] += stream.normal(0, 5, len(places))  # A camera measures it.
     speeds = 20 * (
         places[np.minimum(np.arange(len(places)) + 1, SPEEDS.last_rows[SPEEDS.episodes])] - places
     )

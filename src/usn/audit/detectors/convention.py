@@ -120,7 +120,8 @@ class Search:
         kept = {line.column: line for line in lines}
         for channel, (column, is_matched) in followers.items():
             own, of_state = kept.get(place := self._width + channel), kept.get(column)
-            if of_state is None:
+            # A goal on the other side mirrors both a speed and the way that is left.
+            if of_state is None or (of_state.gain < 0 and not is_matched):
                 kept.pop(place, None)
             elif own and is_matched and of_state.source == column:
                 kept[place] = of_state._replace(column=place, source=place)
