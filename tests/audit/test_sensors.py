@@ -103,7 +103,7 @@ def test_a_goal_on_the_other_side_is_no_convention():
     places = np.hstack([SPEEDS.observations[:, :1] / 9 - left, SPEEDS.observations[:, 1:], left])
     places[:, 0] += (stream := np.random.default_rng(0)).normal(0, 900, 30)[SPEEDS.episodes]
     places[:, 3] += stream.normal(0, 5, len(places))  # A camera measures it.
-    speeds = 20 * (
+    speeds = 200 * (
         places[np.minimum(np.arange(len(places)) + 1, SPEEDS.last_rows[SPEEDS.episodes])] - places
     )
     recorded = replace(

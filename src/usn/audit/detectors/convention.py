@@ -117,14 +117,14 @@ class Search:
         few = judged.take(np.isin(judged.episodes, evenly(self._episodes[~is_in_group], 20)))
         is_any = np.ones(len(few), bool)
         followers = Robot(Batch(few, np.arange(len(few)), is_any, ~is_any), 0).followers
-        kept = {line.column: line for line in lines}
+        kept, paired = {line.column: line for line in lines}, set[int]()
         for channel, (column, is_matched) in followers.items():
             own, of_state = kept.get(place := self._width + channel), kept.get(column)
-            # A goal on the other side mirrors both a speed and the way that is left.
-            if of_state is None or (of_state.gain < 0 and not is_matched):
+            if of_state is None:
                 kept.pop(place, None)
             elif own and is_matched and of_state.source == column:
                 kept[place] = of_state._replace(column=place, source=place)
+                paired |= {place, column}
             elif is_matched and of_state.source == column:
                 del kept[column]
         streams = {place < self._width for place in kept}
@@ -136,7 +136,11 @@ class Search:
             low, high = others[:, :, line.column].min(), others[:, :, line.column].max()
             return line.gain < 0 and abs(line.shift - low - high) < MATCHED_WITHIN * (high - low)
 
-        lines = [line for line in kept.values() if len(streams) > 1 or stands_alone(line)]
+        def has_company(line: groups.Line) -> bool:
+            """A goal on the other side mirrors both a speed and the way that is left."""
+            return line.column in paired or (len(streams) > 1 and line.gain > 0)
+
+        lines = [line for line in kept.values() if has_company(line) or stands_alone(line)]
         return [line for line in lines if line.source in kept]
 
 
