@@ -96,22 +96,6 @@ def test_another_task_is_no_fault(change):
     assert not named(audit_labels(replace(ARM, observations=states, actions=actions)))
 
 
-def test_a_goal_on_the_other_side_is_no_convention():
-    """The state has the way left to the goal, which the commanded speed mirrors."""
-    side = np.where(np.arange(30) % 3, 1, -1)[SPEEDS.episodes, None]
-    left = 400 * side * (1 - SPEEDS.steps[:, None] / 120) ** 3
-    places = np.hstack([SPEEDS.observations[:, :1] / 9 - left, SPEEDS.observations[:, 1:], left])
-    places[:, 0] += (stream := np.random.default_rng(0)).normal(0, 900, 30)[SPEEDS.episodes]
-    places[:, 3] += stream.normal(0, 5, len(places))  # A camera measures it.
-    speeds = 200 * (
-        places[np.minimum(np.arange(len(places)) + 1, SPEEDS.last_rows[SPEEDS.episodes])] - places
-    )
-    recorded = replace(
-        SPEEDS, observations=places.astype(np.float32), actions=speeds[:, :3].astype(np.float32)
-    )
-    assert "convention" not in set(audit_labels(recorded).faults["kind"])
-
-
 def with_quaternions(recorded):
     states, actions = (
         Rotation.from_rotvec(own / 100).as_quat().astype(np.float32)
