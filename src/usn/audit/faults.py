@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from usn.repair.audit_folder import MISSING
 from usn.repair.conversions import ACTION, STATE, Conversion
+from usn.repair.kinds import MISSING
 
 ALIKE_WITHIN = 0.3  # Of a fault's size.
 

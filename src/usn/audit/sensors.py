@@ -9,8 +9,8 @@ from usn.audit.episode import Span
 from usn.audit.faults import Fault, alike, count_of
 from usn.audit.models.base import ActionModel
 from usn.audit.summing_up import SENSOR
-from usn.repair.audit_folder import MISSING
 from usn.repair.conversions import ACTION, STATE, Conversion
+from usn.repair.kinds import MISSING
 
 STATES_STAY = "no state is changed unasked"
 
@@ -32,14 +32,10 @@ def withdraw_beside(
             for own in filter(None, map(causes.get, group)):
                 own.objection = SENSOR
     for fault in faults:
-        if fault.span and fault.is_applied and episodes[fault.span[0]] in guessed:
+        episode = episodes[fault.span[0]] if fault.span and fault.is_applied else None
+        if episode in guessed:
             fault.objection = "a sensor is at fault in its episode"
-        elif (
-            fault.span
-            and fault.is_applied
-            and fault.kind == "lag"
-            and episodes[fault.span[0]] in with_gaps
-        ):
+        elif episode in with_gaps and fault.kind == "lag":
             fault.objection = "it would move stand-ins for missing actions"
 
 

@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
 from usn.data.value import Demonstrations
-from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, MISSING, N_IDS
+from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, N_IDS
 from usn.repair.conversions import ACTION, STATE, in_table
 from usn.repair.episodes import EpisodeIds, source_episodes
+from usn.repair.kinds import MISSING
 
 
 def row_table(

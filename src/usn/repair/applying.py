@@ -16,13 +16,14 @@ from usn.errors import UsnError
 from usn.formats.base import Format
 from usn.formats.edit import Unwritable
 from usn.formats.source import count, quote
-from usn.repair.audit_folder import IDLE, RELABELLED, RESULTS
+from usn.repair.audit_folder import RELABELLED, RESULTS
 from usn.repair.audited_source import find_recordings
 from usn.repair.change_record import DROPPED, TRIMMED, UNSEEN, is_change_record, list_changes
 from usn.repair.conversions import ACTION, STATE
 from usn.repair.copying import Wishes, plan_copy, write_copy
 from usn.repair.decisions import Decisions, choose_files, read_decisions
 from usn.repair.episodes import EpisodeIds
+from usn.repair.kinds import IDLE
 from usn.repair.outcome import NO_FAULT
 from usn.repair.outputs import PARQUET, check_output, remember_copy
 from usn.repair.proposals import Proposals

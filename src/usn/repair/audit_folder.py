@@ -25,8 +25,6 @@ RESULTS = (
     *(TABLE, RELABELLED, AUDITED, REPORT, FAULTS, FIXES, CONVERSIONS),
     *(EPISODES, CHECKLIST, SOURCE, SUMMARY),
 )
-# Kinds whose fix follows from the fault's own row, as does that of a camera's lag.
-IDLE, MISSING, DUPLICATE = "idle", "missing", "duplicate"
 # A browser saves a second export as 'decisions (1).csv'.
 DECISIONS = "[Dd]ecisions*"
 

@@ -18,19 +18,11 @@ from usn.formats.interpret.actions import name_key
 from usn.formats.limits import SizeBudget
 from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import BadCell, reporting
-from usn.repair.audit_folder import (
-    DUPLICATE,
-    FAULTS,
-    FIXES,
-    IDLE,
-    MISSING,
-    TABLE,
-    read_conversions,
-    read_faults,
-)
+from usn.repair.audit_folder import FAULTS, FIXES, TABLE, read_conversions, read_faults
 from usn.repair.conversions import ACTION, STATE, Conversion, Converted, by_fault
 from usn.repair.decisions import Decisions
 from usn.repair.gaps import Gaps
+from usn.repair.kinds import DUPLICATE, IDLE, MISSING
 from usn.repair.outcome import DECISION, NO_FAULT, Repair
 
 _SPAN = ["episode", "start", "stop"]

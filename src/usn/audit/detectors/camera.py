@@ -15,7 +15,7 @@ from usn.audit.faults import Fault, count_of
 from usn.audit.models.camera import CameraModel, Match, Take
 from usn.audit.sampling import FEWEST_EPISODES, FEWEST_ROWS
 from usn.audit.timeline import spans_of
-from usn.repair.audit_folder import MISSING
+from usn.repair.kinds import MISSING
 from usn.video.footage import goes_by_row
 from usn.video.viewing import ABSENT, CELLS, Viewing
 

@@ -9,8 +9,8 @@ from usn.audit.detectors.base import Screen
 from usn.audit.faults import Fault
 from usn.audit.models.copies import FEWEST_CHANGES
 from usn.audit.screening import Screening
-from usn.repair.audit_folder import DUPLICATE
 from usn.repair.episodes import EpisodeIds
+from usn.repair.kinds import DUPLICATE
 
 
 class Duplicate(Screen):

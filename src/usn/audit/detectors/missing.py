@@ -9,8 +9,8 @@ from usn.audit.faults import Fault, count_of
 from usn.audit.screening import Screening
 from usn.audit.summing_up import listed
 from usn.audit.timeline import spans_of
-from usn.repair.audit_folder import MISSING
 from usn.repair.conversions import ACTION, STATE
+from usn.repair.kinds import MISSING
 
 # In rows. For so few, the value beside them is near enough.
 LONGEST_FILLED = 3

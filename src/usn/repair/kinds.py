@@ -1,0 +1,3 @@
+"""The kinds of fault whose fix follows from their own row, as does that of a camera's lag."""
+
+IDLE, MISSING, DUPLICATE = "idle", "missing", "duplicate"
