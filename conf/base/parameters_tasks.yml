@@ -116,6 +116,7 @@ tasks:
     environment: {id: ALE/Assault-v5, kwargs: {obs_type: ram}}
     expert:
       kind: ppo
+      pretrained: true
       target_return: null
       patience: 8
       max_steps: 5242880
@@ -130,10 +131,13 @@ tasks:
       n_epochs: 4
       clip_range: 0.1
       ent_coef: 0.01
-  alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}}
-  air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}}
-  name_this_game_ram: {extends: assault_ram, environment: {id: ALE/NameThisGame-v5}}
-  qbert_ram: {extends: assault_ram, environment: {id: ALE/Qbert-v5}, expert: {pretrained: true}}
-  hero_ram: {extends: assault_ram, environment: {id: ALE/Hero-v5}}
+  alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}, expert: {pretrained: false}}
+  air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}, expert: {pretrained: false}}
+  name_this_game_ram: {extends: assault_ram, environment: {id: ALE/NameThisGame-v5}, expert: {pretrained: false}}
+  qbert_ram: {extends: assault_ram, environment: {id: ALE/Qbert-v5}}
+  hero_ram: {extends: assault_ram, environment: {id: ALE/Hero-v5}, expert: {pretrained: false}}
   # A submarine that never dives never dies.
-  seaquest_ram: {extends: assault_ram, environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 4500}}}
+  seaquest_ram:
+    extends: assault_ram
+    environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 4500}}
+    expert: {pretrained: false}

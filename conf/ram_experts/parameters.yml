@@ -10,4 +10,4 @@ study:
   experts: 1
 
 tasks:
-  qbert_ram: {expert: {pretrained: false}}
+  assault_ram: {expert: {pretrained: false}}  # The others extend it.
