@@ -26,6 +26,8 @@ methods:
   bc_relabel_trusted: {extends: bc, repair: {trusted_rows: 200}}
   bc_relabel_probe: {extends: bc, repair: {probe_steps: 10000}}
   bc_relabel_uniform: {extends: bc, repair: {assume_uniform_rate: true}}
+  bc_dawid_skene: {extends: bc, repair: {by: dawid_skene}}
+  bc_crowdlab: {extends: bc, repair: {by: crowdlab}}
 
   # The offline methods' learning rate is the one that `--env tuning` chose for each.
   bcq:

@@ -158,12 +158,12 @@ def with_gaps(rows):
 
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("name", [name for name in LAYOUTS if name != "own.parquet"])
-def test_a_few_missing_rows_take_their_neighbours_values(name):
+def test_a_few_missing_rows_are_filled_in(name):
     source = LAYOUTS[name](with_gaps(2), name)
     with pytest.raises(UsnError, match="split-at-missing"):
         import_demonstrations(source)
     fixed = read(applied := repaired(source))
-    assert np.array_equal(fixed.actions[80], fixed.actions[81])
+    np.testing.assert_allclose(fixed.actions[80], ARM.actions[80], atol=1)
     assert np.array_equal(fixed.observations[351], ARM.observations[349])
     assert (applied.summary()["changed"], applied.summary()["changed_states"]) == (1, 3)
 

@@ -130,12 +130,18 @@ def test_a_flag_makes_whole_numbers_amounts(tmp_path, flag):
     assert read_demonstrations(tmp_path / "a.parquet").actions[-1].tolist() == [2.0]
 
 
-@pytest.mark.parametrize(("value", "message"), [(np.nan, "empty or NaN"), (np.inf, "infinite")])
-def test_a_channel_with_no_number_is_refused_or_splits_its_episode(value, message):
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_blank_channel_is_mentioned_an_infinite_one_refused_and_either_may_split_its_episode(
+    value,
+):
     rows = table()
     rows.loc[2, "action_wrist"] = value
-    with pytest.raises(UsnError, match=f"row 2 is {message}"):
-        read(rows)
+    if np.isnan(value):
+        assert np.flatnonzero(~read(rows).is_labelled).tolist() == [2]
+        assert "have no label; the first is row 2" in " ".join(read(rows).provenance["notes"])
+    else:
+        with pytest.raises(UsnError, match="row 2 is infinite"):
+            read(rows)
     assert np.bincount(read(rows, split_at_missing=True).episodes).tolist() == [2, 3, 4, 5]
 
 

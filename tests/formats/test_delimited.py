@@ -128,7 +128,6 @@ def test_the_rest_of_the_table_settles_what_a_comma_means(import_text, text, exp
         (CLEAN.replace("-0.25", "n.a."), "'obs_1' at line 3 is 'n.a.', not a number"),
         (CLEAN.replace("-0.25", "(0.25)"), "line 3 .* could be a negative number"),
         (CLEAN.replace(",2,", ",two,"), "'action' at line 3 is 'two'"),
-        (CLEAN.replace(",2,", ",,"), "'action' at line 3 is empty"),
         (CLEAN.replace("-0.25", "-0,25"), "line 3 has 5 cells"),
         (CLEAN.replace("-0.25", '"-0.25'), "line 3 cannot be split"),
         (CLEAN.replace("obs_1", "obs_2"), "from 'obs_0' to 'obs_2'"),

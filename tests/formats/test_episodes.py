@@ -134,8 +134,6 @@ def test_padding_is_left_out_of_stacked_episodes(import_arrays):
         ({"obs": OBSERVATIONS[:3]}, "3 rows for 5 actions in 2 episodes"),
         ({"obs": None}, "found no observation"),
         ({"obs": np.where(STATES == 0.5, np.nan, STATES)}, "final observation after row 2"),
-        ({"actions": [0, 2, np.nan, 1, 0]}, "row 2 is empty"),
-        ({"episode": [0, 0, np.nan, 1, 1]}, "'episode' at row 2 is empty"),
         ({"episode_lengths": [3, 3]}, "add up to 6"),
         ({"episode_ends": [3, 9]}, "rising row numbers"),
         ({"dones": [0, 0, 2, 0, 1]}, "'dones' at row 2 is 2"),
@@ -185,8 +183,13 @@ def test_episodes_are_split_at_a_missing_value_on_request(column):
     rows = np.arange(6.0)
     table = pd.DataFrame({"obs": rows, "action": rows % 2, "episode": 4.0, "step": rows})
     table.loc[2, column] = np.nan
-    with pytest.raises(UsnError, match=f"'{column}' at row 2"):
-        import_demonstrations(table)
+    if column == "action":
+        assert says(
+            import_demonstrations(table), "1 of the 6 steps have no label; the first is row 2"
+        )
+    else:
+        with pytest.raises(UsnError, match=f"'{column}' at row 2"):
+            import_demonstrations(table)
     imported = import_demonstrations(table, split_at_missing=True)
     found = imported.demonstrations
     assert found.source_rows.tolist() == found.observations.ravel().tolist() == [0, 1, 3, 4, 5]

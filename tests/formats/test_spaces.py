@@ -162,3 +162,11 @@ def test_a_tuple_takes_its_columns_in_the_order_that_they_are_listed(on):
     table = pd.DataFrame({"obs_0": [0, 0], "obs_1": [1, 1], "action": [1, 2]})
     imported = import_demonstrations(table, mapping={"observation": ["obs_1", "obs_0"]}, **options)
     assert imported.demonstrations.observations[0].tolist() == [0, 1, 1, 0]
+
+
+def test_buttons_of_which_only_some_are_blank_are_refused():
+    table = pd.DataFrame(
+        {"obs": [0.5, 1.5, 2.5], "action_jump": [1, 0, 1], "action_run": [1, None, 0]}
+    )
+    with pytest.raises(UsnError, match="row 1 lacks some of its parts"):
+        import_demonstrations(table)

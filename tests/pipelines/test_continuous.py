@@ -49,13 +49,13 @@ def test_a_learner_gets_the_faulty_recording_with_its_added_and_lost_rows(labels
 
 
 def test_a_repair_sees_the_faulty_recording_and_is_scored_against_the_truth(labels, monkeypatch):
-    def halve_the_error(noisy, **_):
+    def halve_the_error(settings, noisy, *_):
         assert (
             noisy.rewards is None and (noisy.timestamps == FAULTY.demonstrations.timestamps).all()
         )
-        return (noisy.actions + FAULTY.true_actions) / 2
+        return (noisy.actions + FAULTY.true_actions) / 2, np.empty(0)
 
-    monkeypatch.setattr("usn.audit.run.repair_labels", halve_the_error)
+    monkeypatch.setattr("usn.api.repairing.repair_by", halve_the_error)
     options = {"settings": RepairSettings(), "simulator": None, "noise": NOISE}
     (repaired,) = faulty_repair_nodes.repair(DATA, labels, **options).itertuples()
     assert repaired.repaired_rmse == pytest.approx(repaired.label_rmse / 2) and repaired.label_rmse

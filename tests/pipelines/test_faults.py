@@ -45,11 +45,11 @@ def test_the_repair_sees_the_faulty_recording_and_is_scored_on_its_rows(monkeypa
     labels, confusion = inject("messy", messy=MESSY)
     expected, seen = add_fault(DATA, rate=0.25, seed=1, **MESSY), []
 
-    def mend_the_first_rows(logged, ask, **_):
+    def mend_the_first_rows(settings, logged, simulator, seed, ask):
         seen.append(logged)
-        return np.concatenate([ask(np.arange(100)), logged.actions[100:]])
+        return np.concatenate([ask(np.arange(100)), logged.actions[100:]]), np.empty(0)
 
-    monkeypatch.setattr("usn.audit.run.repair_labels", mend_the_first_rows)
+    monkeypatch.setattr("usn.api.repairing.repair_by", mend_the_first_rows)
     noise, settings = read("messy", messy=MESSY).noise_kind("messy"), RepairSettings(trusted_rows=1)
     repaired = faulty_repair_nodes.repair(
         DATA, labels, settings=settings, simulator=None, noise=noise

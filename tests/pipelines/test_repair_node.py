@@ -19,11 +19,11 @@ def test_a_repair_resumes_is_scored_against_the_truth_and_never_sees_it(tmp_path
     data, seen = toy_demonstrations(200), []
     labels, _ = inject_noise(data, NoiseSettings(), kind="symmetric", cells=[(0.3, 0), (0.3, 1)])
 
-    def mend_the_first_half(noisy, ask, seed, **_):
+    def mend_the_first_half(settings, noisy, simulator, seed, ask):
         seen.append((seed, ask, noisy.rewards, (noisy.actions == labels["labels"][seed]).all()))
-        return np.concatenate([data.actions[:100], noisy.actions[100:]])
+        return np.concatenate([data.actions[:100], noisy.actions[100:]]), np.empty(0)
 
-    monkeypatch.setattr("usn.audit.run.repair_labels", mend_the_first_half)
+    monkeypatch.setattr("usn.api.repairing.repair_by", mend_the_first_half)
     with lend_checkpoint(Checkpoint(str(tmp_path / "state"), interval_seconds=0)):
         repair(data, labels[:1], settings=RepairSettings(), simulator=None)
         repaired = repair(data, labels, settings=RepairSettings(), simulator=None)
@@ -40,7 +40,9 @@ def test_a_large_stack_is_repaired_by_several_nodes_and_comes_back_whole(monkeyp
     parameters = read_parameters(conf, None, {"study": {"experts": 1}})
     (part,), data = parameters.study.parts, toy_demonstrations(200)
     labels, _ = inject_noise(data, NoiseSettings(), kind=part.noise, cells=part.cells)
-    monkeypatch.setattr("usn.audit.run.repair_labels", lambda noisy, **_: noisy.actions[::-1])
+    monkeypatch.setattr(
+        "usn.api.repairing.repair_by", lambda _, noisy, *__: (noisy.actions[::-1], np.empty(0))
+    )
     whole = f"{part.name}__unaided__repaired"
     given = {"lunarlander__demonstrations": data, f"{part.name}__labels": labels, whole: None}
     catalog = DataCatalog({name: MemoryDataset(own, "assign") for name, own in given.items()})

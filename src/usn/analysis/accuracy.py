@@ -23,8 +23,9 @@ def disagreement_for(demonstrations: Demonstrations) -> Disagreement:
     """Continuous actions are as far apart as the root mean square of the channels that vary."""
     if not demonstrations.is_continuous:
         return np.not_equal
-    varies = np.ptp(demonstrations.actions, axis=0) > 0
-    spread = demonstrations.actions.std(axis=0, dtype=np.float64)[varies]
+    actions = demonstrations.actions[demonstrations.is_labelled]
+    varies = np.ptp(actions, axis=0) > 0
+    spread = actions.std(axis=0, dtype=np.float64)[varies]
     return lambda first, second: (
         np.square((first - second)[:, varies] / spread).sum(axis=1) > varies.sum() * TOLERANCE**2
     )
@@ -38,6 +39,8 @@ def score_on_recordings(
     if theirs.is_continuous != own.is_continuous:
         raise UsnError(f"the policy has {theirs}, but the demonstrations have {own}.")
     rows = np.arange(len(demonstrations)) if rows is None else rows
+    if not len(rows := rows[demonstrations.is_labelled[rows]]):
+        raise UsnError("none of the steps to score on has a label.")
     states = _states_for(policy.description.observation_space, demonstrations)
     score = _errors if own.is_continuous else _accuracy
     return score(policy, demonstrations, map_states(policy.labels, states, rows), rows) | {

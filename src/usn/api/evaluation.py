@@ -51,6 +51,8 @@ def evaluate(
         console.print(
             "The policy was trained on these very steps, so this score flatters it.", style="yellow"
         )
+    if n_blank := (~data.is_labelled).sum():
+        console.print(f"Skipped the {n_blank:,} of {len(data):,} steps that have no label.")
     return score_on_recordings(policy, data) | {"in_sample": in_sample}
 
 

@@ -11,6 +11,7 @@ from usn.api.offline import holding_out, train_on_recordings
 from usn.config.base import merge, parse_settings
 from usn.config.methods import MethodSettings, RepairSettings
 from usn.config.tasks import EnvironmentSettings
+from usn.data.splitting import hold_out
 from usn.data.value import Demonstrations
 from usn.demonstrations.importing import as_demonstrations
 from usn.environments.fit import fit_task
@@ -20,8 +21,8 @@ from usn.policies.policy import Policy
 from usn.project.own_code import current_parameters
 from usn.project.schema import Parameters
 from usn.runtime.progress import console
-from usn.runtime.seeds import MAX_SEED
-from usn.spaces.comparing import rows_that_differ
+from usn.runtime.seeds import MAX_SEED, random_stream
+from usn.spaces.comparing import are_blank, by_row, rows_that_differ
 
 # The methods' own network and budget are for vectors.
 IMAGE_TASK = "seaquest"
@@ -70,11 +71,12 @@ def train(
         raise UsnError(f"{name} acts in a simulator. Name it with --env.")
     simulated = environment and fit_task(environment, data, "the recording")
     if held_out is None:
-        held_out = not (simulated or data.environment) and len(data) >= FEWEST_ROWS_TO_HOLD_OUT
+        held_out = not (simulated or data.environment) and _can_hold_out(data, seed)
     if held_out and settings.is_online:
         raise UsnError(f"{name} is scored in its simulator, and holds nothing out.")
 
     labels = _repair(data, settings.repair, environment, seed) if settings.repair else data.actions
+    labels = _with_votes(labels, data, seed)
     members = [Member(int(seed), labels)]
     members += [holding_out(members[0], data)] if held_out else []
     stack = None
@@ -101,8 +103,8 @@ def train(
         )
 
     provenance = stack.description.provenance | {"trained_on": data.observations_digest()}
-    if (seen := members[-1].rows) is not None:
-        unseen = np.setdiff1d(np.arange(len(data)), seen)
+    if held_out:
+        unseen = np.flatnonzero(hold_out(data.episodes, seed))
         provenance["held_out"] = score_on_recordings(stack.member(1), data, unseen)
     named = {"method": method} if isinstance(method, str) else {}
     changes: dict[str, Any] = {"members": tuple(m | named for m in stack.description.members)}
@@ -111,6 +113,22 @@ def train(
         if not data.observation_space.has_names:
             changes["observation_space"] = simulated.observation_space
     return stack.described(provenance=provenance, **changes).member(0)
+
+
+def _can_hold_out(data: Demonstrations, seed: int) -> bool:
+    if (is_labelled := data.is_labelled).sum() < FEWEST_ROWS_TO_HOLD_OUT:
+        return False
+    return len(np.unique(hold_out(data.episodes, seed)[is_labelled])) == 2
+
+
+def _with_votes(labels: np.ndarray, data: Demonstrations, seed: int) -> np.ndarray:
+    """A blank takes the annotators' majority vote, if it has one. Any other is skipped."""
+    if data.annotations and (is_blank := are_blank(labels)).any():
+        labels = np.where(is_blank, data.annotations.majority(random_stream(seed, "votes")), labels)
+        console.print("Took the annotators' majority vote. bc_relabel weighs them better.")
+    if n_blank := by_row(are_blank(labels)).sum():
+        console.print(f"Skipped the {n_blank:,} of {len(labels):,} steps that have no label.")
+    return labels
 
 
 def _method_settings(
@@ -149,7 +167,7 @@ def _repair(
     simulator: EnvironmentSettings | None,
     seed: int,
 ) -> np.ndarray:
-    from usn.audit.run import repair_labels
+    from usn.api.repairing import repair_by
 
     if repair.trusted_rows:
         raise UsnError(
@@ -158,7 +176,7 @@ def _repair(
         )
     if repair.probe_steps and simulator is None:
         raise UsnError("this method probes a simulator. Name it with --env.")
-    labels = repair_labels(demonstrations, probe=simulator, seed=seed, **repair.model_dump())
+    labels, _ = repair_by(repair, demonstrations, simulator, seed)
     changed = rows_that_differ(labels, demonstrations.actions).sum()
     console.print(
         f"Changed {changed:,} of {len(labels):,} labels; `usn audit` shows which and why."

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from usn.audit import tables
@@ -20,7 +21,6 @@ from usn.demonstrations.importing import as_demonstrations
 from usn.repair.trusted import NONE_TRUSTED
 from usn.repair.trusted_rows import locate_trusted
 from usn.runtime.cluster import Cluster
-from usn.spaces.comparing import rows_that_differ
 
 PROPOSED_ROWS = 200
 
@@ -43,6 +43,7 @@ def audit_labels(
 ) -> Audit:
     """Find and name the faults in a recording, and repair those that are safe to repair.
 
+    Steps with no label are given one where the transition or the annotators tell it.
     Given nothing but the file, each action must be labelled right more often than not.
     `probe`, `assume_uniform_rate` and `latency` are for discrete actions.
 
@@ -80,7 +81,7 @@ def audit_labels(
         seen = check_source(found.screening, origins if cameras else (), cluster)
     every_fault = [*found.faults, *seen.faults]
     model, faults = found.model, tables.fault_table(recorded, every_fault)
-    is_changed = rows_that_differ(found.suggested, recorded.actions)
+    is_changed = tables.flagged_rows(recorded.actions, found.suggested)
     repair = {"changed": int(is_changed.sum()), "extra_information": str(options), "seed": seed}
     provenance = {**recorded.provenance, "relabelled": repair}
     scores = tables.episode_scores(recorded, found.suspicion, every_fault)
@@ -105,4 +106,7 @@ def audit_labels(
         channels=model.channel_table(),
         cameras=seen.cameras,
         origins=origins,
+        probabilities=found.probabilities,
+        annotators=model.annotator_table(),
+        answered_rows=options.trusted.rows if recorded.has_blanks else np.empty(0, np.int64),
     )

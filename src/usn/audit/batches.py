@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from usn.audit.sampling import NO_LABEL
 from usn.audit.screening import Screening
 from usn.audit.timeline import Timeline
 from usn.data.value import Demonstrations
@@ -22,7 +23,8 @@ class Batch:
     Attributes:
         recorded: after the user's shift.
         rows: (n,) their places in the whole recording.
-        is_labelled: (n,) false where the shift leaves no action. The nearest one stands in.
+        is_labelled: (n,) false where the action is blank, or the shift leaves none. The nearest
+            one stands in.
         is_stale: (n,) where the state or the action is not to be believed.
     """
 
@@ -37,14 +39,19 @@ class Batch:
 
 
 class Batches:
-    """Each is a random sample of the episodes. Those with the `wanted` rows are in the first."""
+    """Each is a random sample of the episodes. Those with the `wanted` rows are in the first, and
+    then, if labels are few, those that have any."""
 
     def __init__(
         self, screening: Screening, shift: int, wanted: np.ndarray, stream: np.random.Generator
     ) -> None:
         recorded = screening.judged
         self._recorded, self._is_stale, self._shift = recorded, screening.is_stale, shift
-        firsts, lengths = recorded.first_rows, recorded.lengths
+        self._is_labelled, firsts, lengths = (
+            screening.is_labelled,
+            recorded.first_rows,
+            recorded.lengths,
+        )
         cuts = [
             np.linspace(first, first + length, -(-length // LONGEST_PIECE), False, dtype=np.int64)
             for first, length in np.column_stack([firsts, lengths])[lengths > LONGEST_PIECE]
@@ -52,9 +59,13 @@ class Batches:
         self._starts = np.unique(np.concatenate([firsts, *cuts]))
         self._lengths = np.diff(self._starts, append=len(recorded))
         size = min(BATCH_ROWS, BATCH_VALUES // recorded.n_actions)
-        is_wanted = np.zeros(len(self._starts), bool)
-        is_wanted[np.searchsorted(self._starts, wanted, side="right") - 1] = True
-        order = np.argsort(stream.random(len(is_wanted)) - is_wanted)
+        priorities = np.zeros(len(self._starts))
+        if screening.is_sparse:
+            votes = recorded.annotations
+            has_label = (votes.labels != NO_LABEL).any(axis=1) if votes else self._is_labelled
+            priorities += np.logical_or.reduceat(has_label, self._starts)
+        priorities[np.searchsorted(self._starts, wanted, side="right") - 1] = 2
+        order = np.argsort(stream.random(len(priorities)) - priorities)
         before = np.cumsum(self._lengths[order]) - self._lengths[order]
         numbers = before * -(-len(recorded) // size) // len(recorded)
         self._pieces = np.split(order, 1 + np.flatnonzero(np.diff(numbers)))
@@ -75,8 +86,15 @@ class Batches:
                 finals[piece] = whole.final_observations[episode]
         sources = (rows + self._shift).clip(whole.first_rows[own], whole.last_rows[own])
         taken = slice(None) if len(rows) == len(whole) else rows  # Frames are large.
+        is_inside, votes = sources == rows + self._shift, whole.annotations
+        if votes:
+            votes = replace(
+                votes, labels=np.where(is_inside[:, None], votes.labels[sources], NO_LABEL)
+            )
         recorded = replace(
             whole,
+            annotations=votes,
+            demonstrators=None,
             observations=whole.observations[taken],
             actions=whole.actions[sources],
             episodes=episodes,
@@ -88,7 +106,7 @@ class Batches:
             source_rows=None,
             source_episodes=None,
         )
-        return Batch(recorded, rows, sources == rows + self._shift, self._is_stale[rows])
+        return Batch(recorded, rows, is_inside & self._is_labelled[sources], self._is_stale[rows])
 
 
 def check_width(recorded: Demonstrations) -> None:

@@ -1,7 +1,7 @@
 """The pass over a recording's videos. Each is decoded once, and only a sample's motion is kept."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from usn.audit.screening import Screening
 from usn.data.origin import Origin
 from usn.formats.files import digest_of_contents
 from usn.formats.opening import footage_of
-from usn.repair.episodes import source_episodes
+from usn.repair.episodes import source_spans
 from usn.runtime.cluster import Cluster
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
@@ -50,7 +50,7 @@ def check_source(screening: Screening, origins: Sequence[Origin], cluster: Clust
 
 def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> Seen:
     recorded, names = screening.judged, footage.cameras
-    spans = _source_spans(screening)
+    spans = source_spans(screening.recorded)
     order = random_stream(0, "audit", "cameras").permutation(list(spans)).tolist()
     so_far = np.cumsum([spans[number][1] - spans[number][0] for number in order])
     n_sampled = np.clip(np.searchsorted(so_far, SAMPLE_ROWS), 2 * FEWEST_VIDEOS, SAMPLE_EPISODES)
@@ -84,15 +84,6 @@ def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> S
     faults.sort(key=lambda fault: fault.span or (-1,))
     table = pd.DataFrame([camera.summary() for camera in cameras.values()])
     return Seen(faults, [camera.in_words() for camera in cameras.values()], table)
-
-
-def _source_spans(screening: Screening) -> dict[int, tuple[int, int]]:
-    """The rows of each of the source's episodes, by its own number."""
-    recorded = screening.recorded
-    ids = source_episodes(recorded)
-    starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
-    bounds = pairwise([*recorded.first_rows[starts].tolist(), len(recorded)])
-    return dict(zip(map(int, ids[starts]), bounds, strict=True))
 
 
 def _times(screening: Screening, rows: slice) -> np.ndarray | None:

@@ -10,6 +10,8 @@ from usn.repair.conversions import ACTION, STATE, Conversion
 from usn.repair.kinds import MISSING
 
 ALIKE_WITHIN = 0.3  # Of a fault's size.
+# In rows. For so few missing values, the one beside them is near enough.
+LONGEST_FILLED = 3
 
 
 @dataclass(eq=False, slots=True)
@@ -49,7 +51,7 @@ class Fault:
 
     @property
     def is_applied(self) -> bool:
-        is_filled = self.kind == MISSING and self.stream in (ACTION, STATE)
+        is_filled = self.kind == MISSING and self.stream == STATE
         return (len(self.rows) > 0 or is_filled) and not self.objection
 
     @property

@@ -1,6 +1,7 @@
 """Saving an audit as a folder of results, and opening one."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
@@ -21,9 +22,11 @@ from usn.formats.source import reporting
 from usn.repair import audit_folder as files
 from usn.repair import earlier_audits as earlier
 from usn.repair.tables import read_cells
+from usn.repair.trusted_rows import locate_trusted, read_trusted
 from usn.runtime.csv_tables import write_table
 from usn.runtime.files import PathLike
 from usn.runtime.outputs import staging
+from usn.spaces.actions import NO_LABEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +54,17 @@ class Audit(Results):
             with staging(folder) as stage:
                 self._write(stage, folder)
                 notes = earlier.set_aside(folder, self.relabelled)
-                if earlier.is_filled_in(folder / files.CHECKLIST):
+                if self._takes_over(checklist := folder / files.CHECKLIST):
+                    notes += earlier.move_aside(folder, [checklist])
+                    notes.append(f"The new {files.CHECKLIST} has new rows, and then your answers.")
+                elif earlier.is_filled_in(checklist):
                     (stage / files.CHECKLIST).unlink()
                     notes.append(f"Kept your {files.CHECKLIST}.")
-                for name in (files.SOURCE, files.AUDITED):  # Not every audit has these.
+                for name in (
+                    files.SOURCE,
+                    files.AUDITED,
+                    files.ANNOTATORS,
+                ):  # Not every audit has these.
                     (folder / name).unlink(missing_ok=True)
                 for file in stage.glob("[!.]*"):
                     file.replace(folder / file.name)
@@ -72,10 +82,12 @@ class Audit(Results):
             )
         relabelled = read_demonstrations(files.with_every_row(folder))
         with reporting(folder):
-            stored = pq.read_table(folder / files.TABLE, columns=["action", "suspicion"])
+            stored = pq.read_table(folder / files.TABLE)
             suspicion, actions = stored["suspicion"].to_numpy(), stored["action"].combine_chunks()
-            actions = (actions.flatten() if relabelled.is_continuous else actions).to_numpy()
-            recorded = replace(relabelled, actions=actions.reshape(relabelled.actions.shape))
+            actions = actions.flatten() if relabelled.is_continuous else actions.fill_null(NO_LABEL)
+            actions = actions.to_numpy(zero_copy_only=False).reshape(relabelled.actions.shape)
+            has_blanks = "probability" in stored.column_names
+            recorded = replace(relabelled, actions=actions, has_blanks=has_blanks)
             faults = pd.DataFrame(columns=list(files.FAULT_COLUMNS))
             fixes = pd.DataFrame(columns=earlier.FIX_COLUMNS, dtype=np.int64)
             scores = np.bincount(recorded.episodes, suspicion)
@@ -107,7 +119,22 @@ class Audit(Results):
                 channels=pd.DataFrame(channels).astype({"lag": "Int64"}) if channels else None,
                 cameras=pd.DataFrame(about["cameras"]) if about.get("cameras") else None,
                 origins=tuple(earlier.where_now(own, folder) for own in files.read_origins(folder)),
+                probabilities=stored["probability"].to_numpy() if has_blanks else None,
+                annotators=pd.DataFrame(about["annotators"]).astype(
+                    {"accuracy": float, "mistake_share": float}
+                )
+                if "annotators" in about
+                else None,
+                answered_rows=np.array(about.get("answered_rows", []), np.int64),
             )
+
+    def _takes_over(self, checklist: Path) -> bool:
+        """Whether this audit was given every answer in that file, and so lists them itself."""
+        with suppress(UsnError):
+            if len(self.answered_rows) and earlier.is_filled_in(checklist):
+                rows = locate_trusted(read_trusted(checklist), self.recorded).rows
+                return bool(np.isin(rows, self.answered_rows).all())
+        return False
 
     def _write(self, stage: Path, folder: Path) -> None:
         with pq.ParquetWriter(stage / files.TABLE, self.rows(slice(1)).schema) as writer:
@@ -118,9 +145,11 @@ class Audit(Results):
         for name, table in [(files.FAULTS, self.faults), (files.EPISODES, self.episodes)]:
             write_table(table, stage / name)
         write_table(self.checklist(), stage / files.CHECKLIST)
+        if self.annotators is not None:
+            write_table(self.annotators, stage / files.ANNOTATORS)
         write_demonstrations(self.relabelled, stage / files.RELABELLED)
         if len(tables.gaps(self.faults)):
-            whole = replace(self.relabelled, missing_actions=None, missing_observations=None)
+            whole = replace(self.relabelled, missing_observations=None)
             write_demonstrations(whole, stage / files.AUDITED)
         sources = self.origins[0].paths if self.origins else []
         page = render_report(self, sources[0] if len(sources) == 1 else None, folder)
@@ -132,6 +161,7 @@ class Audit(Results):
             "format_version": earlier.FORMAT_VERSION,
             "confusion": self.confusion.tolist(),
             "proposed_rows": self.proposed_rows.tolist(),
+            "answered_rows": self.answered_rows.tolist(),
             "checksums": {name: digest_of_contents(stage / name) for name in editable},
         }
         (stage / files.SUMMARY).write_text(json.dumps(about), encoding="utf-8")

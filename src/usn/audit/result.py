@@ -1,6 +1,7 @@
 """What an audit has found. `folder.Audit` adds saving and showing it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from usn.audit.faults import count_of
 from usn.audit.summing_up import LISTED
-from usn.audit.tables import in_turns, row_table
+from usn.audit.tables import demonstrator_table, flagged_rows, in_turns, row_table
 from usn.audit.trust import Reliability
 from usn.data.origin import Origin
 from usn.data.value import Demonstrations
+from usn.repair.conversions import ACTION
 from usn.repair.episodes import source_episodes
-from usn.spaces.comparing import rows_that_differ
+from usn.repair.kinds import MISSING
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,10 @@ class Results:
         cameras: each one's name, whether it is judged, its usual delay in frames, its rate, and
             how well its motion usually matches the joints'.
         origins: the files that were audited and how they were read, for `apply_audit`.
+        probabilities: (N,) for a step that had no label, that of its likeliest action, and NaN for
+            the others. None if every step had one.
+        annotators: each one's name, count of labels and accuracy, and their commonest mistake.
+        answered_rows: the trusted rows, if some steps had no label.
 
     For continuous actions a fix has a channel too, and there is no confusion matrix.
     """
@@ -67,19 +74,37 @@ class Results:
     channels: pd.DataFrame | None
     cameras: pd.DataFrame | None
     origins: tuple[Origin, ...]
+    probabilities: np.ndarray | None
+    annotators: pd.DataFrame | None
+    answered_rows: np.ndarray
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """N rows of episode, step, action, suggested_action, suspicion, flagged (the suggestion
-        differs), source_row and source_episode. A continuous action is an array."""
+        differs), source_row and source_episode. A continuous action is an array, and a blank one
+        is NaN. Where they apply, it has probability and demonstrator too."""
         return self.rows(slice(None)).to_pandas()
 
     def rows(self, rows: slice) -> pa.Table:
-        return row_table(self.recorded, self.relabelled.actions, self.suspicion, rows)
+        return row_table(
+            self.recorded, self.relabelled.actions, self.suspicion, self.probabilities, rows
+        )
 
     @cached_property
     def n_flagged(self) -> int:
-        return int(rows_that_differ(self.recorded.actions, self.relabelled.actions).sum())
+        return int(flagged_rows(self.recorded.actions, self.relabelled.actions).sum())
+
+    @cached_property
+    def demonstrators(self) -> pd.DataFrame | None:
+        """The totals for each, if the recordings say who took each step."""
+        if self.recorded.demonstrators is None:
+            return None
+        table = demonstrator_table(self.recorded, self.relabelled, self.suspicion)
+        return (
+            table.assign(estimated_noise_rate=np.nan)
+            if np.isnan(self.estimated_noise_rate)
+            else table
+        )
 
     def summary(self) -> dict[str, Any]:
         """The totals, ready for JSON."""
@@ -98,41 +123,70 @@ class Results:
             "findings": list(self.findings),
             "extra_information": self.extra_information,
         }
-        for name, table in {"channels": self.channels, "cameras": self.cameras}.items():
-            if table is not None:
+        if self.recorded.has_blanks:
+            is_blank = ~self.recorded.is_labelled
+            totals["unlabelled"] = int(is_blank.sum())
+            is_blank[self.answered_rows] = False
+            totals["inferred"] = int((is_blank & self.relabelled.is_labelled).sum())
+        for name in ("channels", "cameras", "annotators", "demonstrators"):
+            if (table := getattr(self, name)) is not None:
                 totals[name] = json.loads(table.to_json(orient="records"))
         return totals
 
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
 
-        Scattered errors are too many to list, and a group's convention is among the findings.
+        Scattered errors are too many to list, and blank actions and a group's convention are
+        among the findings.
         """
         faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
-        faults = faults[
-            ~faults["kind"].isin(["scattered", "convention"]) | faults["episode"].isna()
-        ]
+        is_blank = (faults["kind"] == MISSING) & (faults["stream"] == ACTION)
+        is_blank &= is_blank.sum() > LISTED
+        is_summed_up = faults["kind"].isin(["scattered", "convention"]) | is_blank
+        faults = faults[~is_summed_up | faults["episode"].isna()]
         faults = faults.sort_values(["labels", "score"], ascending=False)
         return self.faults.loc[in_turns(faults)[:count]]
 
     def describe(self) -> list[str]:
         """The verdict in a few lines."""
-        lines = [*self.findings, *self.main_faults(LISTED)["message"]]
+        lines = [*self.findings, *self.main_faults(LISTED)["message"], *self._by_person()]
         if counts := self.summary()["faults"]:
             lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
-        totals = f"Flagged {self.n_flagged:,} of {len(self.recorded):,} labels."
+        n_labels = int(self.recorded.is_labelled.sum())
+        totals = f"Flagged {self.n_flagged:,} of {n_labels:,} labels." * bool(n_labels)
         if not np.isnan(self.estimated_noise_rate):
             interval = self.noise_interval and " [{:.1%}, {:.1%}]".format(*self.noise_interval)
             totals += f" Estimated noise rate: {self.estimated_noise_rate:.1%}{interval or ''}."
         trust = f"Reliability: {self.reliability}. Extra information: {self.extra_information}."
-        return [*lines, f"{totals} {trust}"]
+        return [*lines, f"{totals} {trust}".strip()]
+
+    def _by_person(self) -> Iterator[str]:
+        for own in () if self.annotators is None else self.annotators[:LISTED].itertuples():
+            line = f"Annotator '{own.annotator}': {count_of(own.labels, 'label')}"
+            line += f", {own.accuracy:.1%} right" * bool(own.labels)
+            if own.mistaken_action:
+                line += f"; most often takes '{own.mistaken_action}' for '{own.mistaken_for}'"
+            yield f"{line}."
+        for own in () if self.demonstrators is None else self.demonstrators[:LISTED].itertuples():
+            line = f"Demonstrator '{own.demonstrator}': {count_of(own.steps, 'step')}"
+            line += f", {own.flagged:,} flagged" + f", {own.inferred:,} filled in" * bool(
+                own.inferred
+            )
+            if not np.isnan(own.estimated_noise_rate):
+                line += f"; estimated noise rate {own.estimated_noise_rate:.1%}"
+            yield f"{line}."
 
     def checklist(self) -> pd.DataFrame:
         """The proposed rows with an empty action column, to fill in and give back as trusted rows.
 
-        It shows no label or suggestion, which would sway whoever fills it in.
+        It shows no label or suggestion, which would sway whoever fills it in. After them come the
+        `answered_rows` with their answers, so that one round of labelling adds to the last.
         """
-        episodes = self.recorded.episodes[self.proposed_rows]
+        answered = self.answered_rows[self.relabelled.is_labelled[self.answered_rows]]
+        rows = np.append(self.proposed_rows, answered).astype(np.int64)
+        episodes, actions = self.recorded.episodes[rows], self.relabelled.actions[answered].tolist()
+        names = self.recorded.label_names
+        cells = [str(own) if self.recorded.is_continuous else names[own] for own in actions]
         places = {"source_episode": source_episodes(self.recorded)[episodes], "episode": episodes}
-        steps = self.recorded.steps_at(self.proposed_rows)
-        return pd.DataFrame(places).assign(step=steps, action="")
+        blanks = [""] * len(self.proposed_rows)
+        return pd.DataFrame(places).assign(step=self.recorded.steps_at(rows), action=blanks + cells)

@@ -15,12 +15,14 @@ from usn.audit.detectors.base import Detector
 from usn.audit.detectors.lag import asked_shift
 from usn.audit.episode import Episode
 from usn.audit.faults import Fault, apply_fixes
+from usn.audit.labelling import POOR, Guesses, label_blanks, without_blanks
 from usn.audit.models.base import ActionModel
 from usn.audit.options import Options
 from usn.audit.screening import Screening
 from usn.audit.thresholds import Thresholds
 from usn.config.tasks import EnvironmentSettings
 from usn.data.value import Demonstrations
+from usn.repair.trusted import Trusted
 from usn.runtime.progress import progress_bar
 from usn.runtime.seeds import random_stream
 
@@ -37,9 +39,12 @@ def repair_labels(
 ) -> np.ndarray:
     """The actions that an audit would suggest, and nothing else. See `audit_labels`.
 
+    A step that stays without a label has -1, or NaN.
+
     Args:
         ask: returns the true actions of the rows that it is given. It is called once, with at
-            most `trusted_rows` rows: those that an audit would propose.
+            most `trusted_rows` rows: those that an audit would propose. Where most steps have no
+            label, it is asked for them in several rounds.
     """
     options = Options(
         ask=ask,
@@ -61,6 +66,7 @@ class Verdict(NamedTuple):
     findings: list[str]
     reliability: trust.Reliability
     noise: trust.Estimate
+    probabilities: np.ndarray | None
 
 
 def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector]) -> Verdict:
@@ -71,14 +77,21 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
         screened += detector.before_fitting(screening)
     stream = random_stream(options.seed, "audit", "batches")
     batches = Batches(screening, options.shift, options.trusted.rows, stream)
-    model = _fit(batches[0], options)
-    faults, suspicion = _judge(screening.judged, batches, model, detectors)
+    model = _fit(batches[0], options, screening.is_sparse)
+    guesses = Guesses.none(len(recorded) * recorded.has_blanks)
+    faults, suspicion = _judge(screening.judged, batches, model, detectors, guesses)
     for fault in faults:
         screening.restate(fault)
+    faults, is_labelled = without_blanks(faults, recorded), screening.is_labelled
+    suspicion *= is_labelled
 
     summing_up.withdraw_by_groups(faults, recorded.episodes, model.grade)
-    sensors.withdraw_beside(screened, faults, model, recorded.episodes)
-    trusted, grades = model.options.trusted, [model.grade, *summing_up.grades(recorded, faults)]
+    sensors.withdraw_beside(screened, faults, model, recorded)
+    # The other trusted rows have no label to check.
+    trusted = Trusted(
+        *(own[is_labelled[model.options.trusted.rows]] for own in model.options.trusted)
+    )
+    grades = [model.grade, *summing_up.grades(recorded, faults)]
     if len(trusted.rows):
         repaired = apply_fixes(recorded.actions, faults)
         grades.append(trust.grade_by_trusted(trusted, repaired, suspicion, model.differ))
@@ -86,7 +99,7 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
     reliability = trust.worst(*(grade.reliability for grade in grades))
     for fault in faults:
         if reliability == "poor" and len(fault.rows) and not fault.is_asked_for:
-            fault.objection = fault.objection or "the audit's reliability is poor"
+            fault.objection = fault.objection or POOR
         if any(earlier.objection for earlier in fault.builds_on):
             fault.objection = fault.objection or "it builds on another fix that is only offered"
     suggested = apply_fixes(recorded.actions, faults)
@@ -96,33 +109,51 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
 
     findings = [*summing_up.shared_faults(recorded, faults), *model.findings]
     findings += chain(*(grade.reasons for grade in grades))
+    probabilities = None
+    if recorded.has_blanks:
+        given = guesses, model.options.trusted, reliability == "poor", options.seed
+        fills, probabilities, about_blanks = label_blanks(recorded, suggested, *given)
+        faults, findings = faults + fills, about_blanks + findings
     is_wrong = model.differ(recorded.actions[trusted.rows], trusted.actions)
     is_sample = trusted.is_sample
-    noise = trust.estimate_noise(suspicion, trusted.rows[is_sample], is_wrong[is_sample])
+    noise = trust.estimate_noise(
+        suspicion, is_labelled, trusted.rows[is_sample], is_wrong[is_sample]
+    )
     if reliability == "poor" and (model.predictability is None or not is_sample.any()):
         noise = noise._replace(rate=np.nan)
     if len(trusted.rows):
         counts = f"{is_wrong.sum():,} of the {len(is_wrong):,}"
         findings.append(f"The recorded label is wrong in {counts} trusted rows.")
     suspicion[trusted.rows] = is_wrong
-    return Verdict(screening, model, faults, suggested, suspicion, findings, reliability, noise)
+    return Verdict(
+        screening, model, faults, suggested, suspicion, findings, reliability, noise, probabilities
+    )
 
 
-def _fit(sample: Batch, options: Options) -> ActionModel:
+def _fit(sample: Batch, options: Options, is_sparse: bool) -> ActionModel:
     # Imported here, so that continuous actions do not wait for torch.
     if sample.recorded.is_continuous:
         from usn.audit.models.continuous.model import ContinuousModel
 
-        return ContinuousModel(sample, options)
+        return ContinuousModel(sample, options, is_sparse)
+    from usn.audit.models.annotated.model import AnnotatedModel
     from usn.audit.models.categorical.model import CategoricalModel
 
-    return CategoricalModel(sample, options)
+    is_annotated = is_sparse or sample.recorded.annotations
+    return (AnnotatedModel if is_annotated else CategoricalModel)(sample, options)
 
 
 def _judge(
-    recorded: Demonstrations, batches: Batches, model: ActionModel, detectors: Sequence[Detector]
+    recorded: Demonstrations,
+    batches: Batches,
+    model: ActionModel,
+    detectors: Sequence[Detector],
+    guesses: Guesses,
 ) -> tuple[list[Fault], np.ndarray]:
-    """The faults, with those of the whole file first, and each row's suspicion."""
+    """The faults, with those of the whole file first, and each row's suspicion.
+
+    `guesses` are filled in, if they have any rows.
+    """
     options, suspicion = model.options, np.zeros(len(recorded), np.float32)
     tests = sum(own.proposes for own in detectors), recorded.actions[0].size
     thresholds = Thresholds(options.false_alarm_rate, *tests, model.residuals())
@@ -137,6 +168,8 @@ def _judge(
                 rows = slice(episode.first_row, episode.first_row + len(episode))
                 own, suspicion[rows] = deciding.decide(episode, hypotheses, detectors, thresholds)
                 faults += own
+                if len(guesses.actions):
+                    guesses.note(rows, episode.evidence)
                 if options.shift:
                     asked.append(asked_shift(recorded.actions[rows], episode, options.shift))
                     suspicion[asked[-1].rows] = 1

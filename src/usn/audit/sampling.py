@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from usn.spaces.actions import NO_LABEL as NO_LABEL
+
 SAMPLE_ROWS = 10_000
 CHUNK_ROWS = 2000  # The features of so many fit in the cache.
 MOST_LABELS = 16
-NO_LABEL = -1
 FEWEST_ROWS, FEWEST_EPISODES = 30, 5  # To tell anything from.
 # Neighbouring rows are alike, so a standard error is taken over this many long stretches.
 STRETCHES = 40

@@ -8,22 +8,28 @@ import numpy as np
 
 from usn.audit.faults import Fault
 from usn.data.value import Demonstrations
+from usn.formats.interpret.missing import with_stand_ins
 from usn.repair.conversions import ACTION, Conversion, Converted
+from usn.spaces.comparing import are_blank
 
 
 class Screening:
     """Each check undoes what it finds, or sets it aside, so that it cannot mislead the next.
 
     Attributes:
-        recorded: as the file has it.
+        recorded: as the file has it, but a neighbour's action stands in for each blank one.
+        is_labelled: (N,) false for those rows.
+        is_sparse: most steps have no action, so that the stand-ins would mislead any check.
         judged: in one convention, and with its states' columns in their places.
         is_stale: (N,) the rows whose state or action is a stand-in or an old reading.
         wraps: the stream and column of each angle that wraps round.
     """
 
     def __init__(self, recorded: Demonstrations) -> None:
-        self.recorded = self.judged = recorded
-        self.is_stale = np.zeros(len(recorded), bool)
+        self.recorded = self.judged = _with_stand_ins(recorded)
+        self.is_labelled = recorded.is_labelled
+        self.is_sparse = self.is_labelled.mean() < 1 / 2
+        self.is_stale = ~self.is_labelled & recorded.is_continuous
         self.wraps = set[tuple[str, int]]()
         self._undone = defaultdict[int, list[Sequence[Conversion]]](list)
 
@@ -32,7 +38,7 @@ class Screening:
         """Whether it has what the checks of single columns need."""
         recorded = self.recorded
         is_plain = recorded.observations.ndim == 2 and not recorded.observation_space.is_image
-        return is_plain and recorded.is_continuous and recorded.sequential
+        return is_plain and recorded.is_continuous and recorded.sequential and not self.is_sparse
 
     def span_of(self, episode: int) -> tuple[int, int]:
         return int(self.recorded.first_rows[episode]), int(self.recorded.last_rows[episode]) + 1
@@ -66,3 +72,14 @@ class Screening:
                     changes[cells], channels[cells] = changes[cells] / own.gain, own.source
             fault.actions[at] = recorded.actions[rows[at], channels[at]] + changes[at]
         fault.channels = channels
+
+
+def _with_stand_ins(recorded: Demonstrations) -> Demonstrations:
+    if not recorded.has_blanks:
+        return recorded
+    actions = recorded.actions
+    values = np.where(are_blank(actions), np.float32("nan"), actions).reshape(len(actions), -1)
+    values = np.nan_to_num(with_stand_ins(values, recorded.episodes)[0], copy=False)
+    return replace(
+        recorded, actions=values.reshape(actions.shape).astype(actions.dtype, copy=False)
+    )

@@ -6,26 +6,28 @@ from dataclasses import replace
 import numpy as np
 
 from usn.audit.episode import Span
-from usn.audit.faults import Fault, alike, count_of
+from usn.audit.faults import LONGEST_FILLED, Fault, alike, count_of
 from usn.audit.models.base import ActionModel
 from usn.audit.summing_up import SENSOR
-from usn.repair.conversions import ACTION, STATE, Conversion
-from usn.repair.kinds import MISSING
+from usn.audit.timeline import spans_of
+from usn.data.value import Demonstrations
+from usn.repair.conversions import STATE, Conversion
 
 STATES_STAY = "no state is changed unasked"
 
 
 def withdraw_beside(
-    screened: Sequence[Fault], faults: Sequence[Fault], model: ActionModel, episodes: np.ndarray
+    screened: Sequence[Fault], faults: Sequence[Fault], model: ActionModel, recorded: Demonstrations
 ) -> None:
     """Beside a sensor's fault, a fault like it is the sensor's too.
 
     In its own episode, a fix would rest on a guess at what the sensor should have read.
     """
+    episodes = recorded.episodes
     known = [own for own in screened if own.span and own.objection == STATES_STAY]
     guessed = {episodes[own.span[0]] for own in known if own.span}
-    gaps = (own for own in screened if (own.kind, own.stream) == (MISSING, ACTION))
-    with_gaps = {episodes[own.span[0]] for own in gaps if own.span and own.objection}
+    blanks = spans_of(~recorded.is_labelled & recorded.is_continuous)
+    with_gaps = {e for a, b in blanks if b - a > LONGEST_FILLED for e in episodes[a:b].tolist()}
     causes = {of_state: own for own in faults if (of_state := _of_state(own, model))}
     for group in alike([*known, *causes]):
         if any(own not in causes or causes[own].objection == SENSOR for own in group):

@@ -11,24 +11,35 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from usn.audit.faults import Fault
+from usn.data.parquet import as_labels
 from usn.data.value import Demonstrations
 from usn.repair.audit_folder import FAULT_COLUMNS, FIRST_ID, N_IDS
-from usn.repair.conversions import ACTION, STATE, in_table
+from usn.repair.conversions import STATE, in_table
 from usn.repair.episodes import EpisodeIds, source_episodes
 from usn.repair.kinds import MISSING
+from usn.spaces.comparing import are_blank, by_row
 
 
 def row_table(
-    recorded: Demonstrations, suggested: np.ndarray, suspicion: np.ndarray, rows: slice
+    recorded: Demonstrations,
+    suggested: np.ndarray,
+    suspicion: np.ndarray,
+    probabilities: np.ndarray | None,
+    rows: slice,
 ) -> pa.Table:
     """Of some rows, since the whole of a large recording's would not fit in memory."""
     labels, episodes = recorded.actions[rows].astype(suggested.dtype), recorded.episodes[rows]
     places = np.arange(*rows.indices(len(recorded)))
 
     def cells(actions: np.ndarray) -> pa.Array:
-        flat, offsets = pa.array(actions.ravel()), np.arange(len(actions) + 1) * actions[0].size
+        flat, offsets = as_labels(actions.ravel()), np.arange(len(actions) + 1) * actions[0].size
         return pa.ListArray.from_arrays(offsets, flat) if recorded.is_continuous else flat
 
+    more = {}
+    if probabilities is not None:
+        more["probability"] = pa.array(probabilities[rows].astype(np.float64), from_pandas=True)
+    if recorded.demonstrators is not None:
+        more["demonstrator"] = pa.array(recorded.demonstrators[rows].astype(str))
     return pa.table(
         {
             "episode": episodes,
@@ -36,11 +47,39 @@ def row_table(
             "action": cells(labels),
             "suggested_action": cells(suggested[rows]),
             "suspicion": suspicion[rows].astype(np.float64),
-            "flagged": (suggested[rows] != labels).reshape(len(labels), -1).any(axis=1),
+            "flagged": flagged_rows(labels, suggested[rows]),
             "source_row": places if recorded.source_rows is None else recorded.source_rows[rows],
             "source_episode": source_episodes(recorded)[episodes],
+            **more,
         }
     )
+
+
+def flagged_rows(labels: np.ndarray, suggested: np.ndarray) -> np.ndarray:
+    """(N,) where a label is changed. One that is only filled in was not wrong."""
+    return by_row((suggested != labels) & ~are_blank(labels))
+
+
+def demonstrator_table(
+    recorded: Demonstrations, relabelled: Demonstrations, suspicion: np.ndarray
+) -> pd.DataFrame:
+    """The summary's totals for each, with the likeliest to have wrong labels first."""
+    assert recorded.demonstrators is not None
+    is_labelled = recorded.is_labelled
+    rows = pd.DataFrame(
+        {
+            "demonstrator": recorded.demonstrators,
+            "episodes": recorded.episodes,
+            "flagged": flagged_rows(recorded.actions, relabelled.actions),
+            "estimated_noise_rate": np.where(is_labelled, suspicion.astype(np.float64), np.nan),
+            "unlabelled": ~is_labelled,
+            "inferred": ~is_labelled & relabelled.is_labelled,
+        }
+    ).groupby("demonstrator")
+    totals = dict.fromkeys(rows.obj.columns[1:], "sum")
+    table = rows.agg(totals | {"episodes": "nunique", "estimated_noise_rate": "mean"})
+    table.insert(0, "steps", rows.size())
+    return table.sort_values("estimated_noise_rate", ascending=False, kind="stable").reset_index()
 
 
 def fault_ids(recorded: Demonstrations, faults: Sequence[Fault]) -> list[int]:
@@ -144,23 +183,17 @@ def conversion_table(
 
 
 def gaps(faults: pd.DataFrame) -> pd.DataFrame:
-    """The faults of missing numbers that are not filled in."""
-    is_gap = (faults["kind"] == MISSING) & faults["stream"].isin([ACTION, STATE])
-    return faults[is_gap & ~faults["applied"]]
+    """The faults of states whose missing numbers are not filled in."""
+    return faults[(faults["kind"] == MISSING) & (faults["stream"] == STATE) & ~faults["applied"]]
 
 
 def with_gaps(repaired: Demonstrations, faults: pd.DataFrame) -> Demonstrations:
     """With only the rows of those faults marked as missing."""
-    masks = dict[str, np.ndarray]()
+    is_missing = np.zeros(repaired.observations.shape, bool) if len(gaps(faults)) else None
     for own in gaps(faults).itertuples():
-        shape = (repaired.actions if own.stream == ACTION else repaired.observations).shape
-        first = repaired.first_rows[own.episode]
-        masks.setdefault(own.stream, np.zeros(shape, bool))[
-            first + own.start : first + own.stop
-        ] = True
-    return replace(
-        repaired, missing_actions=masks.get(ACTION), missing_observations=masks.get(STATE)
-    )
+        assert is_missing is not None
+        is_missing[repaired.first_rows[own.episode] + np.arange(own.start, own.stop)] = True
+    return replace(repaired, missing_observations=is_missing)
 
 
 def episode_scores(

@@ -110,9 +110,9 @@ def overrule(repaired: np.ndarray, episodes: np.ndarray, trusted: Trusted) -> It
 
 
 def estimate_noise(
-    suspicion: np.ndarray, trusted_rows: np.ndarray, is_wrong: np.ndarray
+    suspicion: np.ndarray, is_labelled: np.ndarray, trusted_rows: np.ndarray, is_wrong: np.ndarray
 ) -> Estimate:
-    """The mean suspicion, unless the trusted rows rule that out.
+    """The labelled rows' mean suspicion, unless the trusted rows rule that out.
 
     People check suspect rows first, so those and the others are counted apart.
 
@@ -120,6 +120,10 @@ def estimate_noise(
         suspicion: (N,), from before the trusted rows' answers were filled in.
         is_wrong: for each trusted row, whether its label is.
     """
+    if not is_labelled.any():
+        return Estimate(np.nan)
+    if not is_labelled.all():
+        suspicion, trusted_rows = suspicion[is_labelled], np.cumsum(is_labelled)[trusted_rows] - 1
     rate = float(suspicion.mean(dtype=np.float64))
     if not len(trusted_rows):
         return Estimate(rate)

@@ -104,6 +104,9 @@ def audit_command(
     audit.parquet (a verdict on each row), relabelled.parquet (the repaired demonstrations) and
     to_check.csv (rows worth checking by hand, for --trusted). `usn apply DIR` then writes a
     repaired copy of the source, in its own layout.
+
+    A blank action is a step with no label, which is inferred where its transition tells. Several
+    annotators' labels are weighed into one, and annotators.csv has each one's accuracy.
     """
     if probe_steps is not None and probe is None:
         raise UsnError("--probe-steps needs --probe, to name the environment.")

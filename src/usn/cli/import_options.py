@@ -36,8 +36,10 @@ _OPTIONS = [
         help="The fields for a role, such as action=4, observation=x,y or "
         '"observation=*" for every other column. Roles: observation, action, reward, episode, '
         "step, terminated, truncated, done, next_observation, final_observation, episode_start, "
-        "episode_end, episode_length, timestamp, ignore. Repeatable.",
+        "episode_end, episode_length, timestamp, demonstrator, annotator (whose label a row has), "
+        "ignore. Repeatable.",
     ),
+    click.option("--annotators", metavar="NAMES", help="A column of labels for each annotator."),
     click.option(
         "--action-names",
         metavar="NAMES",
@@ -70,10 +72,11 @@ def import_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_options(**given: Any) -> None:
         same = ("env_id", "n_actions", "actions", "encoding", "split_at_missing", "format")
-        names = given.pop("action_names")
+        names, annotators = given.pop("action_names"), given.pop("annotators")
         options = {key: given.pop(key) for key in same} | {
             "mapping": _parse_mapping(given.pop("mapping")),
             "action_names": None if names is None else _split(names),
+            "annotators": annotators and _split(annotators),
             "sequential": not given.pop("unordered"),
         }
         command(**given, import_options=options)

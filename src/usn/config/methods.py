@@ -154,8 +154,12 @@ class RepairSettings(Settings):
         probe_steps: how many simulator steps it may take.
         assume_uniform_rate: in place of either, name the actions by assuming that labels are
             right equally often in every state and for every action.
+        by: the audit, or a peer that weighs several annotators.
     """
 
+    by: Literal["audit", "dawid_skene", "crowdlab"] = Field(
+        "audit", exclude_if=lambda by: by == "audit"
+    )
     trusted_rows: NonNegativeInt = 0
     probe_steps: NonNegativeInt = 0
     assume_uniform_rate: bool = False
@@ -164,6 +168,10 @@ class RepairSettings(Settings):
     def _check_one_source_of_names(self) -> Self:
         if self.assume_uniform_rate and (self.trusted_rows or self.probe_steps):
             raise ValueError("assume_uniform_rate stands in for trusted rows and probing; drop it.")
+        if self.by != "audit" and (
+            self.trusted_rows or self.probe_steps or self.assume_uniform_rate
+        ):
+            raise ValueError(f"{self.by} takes no other key of repair.")
         return self
 
 

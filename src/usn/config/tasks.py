@@ -139,11 +139,16 @@ ExpertSettings = Annotated[
 
 
 class RecordingSettings(Settings):
-    """Record `episodes` whole episodes if that is set, and otherwise `steps` steps."""
+    """Record `episodes` whole episodes if that is set, and otherwise `steps` steps.
+
+    Attributes:
+        weaker: the share of those that the expert's weaker checkpoints play, in equal parts.
+    """
 
     steps: PositiveInt = 50_000
     episodes: PositiveInt | None = None
     seed: Seed = 0
+    weaker: Share = Field(0.0, exclude_if=lambda share: not share)
 
 
 def _as_names(value: Any) -> str:
@@ -162,6 +167,9 @@ class ImportSettings(Settings):
     n_actions: Annotated[int, Field(ge=2)] | None = None
     map: dict[str, Annotated[str, BeforeValidator(_as_names)]] = Field(default_factory=dict)
     action_names: Annotated[str, BeforeValidator(_as_names)] | None = None
+    annotators: Annotated[str, BeforeValidator(_as_names)] | None = Field(
+        None, exclude_if=lambda names: names is None
+    )
     actions: Literal["discrete", "continuous"] | None = None
     encoding: str = "utf-8"
     split_at_missing: bool = False
@@ -171,8 +179,9 @@ class ImportSettings(Settings):
     def keywords(self) -> dict[str, Any]:
         """For `import_demonstrations`."""
         same = {"n_actions", "actions", "encoding", "split_at_missing", "format"}
+        columns = self.map | ({"annotators": self.annotators} if self.annotators else {})
         return self.model_dump(include=same) | {
-            "mapping": {role: _split(names) for role, names in self.map.items()},
+            "mapping": {role: _split(names) for role, names in columns.items()},
             "action_names": self.action_names and _split(self.action_names),
             "sequential": not self.unordered,
         }

@@ -15,6 +15,7 @@ def to_replay_buffer(demonstrations: Demonstrations, reward: float | None = None
     d3rlpy has no place for final observations, and never samples a truncated episode's last step.
     """
     demonstrations.action_space.require_discrete("usn's bridge to d3rlpy")
+    demonstrations.require_labels("d3rlpy")
     rewards = demonstrations.rewards if reward is None else np.full(len(demonstrations), reward)
     if rewards is None or np.isnan(rewards).any():
         raise UsnError("d3rlpy needs a reward on every step, and some have none. Pass reward=0.0.")

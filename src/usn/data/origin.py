@@ -30,6 +30,8 @@ class Options(BaseModel):
     split_at_missing: bool = False
     fill_missing: bool = False
     format: str | None = None
+    # For reading a copy back, whose only blanks may be those that end its episodes.
+    blanks_are_steps: bool = False
 
 
 class Origin(BaseModel):

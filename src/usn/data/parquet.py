@@ -11,13 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from usn.data.annotations import Annotations
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.runtime.blocks import row_blocks, rows_at_once, with_progress
 from usn.runtime.files import PathLike, atomic_write
 from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.actions import NO_LABEL
+from usn.spaces.comparing import are_blank
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# A file with no blanks and no annotators needs nothing newer, and so earlier releases read it.
+PLAIN_VERSION = 2
 METADATA_KEY = b"usn"
 
 
@@ -86,9 +91,14 @@ def _upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_lists(rows: np.ndarray) -> pa.Array:
+def as_labels(labels: np.ndarray) -> pa.Array:
+    """With null for each blank."""
+    return as_lists(labels, are_blank(labels))
+
+
+def as_lists(rows: np.ndarray, is_null: np.ndarray | None = None) -> pa.Array:
     """A list for each axis after the first."""
-    column = pa.array(rows.ravel())
+    column = pa.array(rows.ravel(), mask=None if is_null is None else is_null.ravel())
     for size in reversed(rows.shape[1:]):
         column = pa.FixedSizeListArray.from_arrays(column, size)
     return column
@@ -106,7 +116,7 @@ def _tables(demonstrations: Demonstrations, blocks: list[slice]) -> Iterator[pa.
             "episode": episodes,
             "step": own.steps_at(rows).astype(np.int64),
             "observation": as_lists(flat),
-            "action": as_lists(actions) if own.is_continuous else actions.astype(np.int64),
+            "action": as_labels(actions if own.is_continuous else actions.astype(np.int64)),
             "reward": pa.nulls(len(episodes), pa.float64())
             if own.rewards is None
             else pa.array(own.rewards[rows].astype(np.float64), from_pandas=True),
@@ -124,12 +134,18 @@ def _tables(demonstrations: Demonstrations, blocks: list[slice]) -> Iterator[pa.
             columns["source_episode"] = ids.take(episodes)
         if own.timestamps is not None:
             columns["timestamp"] = own.timestamps[rows].astype(np.float64)
+        if own.annotations is not None:
+            columns["annotations"] = as_labels(own.annotations.labels[rows].astype(np.int16))
+        if own.demonstrators is not None:
+            columns["demonstrator"] = pa.array(own.demonstrators[rows].astype(str))
         yield pa.table(columns)
 
 
 def _metadata(demonstrations: Demonstrations) -> dict[str, Any]:
+    annotators = demonstrations.annotations and demonstrations.annotations.annotators
+    is_plain = not (annotators or demonstrations.has_blanks)
     metadata = {
-        "format_version": FORMAT_VERSION,
+        "format_version": PLAIN_VERSION if is_plain else FORMAT_VERSION,
         "observation_shape": demonstrations.observation_shape,
         "observation_space": demonstrations.observation_space.to_json(),
         "action_space": demonstrations.action_space.to_json(),
@@ -138,7 +154,11 @@ def _metadata(demonstrations: Demonstrations) -> dict[str, Any]:
         "provenance": dict(demonstrations.provenance),
         "sequential": demonstrations.sequential,
     }
-    claims = {"fps": demonstrations.fps, "contradictions": demonstrations.contradictions}
+    claims: dict[str, Any] = {
+        "fps": demonstrations.fps,
+        "contradictions": demonstrations.contradictions,
+    }
+    claims["annotators"] = annotators
     return metadata | {key: value for key, value in claims.items() if value}
 
 
@@ -147,19 +167,23 @@ def _batches(file: pq.ParquetFile, name: str, shape: tuple[int, ...]) -> Iterato
     return with_progress(f"Reading {name}", batches, file.metadata.num_rows)
 
 
-def _column(file: pq.ParquetFile, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
+def _column(
+    file: pq.ParquetFile, name: str, shape: tuple[int, ...] = (), blank: float | None = None
+) -> np.ndarray:
     """`shape` is that of a row. Lists are read in blocks, straight into their place."""
+
+    def numbers(column: pa.Array) -> np.ndarray:
+        return (column.fill_null(blank) if blank and column.null_count else column).to_numpy(False)
+
     kind = file.schema_arrow.field(name).type
     if not pa.types.is_nested(kind):
-        return np.concatenate([own.to_numpy(False) for own in _batches(file, name, ())])
+        return np.concatenate(list(map(numbers, _batches(file, name, ()))))
     values, filled = (
         np.empty((file.metadata.num_rows, *shape), kind.value_type.to_pandas_dtype()),
         0,
     )
     for batch in _batches(file, name, shape):
-        values[filled : filled + len(batch)] = (
-            batch.flatten().to_numpy().reshape(len(batch), *shape)
-        )
+        values[filled : filled + len(batch)] = numbers(batch.flatten()).reshape(len(batch), *shape)
         filled += len(batch)
     if filled != len(values):
         raise ValueError(f"it holds {filled} of its {len(values)} {name}s")
@@ -178,9 +202,15 @@ def _from_file(file: pq.ParquetFile, metadata: dict[str, Any]) -> Demonstrations
     finals = np.array(finals.drop_null().combine_chunks().flatten().to_numpy())
     names, observed = metadata["action_names"], metadata["observation_space"]
     action_space = ActionSpace.from_json(metadata["action_space"])
+    blank, annotations = np.nan if action_space.is_continuous else NO_LABEL, None
+    if annotators := tuple(metadata.get("annotators", ())):
+        annotations = Annotations(annotators, column("annotations", (len(annotators),), NO_LABEL))
     return Demonstrations(
         observations=column("observation", shape),
-        actions=column("action", (action_space.n,)),
+        actions=column("action", (action_space.n,), blank),
+        has_blanks=metadata["format_version"] > PLAIN_VERSION,
+        annotations=annotations,
+        demonstrators=column("demonstrator") if has("demonstrator") else None,
         episodes=episodes,
         terminated=column("terminated"),
         truncated=column("truncated"),

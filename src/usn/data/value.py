@@ -7,15 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from usn.data.annotations import Annotations
+from usn.data.checks import check_episodes, check_shapes, check_values
 from usn.data.origin import Origin
 from usn.data.splitting import HELD_OUT_SHARE, hold_out
 from usn.errors import UsnError
 from usn.runtime.blocks import row_blocks
 from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.comparing import are_blank, by_row
 from usn.spaces.frames import StateArray, Successors
 
 # Stands for a space until the arrays have said what it is.
 _PLAIN: Any = None
+# With an entry for each step, where there is any.
+_EXTRAS = ("source_rows", "timestamps", "missing_observations", "annotations", "demonstrators")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,9 +51,11 @@ class Demonstrations:
         timestamps: (N,) the recorder's clock in seconds, or None.
         fps: the rows a second that the source claims, or None.
         contradictions: what the source's metadata says that its data does not, as clauses.
-        missing_actions, missing_observations: masks of their arrays' shapes, for values that the
-            source lacks and a neighbour's stands in for; or None. Such rows are neither
-            written to a file nor learned from.
+        has_blanks: a step may have no label: its action is then -1, or NaN in some channel.
+        annotations: the labels that several annotators gave, which an audit weighs; or None.
+        demonstrators: (N,) who took each step, as text; or None.
+        missing_observations: a mask of the values that the source lacks and a neighbour's stands
+            in for; or None. Such rows are neither written to a file nor learned from.
         origins: the files that were read, after those that `usn import` made them from. They
             are not written to a demonstration file.
         first_rows, last_rows: (n_episodes,) the row of each episode's first and last step. They
@@ -74,17 +81,19 @@ class Demonstrations:
     timestamps: np.ndarray | None = None
     fps: float | None = None
     contradictions: tuple[str, ...] = ()
-    missing_actions: np.ndarray | None = None
     missing_observations: np.ndarray | None = None
     origins: tuple[Origin, ...] = ()
+    has_blanks: bool = False
+    annotations: Annotations | None = None
+    demonstrators: np.ndarray | None = None
     first_rows: np.ndarray = field(init=False)
     last_rows: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
-        self._check_shapes()
-        self._check_values()
+        check_shapes(self)
+        check_values(self)
         self._find_bounds()
-        self._check_episodes()
+        check_episodes(self)
         self._settle_descriptions()
 
     def __len__(self) -> int:
@@ -100,6 +109,19 @@ class Demonstrations:
     @property
     def is_continuous(self) -> bool:
         return self.actions.ndim == 2 and self.actions.dtype.kind == "f"
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        """(N,) whether a step has its whole action."""
+        if not self.has_blanks:
+            return np.ones(len(self), bool)
+        return ~by_row(are_blank(self.actions))
+
+    @property
+    def has_gap(self) -> np.ndarray:
+        """(N,) whether a step lacks its action, or a value of its state."""
+        lacks = self.missing_observations
+        return ~self.is_labelled | (lacks is not None and lacks.any(axis=1))
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -127,6 +149,7 @@ class Demonstrations:
     def action_values(self) -> np.ndarray:
         """(N, ...) the actions as the environment takes them, such as rows of buttons."""
         space = self.action_space
+        self.require_labels("`action_values`")
         if space.is_continuous:
             return self.actions.reshape(len(self), *space.shape)
         return self.actions if space.counts_from_zero else space.values[self.actions]
@@ -150,6 +173,13 @@ class Demonstrations:
     def steps(self) -> np.ndarray:
         """(N,) each row's position in its episode. `steps_at` is cheaper for some of the rows."""
         return self.steps_at(slice(None))
+
+    def require_labels(self, subject: str) -> None:
+        if self.has_blanks:
+            raise UsnError(
+                f"{subject} needs every step's action, and {(~self.is_labelled).sum():,} have "
+                "none. Label them with `usn audit`, or leave them out with --split-at-missing."
+            )
 
     def steps_at(self, rows: np.ndarray | slice) -> np.ndarray:
         steps = self._positions(rows)
@@ -220,11 +250,9 @@ class Demonstrations:
         kept, episodes = np.unique(self.episodes[rows], return_inverse=True)
         has_end = np.zeros(len(kept), bool)
         has_end[episodes[rows == self.last_rows[kept][episodes]]] = True
-        columns = ["observations", "actions", "terminated", "truncated", "rewards"]
-        columns += ["source_rows", "timestamps", "missing_actions", "missing_observations"]
         return replace(
             self,
-            **{c: values[rows] for c in columns if (values := getattr(self, c)) is not None},
+            **self.columns_at(rows),
             episodes=episodes,
             final_observations={
                 new: self.final_observations[old]
@@ -234,14 +262,19 @@ class Demonstrations:
             source_episodes=None if self.source_episodes is None else self.source_episodes[kept],
         )
 
+    def columns_at(self, rows: np.ndarray) -> dict[str, Any]:
+        """Those rows of each attribute that goes by step, but for `episodes`."""
+        names = ["observations", "actions", "terminated", "truncated", "rewards", *_EXTRAS]
+        return {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
+
     def without_missing(self) -> Self:
-        """Without the rows that hold a stand-in. An episode ends at each such gap."""
-        masks = [
-            own for own in (self.missing_actions, self.missing_observations) if own is not None
-        ]
-        if not masks:
+        """Without the rows whose state holds a stand-in."""
+        if self.missing_observations is None:
             return self
-        is_gap = np.any([own.any(axis=1) for own in masks], axis=0)
+        return replace(self, missing_observations=None).without(by_row(self.missing_observations))
+
+    def without(self, is_gap: np.ndarray) -> Self:
+        """Without the marked rows. An episode ends at each gap."""
         is_first = (self.steps == 0) | np.diff(is_gap, prepend=False)
         parts, ids = np.cumsum(is_first) - 1, self.source_episodes
         finals = {int(parts[self.last_rows[e]]): own for e, own in self.final_observations.items()}
@@ -250,8 +283,6 @@ class Demonstrations:
             episodes=parts,
             final_observations=finals,
             source_episodes=None if ids is None else ids[self.episodes[is_first]],
-            missing_actions=None,
-            missing_observations=None,
         ).take(~is_gap)
 
     def bounds_within(self, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -299,89 +330,13 @@ class Demonstrations:
             plain_actions = ActionSpace.of_channels if self.is_continuous else ActionSpace.of_size
             acted = plain_actions(self.n_actions)
         settled: dict[str, Any] = {"observation_space": observed, "action_space": acted}
+        settled["has_blanks"] = self.has_blanks and not self.is_labelled.all()
         shapes = {
-            **dict.fromkeys(["source_rows", "timestamps"], (len(self),)),
+            **dict.fromkeys(["source_rows", "timestamps", "demonstrators"], (len(self),)),
             "source_episodes": (self.n_episodes,),
-            "missing_actions": self.actions.shape,
             "missing_observations": self.observations.shape,
         }
         for name, shape in shapes.items():
             if np.shape(getattr(self, name)) != shape:
                 settled[name] = None
         vars(self).update(settled)
-
-    def _check_shapes(self) -> None:
-        if self.observations.ndim < 2 or self.observations.size == 0:
-            raise UsnError(
-                "observations must hold at least one step, as an array of (steps, features); "
-                f"got shape {self.observations.shape}."
-            )
-        if self.is_continuous and self.actions.shape != (len(self), self.n_actions):
-            raise UsnError(
-                f"actions has shape {self.actions.shape}, but there are {len(self)} observations "
-                f"and n_actions gives {self.n_actions} channels."
-            )
-        for name, kinds, meaning in [
-            ("actions", "iu", "integers, or floats of shape (steps, channels)"),
-            ("episodes", "i", "signed integers"),
-            ("terminated", "b", "booleans"),
-            ("truncated", "b", "booleans"),
-            ("rewards", "f", "floats"),
-        ]:
-            column = getattr(self, name)
-            if column is None or (name == "actions" and self.is_continuous):
-                continue
-            if column.shape != (len(self),):
-                raise UsnError(
-                    f"{name} has shape {column.shape}, but there are {len(self)} observations."
-                )
-            if column.dtype.kind not in kinds:
-                raise UsnError(f"{name} must be {meaning}; got {column.dtype}.")
-        if self.action_names is not None and len(self.action_names) != self.n_actions:
-            raise UsnError(
-                f"there are {len(self.action_names)} action names for {self.n_actions} actions."
-            )
-
-    def _check_values(self) -> None:
-        if self.observations.dtype.kind not in "iuf":
-            raise UsnError(f"observations must be numbers; got {self.observations.dtype}.")
-        if self.is_continuous:
-            _check_finite(self.actions, "action")
-        else:
-            self._check_labels()
-        if self.observations.dtype.kind == "f":
-            _check_finite(self.observations, "observation")
-
-    def _check_labels(self) -> None:
-        if self.n_actions < 2:
-            raise UsnError(f"a task needs at least 2 actions; got {self.n_actions}.")
-        outside = np.flatnonzero((self.actions < 0) | (self.actions >= self.n_actions))
-        if outside.size:
-            raise UsnError(
-                f"row {outside[0]} has action {self.actions[outside[0]]}, "
-                f"outside 0 to {self.n_actions - 1}."
-            )
-
-    def _check_episodes(self) -> None:
-        is_early = self.terminated | self.truncated
-        is_early[self.last_rows] = False
-        if is_early.any():
-            raise UsnError(
-                f"row {is_early.argmax()} has an end flag but is not its episode's last step."
-            )
-        n_episodes = self.n_episodes
-        for episode, observation in self.final_observations.items():
-            if not 0 <= episode < n_episodes:
-                raise UsnError(f"there is a final observation for episode {episode} but no steps.")
-            if observation.shape != self.observation_shape or not np.isfinite(observation).all():
-                raise UsnError(
-                    f"episode {episode}'s final observation must be finite and of shape "
-                    f"{self.observation_shape}; got shape {observation.shape}."
-                )
-
-
-def _check_finite(values: np.ndarray, noun: str) -> None:
-    for rows in row_blocks(values.shape):
-        if not (is_finite := np.isfinite(values[rows])).all():
-            row = rows.start + is_finite.reshape(len(is_finite), -1).all(axis=1).argmin()
-            raise UsnError(f"row {row} has a NaN or infinite {noun}.")

@@ -66,6 +66,7 @@ def import_demonstrations(
     encoding: str = "utf-8",
     split_at_missing: bool = False,
     fill_missing: bool = False,
+    annotators: Sequence[str] | None = None,
     format: str | type[Format] | None = None,
 ) -> Imported:
     """Read recordings in any layout of docs/importing.md.
@@ -83,8 +84,9 @@ def import_demonstrations(
         actions: settles whole numbers, which could be choices or amounts.
         encoding: of text files.
         split_at_missing: leave out a row that lacks a value, and end the episode there.
-        fill_missing: otherwise, let the row before stand in for a missing number of an observation
-            or a continuous action, as an audit does.
+        fill_missing: otherwise, let the row before stand in for a missing number of an
+            observation, as an audit does.
+        annotators: a column of labels for each. For a row from each, map the role `annotator`.
         format: a `Format` of your own, or its import path.
     """
     given = _checked(source)
@@ -92,7 +94,9 @@ def import_demonstrations(
     options = Options(
         task=task and _stored(task),
         n_actions=n_actions,
-        mapping=check_mapping(mapping or {}),
+        mapping=check_mapping(
+            {**(mapping or {}), **({"annotators": annotators} if annotators else {})}
+        ),
         action_names=None if action_names is None else list(map(str, action_names)),
         actions=actions,
         encoding=encoding,
@@ -102,8 +106,10 @@ def import_demonstrations(
     )
     opened = open_recordings(given, options)
     demonstrations, notes = opened.demonstrations, opened.notes
-    if demonstrations.missing_actions is None and demonstrations.missing_observations is None:
-        options.fill_missing = False
+    if demonstrations.missing_observations is None:
+        options.fill_missing &= demonstrations.has_blanks and demonstrations.is_continuous
+    if opened.fields and (rows := demonstrations.source_rows) is not None:
+        demonstrations = replace(demonstrations, source_rows=opened.fields.in_file(rows))
     if demonstrations.sequential and not sequential:
         demonstrations = replace(demonstrations, sequential=False)
         notes.append("Marked the rows as unrelated samples.")
@@ -153,6 +159,7 @@ def open_recordings(given: Any, options: Options, like: Demonstrations | None = 
         action_shape=task.action_space.shape if task else (),
         splits_at_missing=options.split_at_missing,
         fills_missing=options.fill_missing,
+        blanks_are_steps=options.blanks_are_steps,
         format=options.format and _own_format(options.format),
     )
     with reporting(_title(given, str)):

@@ -14,7 +14,7 @@ from usn.data.parquet import as_lists
 from usn.formats.arrow_columns import arrow_columns, holds_numbers, table_source, to_numpy
 from usn.formats.base import Format
 from usn.formats.copy import Copy
-from usn.formats.edit import Edit
+from usn.formats.edit import Cells, Edit
 from usn.formats.files import start_of
 from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import Source
@@ -28,6 +28,8 @@ LARGEST_ROW_GROUP = 2**20  # One is held in memory while it is written.
 
 
 class Arrow(Format):
+    adds_fields = True
+
     @classmethod
     def matches(cls, path: Path) -> bool:
         return start_of(path).startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"))
@@ -41,11 +43,32 @@ class Arrow(Format):
 
     def write(self, edit: Edit, copy: Copy) -> None:
         path, target = self.path, copy.target(self.path)
+        types = {title: _type_for(cells) for title, cells in edit.changes.items()}
         is_flat_parquet = edit.lengths is None and start_of(path).startswith(b"PAR1")
+
+        def change(table: pa.Table, edit: Edit) -> pa.Table:
+            return edited_table(_with_room(table, types, self.source.added), edit)
+
         if is_flat_parquet and pq.read_metadata(path).num_rows == len(edit.kept):
-            rewrite_rows(path, target, lambda table, rows: edited_table(table, edit.part(rows)))
+            rewrite_rows(path, target, lambda table, rows: change(table, edit.part(rows)))
         else:
-            rewrite_table(path, target, partial(edited_table, edit=edit))
+            rewrite_table(path, target, partial(change, edit=edit))
+
+
+def _type_for(cells: Cells) -> pa.DataType:
+    value = next(Cells(cells.rows[:1], cells.values[:1]).items())[1]
+    return pa.array([respell(None, value)]).type
+
+
+def _with_room(table: pa.Table, types: dict[str, pa.DataType], added: str) -> pa.Table:
+    """A field that is to be added, or that holds only nulls, gets the type of its new values."""
+    for title, kind in types.items():
+        if title == added:
+            table = table.append_column(title, pa.nulls(len(table), kind))
+        elif title in table.column_names and pa.types.is_null(table[title].type):
+            at = table.column_names.index(title)
+            table = table.set_column(at, title, pa.nulls(len(table), kind))
+    return table
 
 
 def rewrite_rows(
@@ -164,16 +187,26 @@ def _with_actions(column: pa.Array, name: str, title: str, edit: Edit) -> pa.Arr
         return pa.StructArray.from_arrays(members, fields=fields, mask=column.is_null())
     rows, values = edit.changes[title]
     if isinstance(values, np.ndarray) and holds_numbers(column.type) and edit.lengths is None:
-        shape = np.shape(next((own.as_py() for own in column if own.is_valid), 0))
+        shape = np.shape(_example(column, values.shape[1]))
         new = as_lists(values.reshape(len(rows), *shape))
         return with_rows(pa.chunked_array([column]), rows, new.cast(column.type)).combine_chunks()
     cells: dict[int, Any] = {}
+    blank = _example(column, np.size(values[0])) if edit.lengths is None else None
     for (row, *steps), value in edit.cells(title):
         cell = cells[row] if row in cells else column[row].as_py()
         if steps:
             cell[steps[0]] = respell(cell[steps[0]], value)
-        cells[row] = cell if steps else respell(cell, value)
+        cells[row] = cell if steps else respell(blank if cell is None else cell, value)
     return _replaced(pa.chunked_array([column]), cells).combine_chunks()
+
+
+def _example(column: pa.Array, width: int) -> Any:
+    """A cell that shows how the column holds an action of so many numbers."""
+    if column.null_count < len(column):
+        return column.drop_null()[0].as_py()
+    if pa.types.is_nested(column.type):
+        return [None] * width
+    return "" if pa.types.is_string(column.type) or pa.types.is_large_string(column.type) else None
 
 
 def _replaced(column: pa.ChunkedArray, cells: dict[int, Any]) -> pa.ChunkedArray:

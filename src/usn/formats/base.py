@@ -21,9 +21,11 @@ class Format(ABC):
         reading: the import's options.
         derived: a pattern for the fields that training may read in place of the action. If the
             actions change and one of those cannot follow them, no copy is written.
+        adds_fields: `write` can add the field that the source calls `added`.
     """
 
     derived = "(prev|next)_actions?"
+    adds_fields = False
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path, self.reading = path, reading
@@ -62,6 +64,12 @@ class Format(ABC):
     def save(self, edit: Edit, copy: Copy) -> None:
         """`write`, with the edit in this source's own terms. An unchanged file keeps its bytes."""
         source = self.source
+        if source.added in edit.changes:
+            if not self.adds_fields or source.episode_lengths is not None:
+                raise Unwritable(
+                    f"it has no field for the labels. Add an empty one named '{source.added}'."
+                )
+            edit.note(f"Added the column '{source.added}' for the labels.")
         # Joined files show their marks as flags. One that lists row numbers has no flag to move.
         changes = {
             title: cells

@@ -56,6 +56,8 @@ def holds_words(values: Column, is_observation: bool = False) -> bool:
     """A few words among numbers are typing errors, which the number parser reports."""
     if not is_text(values) or len(text := trimmed(values)) != len(values):
         return False
+    if not is_observation:  # Labels may be so few that a sample would miss them.
+        text = text.filter(~is_missing(text))
     text = text.take(np.arange(0, len(text), 1 + len(text) // CELLS_SAMPLED))
     text = text.filter(~is_missing(text))
     if is_observation and matches(text, r"^[-+]?\d*\.\d*[1-9]").any():

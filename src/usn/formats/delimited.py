@@ -53,6 +53,8 @@ class Row(NamedTuple):
 
 
 class Delimited(Format):
+    adds_fields = True
+
     def read(self) -> Source:
         text = read_text(self.path, self.reading)
         if "\0" in text:
@@ -61,7 +63,8 @@ class Delimited(Format):
                 "reads. If it is text, give its --encoding, such as utf-16."
             )
         self.separator = _choose_separator(text[:SAMPLE_CHARACTERS])
-        source, self.lines = read_table(text, self.separator)
+        source, self.lines, self.header = read_table(text, self.separator)
+        self.titles = list(source.fields)
         return source
 
     def write(self, edit: Edit, copy: Copy) -> None:
@@ -70,15 +73,29 @@ class Delimited(Format):
         line_starts = np.array([document.start, *(end.end() for end in _LINE_END.finditer(text))])
         starts = line_starts[self.lines - 1].tolist()
         by_row, splices = defaultdict[int, dict[int, Value]](dict), []
+        kept, added = edit.kept_of(len(starts)), self.source.added
         for title, cells in edit.changes.items():
-            column = list(self.source.fields).index(title)
+            column = len(self.titles) if title == added else self.titles.index(title)
             for row, value in cells.items():
                 by_row[row][column] = value
+        if added in edit.changes:
+            for row in np.flatnonzero(kept).tolist():
+                by_row[row].setdefault(len(self.titles), "nan" * (separator == " "))
+            if self.header:
+                starts.append(int(line_starts[self.header - 1]))
+                by_row[len(starts) - 1][len(self.titles)] = added
         for row, values in by_row.items():
-            for column, (start, end) in enumerate(_cells(text, starts[row], separator)):
-                if column in values:
-                    splices.append((start, end, self._rewritten(text[start:end], values[column])))
-        for row in np.flatnonzero(~edit.kept_of(len(starts))).tolist():
+            spans = list(_cells(text, starts[row], separator))
+            new = {
+                at: self._rewritten(text[slice(*spans[at])], values[at])
+                for at in values
+                if at < len(spans)
+            }
+            splices += [(*spans[at], cell) for at, cell in new.items()]
+            if beyond := range(len(spans), max(values) + 1):  # The line ends early.
+                more = (self._rewritten("", values.get(at, "")) for at in beyond)
+                splices.append((spans[-1][1], spans[-1][1], separator + separator.join(more)))
+        for row in np.flatnonzero(~kept).tolist():
             *_, (_, last) = _cells(text, starts[row], separator)
             line_end = _LINE_END.search(text, last)
             assert line_end is not None
@@ -109,8 +126,8 @@ def _cells(text: str, position: int, separator: str) -> Iterator[tuple[int, int]
 
 def read_table(
     text: str, separator: str, unit: str = "line", layout: str = ""
-) -> tuple[Source, np.ndarray]:
-    """The fields, in the order of their columns, and the line on which each row starts."""
+) -> tuple[Source, np.ndarray, int | None]:
+    """The fields in their columns' order, the line on which each row starts, and the header's."""
     check_rows(text.count("\n") - 1)
     sample = list(islice(_split(text, separator, strict=True), SAMPLE_ROWS))
     if not sample:
@@ -145,7 +162,7 @@ def read_table(
             title = f"Unnamed: {position}" if str(position) in titles else str(position)
             source.hints.setdefault("ignore", []).extend([title] * (header is not None))
         source.fields[title] = partial(with_decimal_points, column, marks)
-    return source, lines
+    return source, lines, header.line if header else None
 
 
 def _split(

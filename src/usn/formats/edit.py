@@ -106,6 +106,17 @@ class Edit:
             lengths=None,
         )
 
+    def spread(self, step_of_row: np.ndarray) -> Self:
+        """For a file in which several rows stand for each of this edit's."""
+        changes = {}
+        for title, cells in self.changes.items():
+            rows = np.flatnonzero(np.isin(step_of_row, cells.rows))
+            at, values = np.searchsorted(cells.rows, step_of_row[rows]), cells.values
+            own = values[at] if isinstance(values, np.ndarray) else [values[n] for n in at]
+            changes[title] = Cells(rows, own)
+        groupings = tuple(numbers[step_of_row] for numbers in self.groupings)
+        return replace(self, changes=changes, kept=self.kept[step_of_row], groupings=groupings)
+
     def retitled(self, own_title: Callable[[str], str | None]) -> Self:
         """For a file that has other titles, or only some of the fields."""
         return replace(

@@ -46,9 +46,10 @@ FALLBACK_NAMES = {
 }
 STATE_ROLES = ("observation", "next_observation", "final_observation")
 VECTOR_ROLES = (*STATE_ROLES, "action")
-
-
-ROLES = (*USUAL_NAMES, "timestamp", "ignore")
+# `annotators` is a column of labels for each, and `annotator` says whose label a row has.
+ROLES = (*USUAL_NAMES, "timestamp", "demonstrator", "annotators", "annotator", "ignore")
+# The column that a copy gains, if it needs one for the actions and "action" is taken.
+INFERRED = "inferred_action"
 EVERY_OTHER = "*"
 
 CLOCK = "time_?stamps?|date_?time|time|frame_?(id|name)"
@@ -56,7 +57,7 @@ TIME = "(time_?stamps?|date_?time|time)(_(s|secs?|seconds|ms|us|ns))?"
 
 _PREFIX = re.compile(rf"(?:{'|'.join(USUAL_NAMES[role] for role in STATE_ROLES)}|s|features?)_")
 _BOOKKEEPING = re.compile(
-    rf"{CLOCK}|{TIME}|unnamed_\d+|index(_level_\d+)?|task_index|source_(row|episode)"
+    rf"{CLOCK}|{TIME}|unnamed_\d+|index(_level_\d+)?|task_index|source_(row|episode)|{INFERRED}"
 )
 _ABOUT_AN_ACTION = re.compile(
     r"(log_?)?(p|prob\w*|its?)(_.*)?|(dist|mask|value|noise|time|count).*"
@@ -80,20 +81,26 @@ def is_column_title(cell: str) -> bool:
     return re.fullmatch(pattern, normalise(cell)) is not None
 
 
+def names_an_annotator(title: str) -> bool:
+    return re.search(r"annotator|labell?er|(^|_)(rater|worker|coder)", normalise(title)) is not None
+
+
 def is_bookkeeping(name: str) -> bool:
     return _BOOKKEEPING.fullmatch(normalise(name)) is not None
 
 
 def assign_roles(names: Sequence[str], reading: Reading, hints: Roles) -> Roles:
-    """The fields of each role that has any. Observations and actions are required."""
+    """The fields of each role that has any."""
     for role, patterns in reading.mapping.items():
         found = [name for p in patterns if p != EVERY_OTHER for name in _look_up(p, names)]
-        if len(found) > 1 and role not in (*VECTOR_ROLES, "ignore"):
+        if len(found) > 1 and role not in (*VECTOR_ROLES, "annotators", "ignore"):
             raise UsnError(f"--map {role} takes one name; got {quote(found)}.")
     roles = find_roles(names, reading, hints)
     if leaked := set(roles.get("action", [])) & set(roles.get("observation", [])):
         raise UsnError(f"--map gives {quote(sorted(leaked))} to both action and observation.")
-    _require_observations_and_actions(names, roles | {"ignore": hints.get("ignore", [])})
+    may_lack_actions = "annotators" in roles or reading.mapping.get("action") == []
+    required = ["observation"] if may_lack_actions else ["observation", "action"]
+    _require(required, names, roles | {"ignore": hints.get("ignore", [])})
     return roles
 
 
@@ -241,8 +248,8 @@ def _spare(names: Sequence[str], roles: Roles) -> list[str]:
     return [name for name in unused(names, roles) if not is_bookkeeping(name)]
 
 
-def _require_observations_and_actions(names: Sequence[str], roles: Roles) -> None:
-    missing = [role for role in ("observation", "action") if not roles.get(role)]
+def _require(required: list[str], names: Sequence[str], roles: Roles) -> None:
+    missing = [role for role in required if not roles.get(role)]
     if not missing:
         return
     spare = _spare(names, roles)
@@ -250,6 +257,9 @@ def _require_observations_and_actions(names: Sequence[str], roles: Roles) -> Non
     example["observation"] = ",".join(spare) if 0 < len(spare) <= 12 else "NAMES"
     options = " ".join(f'--map "{role}={example[role]}"' for role in missing)
     every = ' "observation=*" takes every other column.' * ("observation" in missing)
+    if missing == ["action"]:
+        every = " If nothing is labelled yet, give --map action= alone; for a column from each "
+        every += "annotator, give --annotators NAMES."
     raise NoRoles(
         f"found no {' and no '.join(missing)} among the fields {quote(names, 40)}. "
         f"Say which to use, for example {options}.{every}"

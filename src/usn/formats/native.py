@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from usn.data.parquet import METADATA_KEY, as_lists, read_demonstrations
+from usn.data.joining import end_to_end
+from usn.data.parquet import METADATA_KEY, as_labels, as_lists, read_demonstrations
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.formats.arrow_files import rewrite_rows
@@ -19,6 +20,7 @@ from usn.formats.interpret.actions import NAMES_OPTION, Declared
 from usn.formats.limits import SizeBudget
 from usn.formats.parquet_files import ParquetFiles
 from usn.spaces.actions import NO_LABEL
+from usn.spaces.comparing import differ, rows_that_differ
 
 
 def read_native(paths: Sequence[Path], names: Sequence[str]) -> Demonstrations:
@@ -45,6 +47,7 @@ def with_actions(recorded: Demonstrations, declared: Declared, notes: list[str])
     are_labels = own.counts_from_zero and (recorded.environment or recorded.action_names)
     is_same = space.gym == own.gym or (space.counts_from_zero and own.counts_from_zero)
     if not is_same and not (are_labels and space.n == own.n):
+        recorded.require_labels("numbering the actions another way")
         values = recorded.action_values
         if own.shape != space.shape:
             raise UsnError(f"it has {own}, but there are {space} ({declared.origin}).")
@@ -92,6 +95,7 @@ def _description(part: Demonstrations) -> dict[str, Any]:
         "observations": (part.observation_space, part.observation_shape, part.observations.dtype),
         "actions": is_plain or (replace(part.action_space, columns=None), part.action_names),
         "environments": part.environment,
+        "annotators": part.annotations and part.annotations.annotators,
         "row orders": part.sequential,
     }
 
@@ -104,27 +108,8 @@ def _joined(parts: list[Demonstrations], names: Sequence[str]) -> Demonstrations
                 f"{names[0]} and {name} have different {odd[0]}. Import their sources together."
             )
 
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(part, name) for part in parts])
-
-    offsets = np.cumsum([0, *(part.n_episodes for part in parts[:-1])]).tolist()
-    shifted = list(zip(offsets, parts, strict=True))
-    rewards = [np.full(len(p), np.nan) if p.rewards is None else p.rewards for p in parts]
     return replace(
-        max(parts, key=lambda part: part.n_actions),
-        observations=joined("observations"),
-        actions=joined("actions"),
-        episodes=np.concatenate([part.episodes + offset for offset, part in shifted]),
-        terminated=joined("terminated"),
-        truncated=joined("truncated"),
-        rewards=None if all(part.rewards is None for part in parts) else np.concatenate(rewards),
-        final_observations={
-            episode + offset: state
-            for offset, part in shifted
-            for episode, state in part.final_observations.items()
-        },
-        timestamps=None if any(p.timestamps is None for p in parts) else joined("timestamps"),
-        fps=parts[0].fps if len({part.fps for part in parts}) == 1 else None,
+        end_to_end(parts),
         contradictions=tuple(
             f"in {name}, {clause}"
             for name, part in zip(names, parts, strict=True)
@@ -153,12 +138,12 @@ def write_native(
         if not own.is_continuous:
             if (own.actions != read.actions[steps]).any():
                 new = own.action_space.labels(read.action_space.values[new])
-            if (new == NO_LABEL).any() or new.max() >= own.n_actions:
+            if ((new == NO_LABEL) & own.is_labelled).any() or new.max() >= own.n_actions:
                 raise Unwritable(f"{path.name} has no label for one of the new actions.")
         copy.keep(path)
         if not is_kept[steps].any():
             copy.leave_out(path)
-        elif has_new_states or (new != own.actions).any() or not is_kept[steps].all():
+        elif has_new_states or differ(new, own.actions).any() or not is_kept[steps].all():
             states = read.take(steps) if has_new_states else None
             _write_own(path, copy.target(path), own, new, is_kept[steps], states)
     return []
@@ -173,7 +158,7 @@ def _write_own(
     states: Demonstrations | None,
 ) -> None:
     """Through Arrow, so that columns which a person has added stay."""
-    is_changed = (own.actions != labels).reshape(len(own), -1).any(axis=1)
+    is_changed = rows_that_differ(own.actions, labels)
     applied = {"changed": int((is_changed & is_kept).sum()), "dropped": int((~is_kept).sum())}
     staying, firsts, lasts = own.bounds_within(is_kept)
 
@@ -182,7 +167,7 @@ def _write_own(
         episodes = np.searchsorted(staying, own.episodes[rows])
         is_last, ends = rows == lasts[episodes], own.last_rows[own.episodes[rows]]
         columns = {
-            "action": as_lists(labels[rows]),
+            "action": as_labels(labels[rows]),
             "episode": episodes,
             "step": rows - firsts[episodes],
             "terminated": is_last & own.terminated[ends],

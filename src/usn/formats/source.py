@@ -43,7 +43,8 @@ class Reading:
         parts: the dotted names of the parts of the environment's observation, if that is a Dict.
         action_shape: of one action, if the environment's has several parts.
         splits_at_missing: a row that lacks a value is left out, and not refused.
-        fills_missing: failing that, a neighbour's value stands in for a number that is lacking.
+        fills_missing: failing that, a neighbour's value stands in for one that a state lacks.
+        blanks_are_steps: a last row with no action is a step too, and no final observation.
         format: the user's own, which is tried before the others.
     """
 
@@ -53,6 +54,7 @@ class Reading:
     action_shape: tuple[int, ...] = ()
     splits_at_missing: bool = False
     fills_missing: bool = False
+    blanks_are_steps: bool = False
     format: Any = None
     budget: limits.SizeBudget = field(default_factory=limits.SizeBudget)
 
@@ -89,6 +91,7 @@ class Source:
         fps: the rows a second that the source claims.
         contradictions: what its metadata says that its data does not, as clauses.
         provenance: what the demonstrations should remember of the layout.
+        added: the title of an empty field for the actions, which the file itself lacks.
     """
 
     layout: str
@@ -107,6 +110,7 @@ class Source:
     fps: float | None = None
     contradictions: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
+    added: str = ""
 
 
 class BadCell(Exception):

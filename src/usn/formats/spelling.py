@@ -66,8 +66,8 @@ def _like(old: Any, values: Iterator[Value]) -> Any:
     new = next(values)
     if isinstance(old, str) or isinstance(new, str):
         return respell_text(str(old), new)
-    if old is None:  # An end flag that is now set, or else numbers that were lacking.
-        return True if new == [1] else new if len(new) > 1 else new[0]
+    if old is None:
+        return new if len(new) > 1 else new[0]
     return type(old)(new[0])
 
 

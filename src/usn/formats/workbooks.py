@@ -58,7 +58,7 @@ class Workbook(Format):
             one_line_each = sheet.map(lambda cell: " ".join(str(cell).splitlines()))
             text = one_line_each.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
             with suppress(NoRows):
-                source, lines = read_table(text, "\t", "row", f"the sheet {quote([name])}")
+                source, lines, _ = read_table(text, "\t", "row", f"the sheet {quote([name])}")
                 sources.append((source, name, lines))
                 if others := [other for other in sheets if other != name]:
                     source.notes.append(f"Did not read the other sheets: {quote(others)}.")

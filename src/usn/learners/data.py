@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from usn.data.value import Demonstrations
+from usn.errors import UsnError
 from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.comparing import are_blank, by_row
 from usn.spaces.frames import StateArray
 
 
@@ -63,7 +65,7 @@ class Member:
 
     Attributes:
         seed: fixes its initial weights, batches, complementary actions and dropout masks.
-        actions: (M,) or (M, channels), the labels that it learns from.
+        actions: (M,) or (M, channels), the labels that it learns from. It skips a blank one.
         rows: the positions of those that it may train on; all of them if None.
         sources: (M,) the row of the transitions that has each label's state. With None, the
             labels are the transitions' own, row for row.
@@ -73,6 +75,19 @@ class Member:
     actions: np.ndarray
     rows: np.ndarray | None = None
     sources: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        is_blank = by_row(are_blank(self.actions))
+        if not is_blank.any():
+            return
+        if not len(rows := self.allowed_rows[~is_blank[self.allowed_rows]]):
+            raise UsnError(
+                "no step has a label to learn from. `usn audit` lists the ones to label."
+            )
+        # Never read as a label, but it must be one, for whatever indexes or scales by all of them.
+        actions = self.actions.copy()
+        actions[is_blank] = actions[rows[0]]
+        vars(self).update(actions=actions, rows=rows)
 
     @property
     def allowed_rows(self) -> np.ndarray:

@@ -23,6 +23,7 @@ def add_noise(recording: FaultyRecording, noise: Noise, rate: float, seed: int) 
     name = type(noise).__name__
     if not rate:
         return recording.through(name, lambda given: given)
+    recording.demonstrations.require_labels("adding noise")
     if not isinstance(noise, Kind):
         return recording.through(
             name, lambda given: _checked(noise(given, rate, seed), given, name)

@@ -36,7 +36,8 @@ def corrupt_recording(
 def compact_labels(demonstrations: "Demonstrations") -> np.ndarray:
     if demonstrations.is_continuous:
         return demonstrations.actions.astype(np.float32)
-    return demonstrations.actions.astype(np.min_scalar_type(demonstrations.n_actions))
+    extreme = -demonstrations.n_actions if demonstrations.has_blanks else demonstrations.n_actions
+    return demonstrations.actions.astype(np.min_scalar_type(extreme))
 
 
 def live_noise(demonstrations: "Demonstrations", noise: Noise, rate: float, seed: int) -> LiveNoise:

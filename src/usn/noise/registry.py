@@ -8,6 +8,7 @@ from usn.config.base import Settings
 from usn.config.registry import PluginSettings, by_kind
 from usn.errors import UsnError
 from usn.noise.base import Kind, Noise
+from usn.noise.kinds.annotators import Annotators, Unlabelled
 from usn.noise.kinds.calibration import Gain, Offset, Sign
 from usn.noise.kinds.conventions import Convention, Wrap
 from usn.noise.kinds.files import Duplicate, Missing
@@ -27,6 +28,7 @@ KINDS: tuple[type[Kind], ...] = (
     *(Symmetric, Pairflip, StateDependent, Delay, Scattered, Confusion, Region, Demonstrators),
     *(Stuck, LostInput, Unreached, Lag, GrowingLag, Swapped, Offset, Gain, Sign, Copy),
     *(Leak, DroppedRows, Timing, Idle, Reset, Convention, Wrap, Duplicate, Missing, Mixture, OneOf),
+    *(Unlabelled, Annotators),
 )
 BUILT_IN = {model.model_fields["kind"].default: model for model in KINDS}
 ROW_BY_ROW = [name for name, model in BUILT_IN.items() if issubclass(model, LabelNoise)]

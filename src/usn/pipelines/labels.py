@@ -2,6 +2,7 @@
 
 A table of labels has a row for each (rate, seed) cell, with a label for each row of the clean
 recording. Where the noise drops rows, `kept` marks the others, and a dropped row's label is 0.
+A step with no label has -1. Annotators' own labels are in `annotations`, flattened.
 
 Faults of continuous actions may also add rows. Their `labels` are the faulty recording's own,
 flattened; `rows` gives the clean row whose observation each has, and `is_added` marks the new ones.
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
     from usn.data.value import Demonstrations
 
-ARRAY_COLUMNS = ["labels", "kept", "rows", "is_added"]
+ARRAY_COLUMNS = ["labels", "kept", "rows", "is_added", "annotations"]
 
 
 def recordings_digest(demonstrations: "Demonstrations") -> str:

@@ -208,7 +208,7 @@ def _idle(
 def _lost_actions(recordings: Recordings, labels: np.ndarray, is_kept: np.ndarray) -> list[str]:
     recorded = recordings.demonstrations
     if recorded.is_continuous or not (
-        gone := np.setdiff1d(recorded.actions, labels[is_kept]).tolist()
+        gone := np.setdiff1d(recorded.actions[recorded.is_labelled], labels[is_kept]).tolist()
     ):
         return []
     return [

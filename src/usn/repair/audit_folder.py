@@ -19,11 +19,12 @@ from usn.repair.tables import read_cells
 TABLE, RELABELLED, REPORT = "audit.parquet", "relabelled.parquet", "report.html"
 FAULTS, FIXES, EPISODES, CHECKLIST = "faults.csv", "fixes.parquet", "episodes.csv", "to_check.csv"
 SOURCE, SUMMARY, CONVERSIONS = "source.json", "audit.json", "conversions.parquet"
-# Where relabelled.parquet leaves out rows that lack values, this has every row, with stand-ins.
+# Where relabelled.parquet leaves out rows whose states lack values, this has them, with stand-ins.
 AUDITED = "audited.parquet"
+ANNOTATORS = "annotators.csv"
 RESULTS = (
     *(TABLE, RELABELLED, AUDITED, REPORT, FAULTS, FIXES, CONVERSIONS),
-    *(EPISODES, CHECKLIST, SOURCE, SUMMARY),
+    *(EPISODES, CHECKLIST, SOURCE, SUMMARY, ANNOTATORS),
 )
 # A browser saves a second export as 'decisions (1).csv'.
 DECISIONS = "[Dd]ecisions*"

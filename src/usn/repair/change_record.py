@@ -13,6 +13,7 @@ from usn.repair.outcome import NO_FAULT, Repair
 from usn.repair.realigning import Delays
 from usn.repair.recordings import Recordings
 from usn.runtime.csv_tables import has_columns
+from usn.spaces.comparing import differ
 
 _WHERE = ["file", "place", "source_row", "source_episode", "episode", "step"]
 _WHAT = ["old", "new", "fault", "kind"]
@@ -37,12 +38,12 @@ def list_changes(
     old, new = (values.reshape(len(recorded), -1) for values in (repair.old[ACTION], repair.labels))
     is_trimmed = ~is_dropped & ((idle != NO_FAULT) | is_unseen)
     is_kept = ~is_dropped & ~is_trimmed
-    is_listed = (new != old) & is_kept[:, None]
+    is_listed = differ(new, old) & is_kept[:, None]
     is_listed[:, 0] |= is_trimmed
     is_listed[recorded.first_rows, 0] |= is_dropped[recorded.first_rows]
     steps, channels = cells = np.nonzero(is_listed)
 
-    is_change, names = is_kept[steps], np.array(recordings.action_names, object)
+    is_change, names = is_kept[steps], np.array([*recordings.action_names, ""], object)
     setters = repair.faults_at(np.ravel_multi_index(cells, new.shape))
     faults = np.select([is_change, is_trimmed[steps]], [setters, idle[steps]], NO_FAULT)
     kinds = pd.Series(faults).map(repair.kinds).to_numpy(object)
@@ -107,7 +108,7 @@ def _places(recordings: Recordings, listed: np.ndarray) -> pd.DataFrame:
     columns = [
         files.map({file: file.relative_to(root).as_posix() for file in files.unique()}),
         [recordings.place(step) for step in steps.tolist()],
-        recordings.rows[steps],
+        recordings.rows_in_file(steps),
         episodes if ids is None else ids[episodes],
         episodes,
         recorded.steps_at(steps),

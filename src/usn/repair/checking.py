@@ -14,6 +14,7 @@ from usn.errors import UsnError
 from usn.formats.edit import Unwritable
 from usn.repair.recordings import Recordings
 from usn.runtime.blocks import row_blocks
+from usn.spaces.actions import NO_LABEL
 from usn.spaces.states import word_key
 
 
@@ -55,8 +56,8 @@ class Contents:
         return cls(
             example=recorded.take(slice(1)),
             actions=_checksums(
-                own if are_values else space.values[own]
-                for own in kept(labels, recorded.missing_actions)
+                own if are_values else np.where(own == NO_LABEL, np.nan, space.values[own].T).T
+                for own in kept(labels)
             ),
             observations=_checksums(kept(recorded.observations, recorded.missing_observations)),
             rewards=_checksums(

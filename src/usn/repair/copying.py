@@ -23,6 +23,7 @@ from usn.repair.outcome import Repair
 from usn.repair.realigning import Delays
 from usn.repair.recordings import Recordings
 from usn.runtime.progress import progress_bar
+from usn.spaces.comparing import differ
 
 _OTHER_DATA = (".pkl", ".pickle", ".pt", ".zip", ".wav", ".mp3", ".bag", ".db3", ".mcap")
 _LISTS_EPISODES = re.compile(rb'"(episodes|episode_index)"')
@@ -90,14 +91,9 @@ def plan_copy(
             notes.append(f"Did not fill in {quote(parts, 4)}.")
         else:
             notes += wishes.allow(parts, "may repeat states that change")
-    masks = [
-        own for own in (revised.missing_actions, revised.missing_observations) if own is not None
-    ]
-    if n_lacking := np.sum(is_kept & np.any([own.any(axis=1) for own in masks], axis=0)):
-        rows = count(n_lacking, "row")
-        notes.append(
-            f"The copy still lacks values in {rows}. Drop their episodes before you train."
-        )
+    if n_lacking := np.sum(is_kept & revised.has_gap):
+        then = "usn's learners skip them; for others, drop them or their episodes"
+        notes.append(f"The copy still lacks values in {count(n_lacking, 'row')}. {then}.")
     if recordings.options.split_at_missing:
         notes.append(
             "Any rows that --split-at-missing left out are copied as they are, with their gaps."
@@ -108,13 +104,14 @@ def plan_copy(
         notes.append(
             f"Did not change {quote(echoes.unrelated, 4)}, which is no copy of the action."
         )
+    is_changed = bool(differ(labels, repair.old[ACTION])[is_kept].any())
     return Plan(
         paths=list(recordings.paths),
-        options=recordings.options,
+        options=recordings.options_of_copy(is_changed),
         write=recordings.writer(repair, is_kept, echoes, wishes.rejected, delays),
         intended=Contents.of(revised, labels, is_kept),
         n_echoes=echoes.n_observed,
-        changes=repair.changes_states or not np.array_equal(labels, repair.old[ACTION]),
+        changes=repair.changes_states or is_changed,
         drops=not is_kept.all(),
         notes=notes,
     )

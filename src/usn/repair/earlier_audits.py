@@ -21,6 +21,7 @@ from usn.formats.files import digest_of_contents
 from usn.formats.source import reporting
 from usn.repair import conversions
 from usn.repair.audit_folder import (
+    ANNOTATORS,
     AUDITED,
     CHECKLIST,
     CONVERSIONS,
@@ -44,12 +45,11 @@ EARLIER = "earlier"
 
 _BLANK_CHECKLIST = re.compile(rb"(source_episode,)?episode,step,action\r?\n((.*,)?\d+,\d+,\r?\n)*")
 _TABLE_COLUMNS = {"episode", "step", "action", "suggested_action", "suspicion", "flagged"}
+_OPTIONAL_COLUMNS = {"source_row", "source_episode", "probability", "demonstrator"}
 FIX_COLUMNS = ["id", "episode", "step", "action"]
 _IS_OWN: dict[str, Callable[[Path], bool]] = {
     # A column of a person's own would be lost.
-    TABLE: lambda path: (
-        set(pq.read_schema(path).names) - {"source_row", "source_episode"} == _TABLE_COLUMNS
-    ),
+    TABLE: lambda path: set(pq.read_schema(path).names) - _OPTIONAL_COLUMNS == _TABLE_COLUMNS,
     **dict.fromkeys(
         [RELABELLED, AUDITED],
         lambda path: b'"relabelled"' in pq.read_schema(path).metadata[METADATA_KEY],
@@ -59,6 +59,7 @@ _IS_OWN: dict[str, Callable[[Path], bool]] = {
     FIXES: lambda path: set(pq.read_schema(path).names) - {"channel"} == set(FIX_COLUMNS),
     CONVERSIONS: lambda path: pq.read_schema(path).names == list(conversions.COLUMNS),
     EPISODES: lambda path: has_columns(path, ["episode", "source_episode", "score", "kinds"]),
+    ANNOTATORS: lambda path: path.read_bytes().startswith(b"annotator,labels,accuracy,mistaken_"),
     SOURCE: lambda path: bool(read_origins(path.parent)),
     SUMMARY: lambda path: "checksums" in json.loads(path.read_bytes()),
 }
@@ -133,6 +134,10 @@ def set_aside(folder: Path, recorded: Demonstrations) -> list[str]:
             read_demonstrations(with_every_row(folder)).observations, recorded.observations
         ):
             files += own
+    return move_aside(folder, files)
+
+
+def move_aside(folder: Path, files: list[Path]) -> list[str]:
     if not (files := list(filter(Path.is_file, files))):
         return []
     place = next(path for n in count(1) if not (path := folder / f"{EARLIER}_{n}").exists())

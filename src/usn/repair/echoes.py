@@ -18,6 +18,7 @@ from usn.formats import cells
 from usn.formats.edit import Cells
 from usn.formats.interpret.fields import Fields
 from usn.formats.names import normalise
+from usn.spaces.comparing import differ
 
 _NAMED = re.compile(r"(^|_)(actions?|acts?)(_|$)")
 # The same step's action, the one before, and the one after.
@@ -57,15 +58,15 @@ def find_echoes(
     fields: Fields, derived: str, recorded: Demonstrations, labels: np.ndarray, is_kept: np.ndarray
 ) -> Echoes:
     found, rows, own = Echoes(), recorded.source_rows, fields.roles["action"]
-    if rows is None or not (labels != recorded.actions)[is_kept].any():
+    if rows is None or not differ(labels, recorded.actions)[is_kept].any():
         return found
-    n_rows = len(fields.load(own[0]))
+    n_rows, opinions = len(fields.load(own[0])), [*own, *fields.roles.get("annotators", ())]
     for title in fields.source.fields:
         is_derived = re.fullmatch(derived, title) is not None
-        if title in own or not (is_derived or _NAMED.search(normalise(title))):
+        if title in opinions or not (is_derived or _NAMED.search(normalise(title))):
             continue
         values, new = _by_row(fields, title, n_rows), None
-        if values is not None:
+        if values is not None and recorded.is_labelled.any():
             values = values[rows]
             pairs = list(_pairs(recorded, labels, is_derived))
             follow = _follow_channels if recorded.is_continuous else _follow_labels
@@ -102,6 +103,7 @@ def _pairs(recorded: Demonstrations, labels: np.ndarray, is_derived: bool) -> It
     for lag in LAGS:
         others = (every - lag).clip(0, len(recorded) - 1)
         steps = every[(recorded.episodes[others] == recorded.episodes) & (others == every - lag)]
+        steps = steps[recorded.is_labelled[steps - lag]]
         old, new = recorded.actions[steps - lag], labels[steps - lag]
         is_same = (old == new).reshape(len(steps), -1).all(axis=1) if len(steps) else steps > 0
         spares_faults = is_derived and 2 * is_same.sum() > len(steps)

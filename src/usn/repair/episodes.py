@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,14 @@ def source_episodes(recorded: Demonstrations) -> np.ndarray:
     """The user's own id for each episode, or else its number."""
     ids = recorded.source_episodes
     return np.arange(recorded.n_episodes) if ids is None else ids
+
+
+def source_spans(recorded: Demonstrations) -> dict[int, tuple[int, int]]:
+    """The rows of each of the source's episodes, where its ids are numbers."""
+    ids = source_episodes(recorded)
+    starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+    bounds = pairwise([*recorded.first_rows[starts].tolist(), len(recorded)])
+    return dict(zip(map(int, ids[starts]), bounds, strict=True))
 
 
 class EpisodeIds:

@@ -18,8 +18,8 @@ class Repair:
     """The labels and the states, and what set them.
 
     Attributes:
-        revised: has the new states, and as missing the values that the copy still lacks.
-        old: by stream, the values as they were, with NaN for a missing one that is now filled.
+        revised: has the labels and the new states, and as missing what the copy still lacks.
+        old: by stream, the values as they were, with NaN for a missing one.
         by_row: by stream, (N,) the id of the fault that converts or fills each row.
         cells: the positions, among the flattened labels, that were set. Of two, the later counts.
         faults: for each of those, the id of the fault that set it.

@@ -22,8 +22,9 @@ from usn.repair.audit_folder import FAULTS, FIXES, TABLE, read_conversions, read
 from usn.repair.conversions import ACTION, STATE, Conversion, Converted, by_fault
 from usn.repair.decisions import Decisions
 from usn.repair.gaps import Gaps
-from usn.repair.kinds import DUPLICATE, IDLE, MISSING
+from usn.repair.kinds import DUPLICATE, IDLE, INFERRED, MISSING
 from usn.repair.outcome import DECISION, NO_FAULT, Repair
+from usn.spaces.actions import NO_LABEL
 
 _SPAN = ["episode", "start", "stop"]
 
@@ -103,13 +104,16 @@ class Proposals:
                 values = values if isinstance(values, np.ndarray) else to_numpy(values)
             except BadCell as error:
                 raise ValueError(f"row {error.row} {error.problem}") from None
-            return values if values.ndim > 1 else pd.Series(values).astype(np.int64).to_numpy()
+            return (
+                values if values.ndim > 1 else pd.Series(values).fillna(NO_LABEL).to_numpy(np.int64)
+            )
 
     def are_for(self, recorded: Demonstrations) -> bool:
         kind = np.float32 if recorded.is_continuous else np.int64
         return np.array_equal(self.column("episode"), recorded.episodes) and np.array_equal(
             self.column("action").astype(kind, copy=False),
             recorded.actions.astype(kind, copy=False),
+            equal_nan=recorded.has_blanks,
         )
 
     def repair(
@@ -123,22 +127,53 @@ class Proposals:
 
         Conversions come last. Missing states stay so unless the layout `sets_states`.
         """
+        labels, cells, faults = self._labels(recorded, decisions)
+        fills = self.used(MISSING, decisions)
+        gaps = Gaps(
+            recorded, self._spans(fills[(fills["stream"] == STATE) & sets_states], recorded)
+        )
+        revised = replace(recorded, actions=labels, missing_observations=gaps.left)
+        is_blank = ~revised.is_labelled
+        labels[is_blank] = recorded.actions[is_blank]  # A row is written whole, or not at all.
+        by_row = {ACTION: np.full(len(recorded), NO_FAULT), STATE: gaps.filled_by}
+        new, with_gaps = (
+            Converted(recorded, labels),
+            set(recorded.episodes[revised.has_gap].tolist()),
+        )
+        for number, episode, conversions in self._conversions(decisions, with_gaps, set(dropped)):
+            try:
+                new.convert(episode, conversions)
+            except (IndexError, KeyError) as error:
+                raise self._misfit() from error
+            rows = slice(recorded.first_rows[episode], recorded.last_rows[episode] + 1)
+            for stream in {own.stream for own in conversions}:
+                by_row[stream][rows] = number
+        revised = replace(revised, observations=new.states, final_observations=new.finals)
+        kinds = self.faults["kind"].to_dict() | {NO_FAULT: "suggestion", DECISION: "decision"}
+        kinds |= dict.fromkeys(fills.index[fills["stream"] == ACTION], INFERRED)
+        old = {ACTION: recorded.actions, STATE: gaps.old}
+        return Repair(new.actions, cells, faults, kinds, revised, old, by_row)
+
+    def _labels(
+        self, recorded: Demonstrations, decisions: Decisions
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """With `Repair`'s cells and faults."""
         labels = np.array(recorded.actions, None if recorded.is_continuous else np.int64, order="C")
         cells = faults = np.empty(0, np.int64)
         if self.fixes is None:
             if (suggested := self.column("suggested_action")).shape != labels.shape:
                 raise self._misfit()
             is_changed = suggested != self.column("action")
-            labels[is_changed] = suggested[is_changed]
+            labels[is_changed] = new = suggested[is_changed]
         else:
             fixes = self.fixes[self.fixes["id"].map(self.is_used(decisions)).astype(bool)]
             cells, faults = self._cells(fixes, recorded), fixes["id"].to_numpy()
             is_last = ~pd.Series(cells).duplicated(keep="last").to_numpy()
-            np.put(labels, cells[is_last], fixes["action"].to_numpy()[is_last])
-        is_inside = recorded.is_continuous or (
-            labels.min() >= 0 and labels.max() < recorded.n_actions
-        )
-        if not (is_inside and np.isfinite(labels).all()):
+            new = fixes["action"].to_numpy()[is_last].astype(labels.dtype)
+            np.put(labels, cells[is_last], new)
+        if not recorded.is_continuous:
+            self._check_below(new, recorded.n_actions)
+        if not np.isfinite(new).all():
             raise self._misfit()
         if len(rows := decisions.rows):
             is_set = ~np.isnan(decisions.actions)
@@ -146,37 +181,10 @@ class Proposals:
             at, *channels = np.nonzero(is_set)
             cells = np.append(cells, np.ravel_multi_index((rows[at], *channels), labels.shape))
             faults = np.append(faults, np.full(len(at), DECISION))
-        kinds = self.faults["kind"].to_dict() | {NO_FAULT: "suggestion", DECISION: "decision"}
-        gaps, fills = Gaps(recorded), self.used(MISSING, decisions)
-        gaps.fill(ACTION, [(DECISION, decisions.rows)])
-        for stream in [ACTION, STATE] if sets_states else [ACTION]:
-            gaps.fill(stream, self._spans(fills[fills["stream"] == stream], recorded))
-        if (is_left := gaps.left(ACTION)) is not None:  # A row is written whole, or not at all.
-            np.copyto(labels, recorded.actions, where=is_left.any(axis=1, keepdims=True))
-        by_row = defaultdict(lambda: np.full(len(recorded), NO_FAULT), gaps.filled_by)
-        old = {ACTION: recorded.actions, STATE: recorded.observations}
-        old = {stream: gaps.as_in_the_source(stream, values) for stream, values in old.items()}
-        new = Converted(recorded, labels)
-        for number, episode, conversions in self._conversions(decisions, gaps.episodes(), dropped):
-            try:
-                new.convert(episode, conversions)
-            except (IndexError, KeyError) as error:
-                raise self._misfit() from error
-            for stream in {own.stream for own in conversions}:
-                by_row[stream][recorded.first_rows[episode] : recorded.last_rows[episode] + 1] = (
-                    number
-                )
-        revised = replace(
-            recorded,
-            observations=new.states,
-            final_observations=new.finals,
-            missing_actions=is_left,
-            missing_observations=gaps.left(STATE),
-        )
-        return Repair(new.actions, cells, faults, kinds, revised, old, by_row)
+        return labels, cells, faults
 
     def _conversions(
-        self, decisions: Decisions, with_gaps: set[int], dropped: Sequence[int]
+        self, decisions: Decisions, with_gaps: set[int], dropped: set[int]
     ) -> Iterator[tuple[int, int, list[Conversion]]]:
         """Those to make, with their ids and episodes. Each reads what the earlier ones wrote."""
         is_used, left_out = self.is_used(decisions), dict[tuple[int, str, int], int]()

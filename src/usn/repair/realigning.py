@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from usn.errors import UsnError
-from usn.repair.episodes import source_episodes
+from usn.repair.episodes import source_episodes, source_spans
 from usn.repair.recordings import Recordings
 from usn.video.footage import SPARE_FRAMES, Unreadable, frames_in, frames_per_row
 
@@ -28,9 +28,9 @@ def realign(
             "Apply the audit to their folder."
         )
     ids, found = source_episodes(recorded), dict[int, dict[str, int]]()
+    spans = source_spans(recorded)
     for episode, by_camera in delays.items():
-        parts = np.flatnonzero(ids == ids[episode])
-        rows = slice(recorded.first_rows[parts[0]], recorded.last_rows[parts[-1]] + 1)
+        rows = slice(*spans[int(ids[episode])])
         steps = recordings.rows[rows] - recordings.rows[rows.start]
         n_rows, times = int(steps[-1]) + 1, recorded.timestamps
         seconds = 0 if times is None else times[rows.stop - 1] - times[rows.start]

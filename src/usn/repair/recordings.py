@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -21,7 +21,7 @@ from usn.formats import cells
 from usn.formats.base import Format
 from usn.formats.copy import Copy
 from usn.formats.edit import Cells, Edit, Unwritable, Value
-from usn.formats.interpret.actions import as_numbers
+from usn.formats.interpret.actions import as_numbers, is_empty
 from usn.formats.interpret.fields import Fields
 from usn.formats.interpret.marks import marked_ends
 from usn.formats.names import normalise
@@ -31,6 +31,7 @@ from usn.repair.echoes import Echoes, find_echoes
 from usn.repair.outcome import Repair
 from usn.repair.state_cells import state_changes, state_fields
 from usn.repair.trimming import moved_lengths, moved_marks
+from usn.spaces.comparing import by_row, differ, rows_that_differ
 
 _REWARD = re.compile(r"(next_)?(rewards?|(is_)?success)")
 _LENGTH = re.compile(r"(n|num|total)_(steps|frames|samples)|((episode|ep|traj)_)?len(gth)?")
@@ -64,6 +65,20 @@ class Recordings:
         own = self.demonstrations.source_rows
         return np.arange(len(self.demonstrations)) if self.fields is None or own is None else own
 
+    def rows_in_file(self, steps: np.ndarray) -> np.ndarray:
+        """As `rows`, but counting each annotator's row, where a step has several."""
+        return self.rows[steps] if self.fields is None else self.fields.in_file(self.rows[steps])
+
+    def options_of_copy(self, is_changed: bool) -> Options:
+        """How to read a copy as this was read. One whose actions change has any added field."""
+        if (fields := self.fields) is None:
+            return self.options
+        mapping = self.options.mapping
+        if is_changed and fields.source.added and fields.step_of_row is None:
+            mapping = mapping | {"action": [fields.source.added]}
+        changes = {"mapping": mapping, "blanks_are_steps": len(self.rows) == self._n_rows}
+        return self.options.model_copy(update=changes)
+
     def files_of(self, steps: np.ndarray) -> np.ndarray:
         """The file that holds each of these steps' action."""
         if self.fields is None or self.format is None:
@@ -72,8 +87,10 @@ class Recordings:
                 np.array(paths, object), [pq.read_metadata(p).num_rows for p in paths]
             )
         else:
-            files = self.format.files_by_row(self.fields.roles["action"][0], self._n_rows)
-        return files[self.rows[steps]]
+            title = self.fields.roles.get("annotators", self.fields.roles["action"])[0]
+            spread = self.fields.step_of_row
+            files = self.format.files_by_row(title, self._n_rows if spread is None else len(spread))
+        return files[self.rows_in_file(steps)]
 
     @cached_property
     def episode_files(self) -> np.ndarray:
@@ -121,7 +138,7 @@ class Recordings:
         """Round new continuous actions to the source's types, in place. Says whether any moved."""
         if self.fields is None or not self.demonstrations.is_continuous:
             return False
-        steps = np.flatnonzero((labels != self.demonstrations.actions).any(axis=1))
+        steps = np.flatnonzero(rows_that_differ(labels, self.demonstrations.actions))
         exact = labels[steps]
         labels[steps] = self._storable(labels[steps])
         return bool((labels[steps] != exact).any())
@@ -171,7 +188,7 @@ class Recordings:
             return partial(
                 write_native,
                 paths,
-                repair.revised,
+                replace(repair.revised, actions=recorded.actions, has_blanks=True),
                 labels,
                 is_kept,
                 has_new_states=repair.changes_states,
@@ -202,6 +219,9 @@ class Recordings:
             rejected=rejected,
             delays=delays,
         )
+        if (spread := self.fields.step_of_row) is not None:
+            edit = edit.spread(spread)
+            self.format.source.added = self.fields.source.added
         return partial(_save, self.format, edit)
 
     def _changes(
@@ -211,7 +231,7 @@ class Recordings:
             steps = np.flatnonzero(is_changed & is_kept)
             return steps[np.argsort(self.rows[steps])]
 
-        is_changed = labels != old
+        is_changed = differ(labels, old)
         if not self.demonstrations.is_continuous:
             steps = in_row_order(is_changed)
             return {
@@ -220,7 +240,7 @@ class Recordings:
             }
         changes = {}
         for title, (channels, _) in self._channels.items():
-            steps = in_row_order(is_changed[:, channels].any(axis=1))
+            steps = in_row_order(by_row(is_changed[:, channels]))
             changes[title] = Cells(self.rows[steps], labels[steps, channels])
         return changes
 
@@ -233,6 +253,8 @@ class Recordings:
             values = self.fields.parsed(title)
             found[title] = slice(start, start + values[0].size), values.dtype
             start += values[0].size
+        if len(found) == 1:  # An empty field does not show how many it holds.
+            found[title] = slice(None), values.dtype
         return found
 
     @cached_property
@@ -246,9 +268,19 @@ class Recordings:
         fields, recorded = self.fields, self.demonstrations
         assert fields is not None
         titles, space = fields.roles["action"], recorded.action_space
-        if len(titles) == 1 and not space.shape and cells.holds_words(fields.load(titles[0])):
-            words = pd.Series(cells.trimmed(fields.load(titles[0])).take(self.rows).to_pandas())
-            usual = words.groupby(recorded.actions).agg(lambda own: own.value_counts().index[0])
+        first, has_names = (
+            fields.load(titles[0]),
+            recorded.action_names and not as_numbers(recorded.action_names),
+        )
+        takes_words = cells.holds_words(first) or (
+            has_names and cells.is_text(first) and is_empty(first)
+        )
+        if len(titles) == 1 and not space.shape and takes_words:
+            is_labelled = recorded.is_labelled
+            words = pd.Series(cells.trimmed(first).take(self.rows[is_labelled]).to_pandas())
+            usual = words.groupby(recorded.actions[is_labelled]).agg(
+                lambda own: own.value_counts().index[0]
+            )
             return {titles[0]: [usual.get(n, name) for n, name in enumerate(recorded.label_names)]}
         widths = [fields.parsed(title)[0].size for title in titles]
         values = space.values.reshape(space.n, -1)

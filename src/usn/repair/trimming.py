@@ -38,7 +38,7 @@ def moved_marks(
     for role, (old, new) in moves.items():
         if (flags := _by_row(fields, role, len(episode_of_row))) is not None:
             moved = np.sort(rows[new][(flags[rows[old]] == 1) & (flags[rows[new]] != 1)])
-            changes[fields.roles[role][0]] = Cells(moved, np.ones((len(moved), 1)))
+            changes[fields.roles[role][0]] = Cells(moved, np.ones((len(moved), 1), bool))
 
     steps = _by_row(fields, "step", len(episode_of_row))
     if steps is not None and np.ptp(steps[rows] - recorded.steps) == 0:  # They count, as ours do.

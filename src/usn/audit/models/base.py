@@ -13,6 +13,8 @@ from usn.audit.models.copies import Copy
 from usn.audit.options import Options
 from usn.audit.sampling import CHUNK_ROWS, at_most
 from usn.audit.trust import Grade
+from usn.errors import UsnError
+from usn.repair.trusted import Trusted
 from usn.runtime.seeds import random_stream
 
 
@@ -55,6 +57,13 @@ class ActionModel(ABC):
     def channel_table(self) -> pd.DataFrame | None:
         return None
 
+    def annotator_table(self) -> pd.DataFrame | None:
+        return None
+
+    def worth(self, rows: np.ndarray) -> np.ndarray | None:
+        """(n,) how much more some of the sample's rows are worth asking for, if it can say."""
+        return None
+
     @cached_property
     def names(self) -> list[str]:
         """What to call each label or channel in a message."""
@@ -74,15 +83,33 @@ class ActionModel(ABC):
 
     def propose_rows(self, count: int) -> np.ndarray:
         """Rows to ask a person for, spread over all kinds of transition, so that a rare action is
-        among them too. No label has a say. Any leading part of the list is spread as well."""
+        among them too. Any leading part of the list is spread as well."""
         from sklearn.cluster import kmeans_plusplus
 
         (rows, features), stream = self.transitions(), random_stream(self.options.seed, "proposals")
-        rows = self.sample.rows[rows]
+        worth, rows = self.worth(rows), self.sample.rows[rows]
         unknown = np.flatnonzero(~np.isin(rows, self.options.trusted.rows))
         candidates = at_most(unknown, stream, max(CHUNK_ROWS, 2 * count))
         if not (count := min(count, len(candidates))) or not features.size:
             return rows[:0]
         points, seed = features[candidates], int(stream.integers(2**32))
-        _, chosen = kmeans_plusplus(points, count, random_state=seed, n_local_trials=2)
+        weights = None if worth is None else worth[candidates]
+        _, chosen = kmeans_plusplus(
+            points, count, sample_weight=weights, random_state=seed, n_local_trials=2
+        )
         return rows[candidates[pd.unique(chosen)]]
+
+    def ask(self, count: int) -> Trusted:
+        """The trusted rows, with the true labels of so many more that it proposes."""
+        assert self.options.ask is not None
+        rows, size = self.propose_rows(count), len(self.names)
+        actions = np.asarray(self.options.ask(rows.copy()))
+        if actions.shape != rows.shape or not np.isin(actions, range(size)).all():
+            raise UsnError(
+                f"`ask` must return {len(rows)} actions from 0 to {size - 1}, one for each row "
+                "that it is given."
+            )
+        known = self.options.trusted
+        rows, actions = np.append(known.rows, rows), np.append(known.actions, actions)
+        order = rows.argsort()
+        return Trusted(rows[order], actions[order].astype(np.int64), np.ones(len(rows), bool))

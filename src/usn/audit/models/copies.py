@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from usn.audit.sampling import CHUNK_ROWS, evenly
+from usn.audit.sampling import CHUNK_ROWS, NO_LABEL, evenly
 from usn.audit.timeline import Timeline
 
 # How many rows after its action the copy may stand.
@@ -35,7 +35,10 @@ def is_echo(column: str) -> bool:
 
 def copies_of_labels(states: np.ndarray, labels: np.ndarray, timeline: Timeline) -> list[Copy]:
     """Each column that is a function of the label, as a number or as one flag."""
-    samples = {delay: evenly(np.flatnonzero(timeline.reaches(delay))) for delay in DELAYS}
+    samples = {
+        delay: evenly(np.flatnonzero(timeline.reaches(delay) & (labels != NO_LABEL)))
+        for delay in DELAYS
+    }
     n_labels, copies = len(np.unique(labels)), []
     for column, values in enumerate(states.T):
         if not 1 < pd.Series(values[samples[0]]).nunique() <= n_labels + 1:

@@ -12,7 +12,7 @@ from usn.audit.result import Results
 from usn.audit.review.clips import Clips
 from usn.audit.review.overview import fault_map, listed_faults
 from usn.audit.review.pictures import frames_within
-from usn.audit.sampling import commonest, evenly
+from usn.audit.sampling import NO_LABEL, commonest, evenly
 from usn.repair.episodes import source_episodes
 from usn.runtime.csv_tables import as_text
 
@@ -21,6 +21,7 @@ DATA_BYTES = 8_400_000
 FRAMES_SHARE = 0.75
 FRAMED_ROWS_OF_A_FAULT = 12
 MOST_COLUMNS = 12
+MOST_ANSWERS = 20_000
 
 
 def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
@@ -42,6 +43,8 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         "kinds": kinds,
         "faults": json.loads(faults.to_json(orient="split", index=False)),
         "proposed": np.transpose([audit.proposed_rows, *places]).tolist(),
+        "answered": _answered(audit),
+        "lacksLabels": bool(recorded.is_labelled.mean() < 1 / 2),
         "map": fault_map(audit, kinds),
         "episodeCount": recorded.n_episodes,
     }
@@ -58,7 +61,7 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
     last_rows = faults["row"] + (faults["stop"] - faults["start"] - 1).fillna(0)
     data["clips"] = clips.within(budget, clips.holding([*wanted, *last_rows]))
     shown = [clip["row"] for clip in data["clips"]]
-    mentioned = recorded.episodes[[*wanted, *clips.starts[:5000], *shown]]
+    mentioned = recorded.episodes[[*wanted, *clips.starts[:5000], *shown, *audit.answered_rows]]
     ids = pd.Series(source_episodes(recorded)).astype(str)[np.unique(mentioned)]
     ids = ids[ids != ids.index.astype(str)]
     data["episodeIds"] = ids.to_dict()
@@ -79,6 +82,14 @@ def _left_out(audit: Results, data: dict[str, Any], clips_of_faults: np.ndarray)
             yield f"all but {len(data['frames']):,} frames, which are those around the faults"
     elif hidden := recorded.observation_size - len(data["states"]["names"]):
         yield f"{hidden:,} state columns that tell little"
+
+
+def _answered(audit: Results) -> list[list[Any]]:
+    """The episode, step and action of the earlier rounds' answers, which an export repeats."""
+    recorded = audit.relabelled
+    rows = audit.answered_rows[recorded.is_labelled[audit.answered_rows]][:MOST_ANSWERS]
+    columns = recorded.episodes[rows], recorded.steps_at(rows), recorded.actions[rows]
+    return list(map(list, zip(*(own.tolist() for own in columns), strict=True)))
 
 
 def _channel_of_column(audit: Results) -> dict[int, int]:
@@ -138,6 +149,11 @@ def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
     # Unsigned states would wrap round.
     before = states[rows].astype(np.result_type(states, np.float32))
     changes, actions = pd.DataFrame(states[rows + 1] - before, dtype=float), recorded.actions[rows]
+    if (is_labelled := actions != NO_LABEL).sum() < 2:
+        # An action's effect comes and goes from step to step, where a position drifts on.
+        jerks = changes.diff().abs().quantile(0.9) / (changes.abs().quantile(0.9) + 1e-12)
+        return np.argsort(-jerks.to_numpy(), kind="stable")[:MOST_COLUMNS], {"effects": {}}
+    changes, actions = changes[is_labelled], actions[is_labelled]
     usual = changes.groupby(actions).median()
     left = (changes - usual.loc[actions].to_numpy()).abs()
     spread = left.median() + 0.1 * left.mean() + 1e-12

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from usn.errors import UsnError
 from usn.formats import cells
 from usn.formats.interpret.continuous import as_channels, check_channels, why_continuous
 from usn.formats.interpret.fields import Fields
-from usn.formats.source import count, quote
+from usn.formats.names import names_an_annotator
+from usn.formats.source import Column, count, quote
 from usn.spaces import ActionSpace
 from usn.spaces.actions import MAX_ACTIONS, NO_LABEL
 from usn.spaces.states import word_key
@@ -76,6 +78,8 @@ def read_actions(fields: Fields, declared: Declared) -> Actions:
     titles = fields.roles["action"]
     if not len(first := fields.load(titles[0])) or not np.size(first[:1]):
         raise UsnError(f"{fields.title('action')} is empty: there are no steps.")
+    if all(map(is_empty, map(fields.load, titles))):
+        return _unlabelled(fields, len(first), declared)
     has_parts = declared.space is not None and declared.space.shape != ()
     takes_words = len(titles) == 1 and not has_parts and not declared.are_continuous
     if takes_words and cells.holds_words(first):
@@ -90,6 +94,29 @@ def read_actions(fields: Fields, declared: Declared) -> Actions:
     if not has_parts and _are_one_hot(rows, declared):
         return _from_one_hot(fields, rows, declared)
     return _titled(_from_parts(fields, rows, declared), fields.value_names(parts))
+
+
+def is_empty(values: Column) -> bool:
+    if cells.is_text(values):
+        return all(cells.is_missing(own).all() for own in _head_and_all(cells.trimmed(values)))
+    return all(np.isnan(own).all() for own in _head_and_all(values))
+
+
+def _head_and_all(values: Any) -> tuple[Any, Any]:
+    """The first row usually settles it."""
+    return values[:1], values
+
+
+def _unlabelled(fields: Fields, n_rows: int, declared: Declared) -> Actions:
+    if (space := declared.space) is None:
+        raise UsnError(
+            f"{fields.title('action')} is empty in every row, so nothing says what the actions "
+            "are. Give --action-names, --n-actions or --env."
+        )
+    if not space.is_continuous:
+        return Actions(np.full(n_rows, NO_LABEL), space, declared.names)
+    space = replace(space, columns=declared.names if declared.names_are_given else space.columns)
+    return Actions(np.full((n_rows, space.n), np.nan, np.float32), space, None)
 
 
 def is_one_hot(rows: np.ndarray) -> np.ndarray:
@@ -204,9 +231,13 @@ def _from_parts(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions
     """Several buttons, or several choices, that make one action."""
     _check_whole(fields, rows, declared, ", not one-hot or whole numbers")
     present = ~np.isnan(rows).any(axis=1)
-    if not present.any():
-        return Actions(
-            np.full(len(rows), NO_LABEL), ActionSpace(spaces.MultiBinary(rows.shape[1])), None
+    is_partial = ~present & ~np.isnan(rows).all(axis=1)
+    if (is_partial.any() and not fields.reading.splits_at_missing) or not present.any():
+        raise fields.error_at(
+            "action",
+            is_partial.argmax(),
+            "lacks some of its parts. Write 0 for a button that is not pressed, or empty the whole "
+            "action if the step has no label. If each column is an annotator's, give --annotators.",
         )
     space = declared.space
     if space is None or not space.shape:
@@ -228,6 +259,12 @@ def _from_parts(fields: Fields, rows: np.ndarray, declared: Declared) -> Actions
         )
     which = "that occur" if space.combinations else "in all"
     fields.notes.append(f"Read each action as {space.gym}: {space.n:,} combinations {which}.")
+    if len(titles := fields.roles["action"]) > 1 and all(map(names_an_annotator, titles)):
+        raise UsnError(
+            f"{fields.title('action')} look like annotators' columns, and not the parts of one "
+            f"action. Give --annotators {','.join(titles)} in place of --map action, or rename "
+            "them."
+        )
     return Actions(space.labels(rows), space, declared.names)
 
 

@@ -4,19 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from usn.errors import UsnError
-from usn.formats.cells import is_text, parse_numbers, trimmed
+from usn.formats.cells import is_text, parse_numbers, trimmed, written_ids
 from usn.formats.limits import check_rows
-from usn.formats.names import assign_roles, normalise, unused
+from usn.formats.names import INFERRED, assign_roles, normalise, unused
 from usn.formats.source import BadCell, Column, Reading, Source, count, quote
 
 
 class Fields:
-    """Loads each field at most once, and collects the notes on what was understood."""
+    """Loads each field at most once, and collects the notes on what was understood.
+
+    Where the file has a row from each annotator, the fields come to have one for each step.
+    `step_of_row` then has that row for each of the file's.
+    """
+
+    step_of_row: np.ndarray | None = None
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.source, self.reading = source, reading
@@ -26,6 +34,21 @@ class Fields:
         self.notes = [f"Read as {source.layout}.", *source.notes, f"Took {used}."]
         self._spare = unused(list(source.fields), self.roles)
         self.notes += self._describe_spare()
+        if "action" not in self.roles:
+            self.add_actions(
+                len(self.first("annotators" if "annotators" in self else "observation"))
+            )
+
+    def add_actions(self, n_rows: int) -> None:
+        """Give the actions an empty field of their own, which a copy can then be given."""
+        source = self.source
+        source.added = source.added or (INFERRED if "action" in source.fields else "action")
+        source.fields[source.added] = partial(pa.repeat, "", n_rows)
+        self.roles["action"] = [source.added]
+
+    def in_file(self, rows: np.ndarray) -> np.ndarray:
+        """The file's first row for each of these."""
+        return rows if self.step_of_row is None else np.unique(self.step_of_row, True)[1][rows]
 
     def __contains__(self, role: str) -> bool:
         return role in self.roles
@@ -91,6 +114,13 @@ class Fields:
             if self.loaded.get(name) is part and part.dtype == rows.dtype:
                 self.loaded[name] = own.reshape(part.shape)
         return rows
+
+    def ids(self, name: str) -> np.ndarray:
+        """One field as names, with None for an empty cell."""
+        if np.size((values := self.load(name))[:1]) > 1:
+            raise UsnError(f"{quote([name])} must hold one name in a row.")
+        codes, ids = pd.factorize(written_ids(values))
+        return np.array([*(str(own).removesuffix(".0") for own in ids), None], object)[codes]
 
     def scalars(self, role: str) -> np.ndarray:
         return self.one_per_row(role, side_by_side({n: self.parsed(n) for n in self.roles[role]}))

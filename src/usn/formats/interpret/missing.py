@@ -1,4 +1,4 @@
-"""Standing in for numbers that are blank, NaN or infinite, so that an audit can go on."""
+"""Standing in for values that are blank, NaN or infinite, so that an audit can go on."""
 
 import numpy as np
 import pandas as pd

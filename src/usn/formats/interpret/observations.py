@@ -15,10 +15,6 @@ RELATIVE_TOLERANCE = 1e-4
 ABSOLUTE_TOLERANCE = 1e-5
 
 SPLIT_CURE = "--split-at-missing leaves such rows out, and ends an episode at each."
-BLANK_ACTION = (
-    "is empty or NaN. Fill it in or remove the row. A row may lack its action only if every "
-    f"episode ends with such a row, to hold the final observation. {SPLIT_CURE}"
-)
 
 
 def read_observations(
@@ -66,15 +62,12 @@ def read_observations(
     return observations, by_episode
 
 
-def stray_blank_row(episodes: Episodes, has_action: np.ndarray) -> int | None:
-    """The first row that lacks its action, unless each episode closes with one such row."""
-    if not (blank := np.flatnonzero(~has_action)).size:
-        return None
-    closing, ids = episodes.rows[episodes.ends] + 1, episodes.order.ids
-    stray = np.setdiff1d(blank, closing)
-    if not stray.size and ids is not None:
-        stray = blank[ids[blank] != ids[blank - 1]]
-    return int(np.append(stray, blank)[0]) if stray.size or len(blank) != len(closing) else None
+def are_closing_rows(episodes: Episodes, is_step: np.ndarray) -> bool:
+    """Whether the rows that are no steps are one after each episode, for its final observation."""
+    others, ids = np.flatnonzero(~is_step), episodes.order.ids
+    if not np.array_equal(others, np.sort(episodes.rows[episodes.ends] + 1)):
+        return False
+    return ids is None or bool((ids[others] == ids[others - 1]).all())
 
 
 def _split_at_missing(

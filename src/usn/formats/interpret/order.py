@@ -49,7 +49,7 @@ class Order:
         fields, ids, steps = self.fields, self.ids, self.steps
         if ids is None and self.steps_are_dates and self.known_ends is None:
             ids = self.files  # A date never starts again, as a step number does.
-        if ids is None or _are_in_order(ids, steps):
+        if ids is None or are_in_order(ids, steps):
             return rows
         keys = [fields.title("episode")] if "episode" in fields else []
         ordered = rows[np.argsort(ids[rows], kind="stable")]
@@ -208,7 +208,7 @@ class Order:
         self.is_guessed |= is_missing
 
 
-def _are_in_order(ids: np.ndarray, steps: np.ndarray | None) -> bool:
+def are_in_order(ids: np.ndarray, steps: np.ndarray | None) -> bool:
     """As most are. Sorting to find that out would take several times their memory."""
     goes_on = ids[1:] == ids[:-1]
     if steps is not None:

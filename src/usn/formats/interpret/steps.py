@@ -8,21 +8,26 @@ import numpy as np
 from usn.data.outliers import find_outliers
 from usn.data.value import Demonstrations
 from usn.environments.factory import Task
-from usn.formats.interpret.actions import Actions, Declared, read_actions
+from usn.formats.interpret.actions import Declared, read_actions
+from usn.formats.interpret.annotators import read_annotated, refuse_repeated_steps
 from usn.formats.interpret.clock import read_rate, read_timestamps
 from usn.formats.interpret.columns import StateColumns
+from usn.formats.interpret.demonstrators import read_demonstrators
 from usn.formats.interpret.episodes import Episodes, find_episodes
 from usn.formats.interpret.fields import Fields, in_order
 from usn.formats.interpret.missing import with_stand_ins
-from usn.formats.interpret.observations import BLANK_ACTION, read_observations, stray_blank_row
+from usn.formats.interpret.observations import are_closing_rows, read_observations
 from usn.formats.interpret.stacked_episodes import unstack_episodes
 from usn.formats.interpret.task import attach_environment, lay_out
 from usn.formats.source import count, quote
 from usn.spaces import ActionSpace, ObservationSpace
+from usn.spaces.actions import NO_LABEL
 
 # A vector with more values than this is a picture or an embedding, whose values need no names.
 WIDEST_NAMED = 1000
 MOST_OUTLIER_NOTES = 5
+# Where few steps are labelled, every last row may be blank by chance. Below this, it is by design.
+BY_CHANCE = 0.01
 
 
 def interpret(fields: Fields, task: Task | None, declared: Declared) -> Demonstrations:
@@ -51,15 +56,22 @@ def interpret(fields: Fields, task: Task | None, declared: Declared) -> Demonstr
 
 def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
     unstack_episodes(fields)
-    actions = read_actions(fields, declared)
-    has_action = actions.are_present
-    episodes = _episodes(fields, actions)
+    if "annotators" in fields or "annotator" in fields:
+        actions, annotations = read_annotated(fields, declared)
+        has_action = actions.are_present | (annotations.labels != NO_LABEL).any(axis=1)
+    else:
+        actions, annotations = read_actions(fields, declared), None
+        has_action = actions.are_present
+    episodes = _episodes(fields, has_action)
+    refuse_repeated_steps(fields, episodes, actions.labels)
     columns = StateColumns(fields)
     rows, finals = read_observations(columns, episodes, has_action)
     labels, is_continuous = in_order(actions.labels, episodes.rows), actions.space.is_continuous
-    missing_actions = missing_observations = None
+    missing_observations, is_blank = None, ~has_action[episodes.rows]
+    if is_blank.any():
+        fields.notes.append(_describe_blanks(fields, episodes.rows, is_blank, is_continuous))
+        labels = np.where(np.isinf(labels), np.nan, labels) if is_continuous else labels
     if fields.reading.fills_missing:
-        labels, missing_actions = with_stand_ins(labels, episodes.numbers)
         rows, missing_observations = with_stand_ins(rows, episodes.numbers)
     space = columns.space(rows)
     if space.categories:
@@ -89,30 +101,45 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
         timestamps=timestamps,
         fps=read_rate(fields),
         contradictions=tuple(fields.source.contradictions),
-        missing_actions=missing_actions,
+        has_blanks=True,
+        annotations=annotations and annotations[episodes.rows],
+        demonstrators=read_demonstrators(fields, episodes, len(has_action)),
         missing_observations=missing_observations,
     )
 
 
-def _episodes(fields: Fields, actions: Actions) -> Episodes:
-    reading, has_action = fields.reading, actions.are_present
-    can_fill = reading.fills_missing and actions.space.is_continuous
-    if not has_action.any():
-        raise fields.error_at("action", 0, BLANK_ACTION)
-    n_notes = len(fields.notes)
-    episodes = find_episodes(fields, has_action)
-    if (stray := stray_blank_row(episodes, has_action)) is None:
-        return episodes
-    if not (reading.splits_at_missing or can_fill):
-        raise fields.error_at("action", stray, BLANK_ACTION)
-    # The blank rows are steps like the others, until they have their place.
-    del fields.notes[n_notes:]
-    episodes = find_episodes(fields, is_step := np.ones_like(has_action))
-    if can_fill and not has_action[closing := episodes.rows[episodes.ends]].any():
+def _episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
+    """A row with no action is an unlabelled step, unless such a row closes every episode."""
+    n_notes, every = len(fields.notes), np.ones_like(has_action)
+
+    def arranged(is_step: np.ndarray) -> Episodes:
         del fields.notes[n_notes:]
-        is_step[closing] = False  # They hold the final observations.
         return find_episodes(fields, is_step)
-    return episodes
+
+    if has_action.all() or fields.reading.blanks_are_steps:
+        return arranged(every)
+    if has_action.mean() >= 1 / 2 and are_closing_rows(found := arranged(has_action), has_action):
+        return found
+    found = arranged(every)
+    is_step = ~np.isin(np.arange(len(every)), found.rows[found.ends])
+    if fields.reading.splits_at_missing or has_action[~is_step].any() or not is_step.any():
+        return found
+    if (1 - has_action[is_step].mean()) ** found.ends.sum() > BY_CHANCE:
+        return found
+    return found if are_closing_rows(found := arranged(is_step), is_step) else arranged(every)
+
+
+def _describe_blanks(
+    fields: Fields, rows: np.ndarray, is_blank: np.ndarray, is_continuous: bool
+) -> str:
+    first = fields.source.place(int(rows[is_blank.argmax()]))
+    note = (
+        f"{is_blank.sum():,} of the {count(len(rows), 'step')} have no label; the first is "
+        f"{first}. Training skips them, and `usn audit` infers them."
+    )
+    if is_continuous or is_blank.all():
+        return note
+    return f"{note} If a blank means that no key was pressed, write that as an action."
 
 
 def _read_rewards(fields: Fields, rows: np.ndarray, n_rows: int) -> np.ndarray | None:

@@ -137,6 +137,7 @@ class EndToEnd(Format):
                     copy.rename(file, file.with_name(file.name.replace(part.path.stem, stem)))
             if not own.drops:
                 copy.keep(*others)
+            part.source.added = self.source.added
             part.save(own.retitled(partial(_own_title, part.source)), copy)
             n_kept += 1
 
@@ -164,7 +165,7 @@ class EndToEnd(Format):
 def _own_title(source: Source, title: str) -> str | None:
     """A file's own spelling of a title."""
     alike = (own for own in source.fields if normalise(own) == normalise(title))
-    return title if title in source.fields else next(alike, None)
+    return title if title in (*source.fields, source.added) else next(alike, None)
 
 
 def _check_same_fields(*named: tuple[str, Fields]) -> None:

@@ -31,12 +31,10 @@ class Duplicate(FileKind):
         rows = np.concatenate(
             [np.arange(data.first_rows[own], data.last_rows[own] + 1) for own in order]
         )
-        columns = ["observations", "actions", "terminated", "truncated", "rewards", "timestamps"]
-        columns += ["missing_actions", "missing_observations"]
         finals = data.final_observations
         noisy = replace(
             data,
-            **{c: values[rows] for c in columns if (values := getattr(data, c)) is not None},
+            **data.columns_at(rows),
             episodes=np.repeat(np.arange(len(order)), data.lengths[order]),
             final_observations={new: finals[old] for new, old in enumerate(order) if old in finals},
         )
@@ -44,7 +42,7 @@ class Duplicate(FileKind):
 
 
 class Missing(FileKind):
-    """A `stream` lacks its numbers in so many `rows` on end. A neighbour stands in."""
+    """A `stream` lacks its numbers in so many `rows` on end. In a state, a neighbour stands in."""
 
     kind: Literal["missing"] = "missing"
     stream: Literal["action", "state"] = "state"
@@ -53,17 +51,18 @@ class Missing(FileKind):
     def add_in(
         self, recording: FaultyRecording, episodes: np.ndarray, channels: Channels, seed: int
     ) -> FaultyRecording:
-        data, name = (
-            recording.demonstrations,
-            "actions" if self.stream == "action" else "observations",
-        )
-        values, known = getattr(data, name).copy(), getattr(data, f"missing_{name}")
-        is_missing = np.zeros(values.shape, bool) if known is None else known.copy()
+        data = recording.demonstrations
+        values = (data.actions if self.stream == "action" else data.observations).copy()
+        is_missing = np.zeros(values.shape, bool)
         for episode in episodes.tolist():
             first, count = data.first_rows[episode], min(self.rows, data.lengths[episode] - 1)
             stream = random_stream(seed, "noise", self.kind, episode)
             start = first + stream.integers(data.lengths[episode] - count + 1)
             values[start : start + count] = values[start - 1 if start > first else start + count]
             is_missing[start : start + count] = True
-        noisy = replace(data, **{name: values, f"missing_{name}": is_missing})
+        if self.stream == "action":
+            noisy = replace(data, actions=np.where(is_missing, np.nan, values), has_blanks=True)
+        else:
+            is_missing |= data.missing_observations is not None and data.missing_observations
+            noisy = replace(data, observations=values, missing_observations=is_missing)
         return recording.after(self.kind, noisy, touched=episodes)

@@ -34,6 +34,7 @@ def inject_noise(
     from usn.noise.applying import apply_noise
     from usn.noise.recordings import build_noises
 
+    demonstrations.require_labels("a study, which takes the recorded actions for the truth,")
     noise = build_noises([kind], settings, own_noise, demonstrations.is_continuous)[kind]
     if breaks_transitions(noise) and demonstrations.frame_shape:
         raise UsnError(
@@ -69,7 +70,9 @@ def _discrete_tables(faulty: "FaultyRecording", clean: "Demonstrations") -> Cell
     labels, kept = np.zeros(len(clean), logged.dtype), np.zeros(len(clean), bool)
     labels[faulty.rows], kept[faulty.rows] = logged, True
     counts = confusion_matrix(faulty.true_actions, logged, clean.n_actions)
-    return {"labels": labels, "kept": kept}, [
+    votes = faulty.demonstrations.annotations
+    annotated = {"annotations": votes.labels.ravel()} if votes else {}
+    return {"labels": labels, "kept": kept, **annotated}, [
         {"true_action": true, "label": label, "steps": count}
         for (true, label), count in np.ndenumerate(counts)
     ]

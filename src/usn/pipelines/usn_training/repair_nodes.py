@@ -28,9 +28,18 @@ def repair(
     """Repair each of these rows of labels, then score the repair against the true actions."""
 
     def as_logged(cell: Any) -> "Demonstrations":
-        return replace(
-            demonstrations, actions=logged_labels(cell).astype(demonstrations.actions.dtype)
-        )
+        import numpy as np
+
+        from usn.data.annotations import Annotations
+
+        logged, votes = logged_labels(cell).astype(demonstrations.actions.dtype), None
+        if (given := _votes(cell)) is not None:
+            # The stored labels are their majority vote, which the user's file would not have.
+            logged, votes = (
+                np.full(len(given), -1),
+                Annotations(tuple(map(str, range(given.shape[1]))), given),
+            )
+        return replace(demonstrations, actions=logged, has_blanks=True, annotations=votes)
 
     return repair_each(demonstrations, labels[start:stop], as_logged, settings, simulator)
 
@@ -49,30 +58,49 @@ def repair_each(
     simulator: EnvironmentSettings | None,
 ) -> "pd.DataFrame":
     """`as_logged` gives the recording that a user would have, for one row of `labels`."""
+    import pandas as pd
     import torch
 
-    from usn.audit.run import repair_labels
+    from usn.api.repairing import repair_by
 
     check_labels_belong(labels, clean)
     cells, checkpoint = list(labels.itertuples()), current_checkpoint()
-    done = (checkpoint.load() or {}).get("done", [])
+    saved = checkpoint.load() or {}
+    done, estimates = saved.get("done", []), saved.get("estimates", [])
     with progress_bar("Repairing labels", len(cells), len(done)) as advance:
         for cell in cells[len(done) :]:
-            suggested = repair_labels(
-                replace(as_logged(cell), rewards=None),
-                ask=clean.actions[kept_rows(cell)].__getitem__ if settings.trusted_rows else None,
-                probe=simulator,
-                seed=int(cell.seed),
-                **settings.model_dump(),
-            )
+            ask = clean.actions[kept_rows(cell)].__getitem__ if settings.trusted_rows else None
+            logged = replace(as_logged(cell), rewards=None)
+            suggested, accuracies = repair_by(settings, logged, simulator, int(cell.seed), ask)
             done.append(torch.from_numpy(stored_labels(cell, suggested)))
+            estimates.append(accuracies.tolist())
             advance()
             if checkpoint.is_due():
-                checkpoint.save({"done": done})
+                checkpoint.save({"done": done, "estimates": estimates})
 
     repaired = [suggested.numpy() for suggested in done]
-    scores = [_scores(c, logged_labels(c, r), clean) for c, r in zip(cells, repaired, strict=True)]
-    return labels.assign(labels=repaired, **{key: [s[key] for s in scores] for key in scores[0]})
+    scores = [
+        _scores(cell, logged_labels(cell, own), clean) | _annotator_scores(cell, accuracies, clean)
+        for cell, own, accuracies in zip(cells, repaired, estimates, strict=True)
+    ]
+    return labels.assign(labels=repaired, **pd.DataFrame(scores).to_dict("list"))
+
+
+def _votes(cell: Any) -> "np.ndarray | None":
+    """(N, annotators). A cell at rate 0 has none."""
+    import numpy as np
+
+    stored = getattr(cell, "annotations", None)
+    return stored.reshape(len(cell.labels), -1) if isinstance(stored, np.ndarray) else None
+
+
+def _annotator_scores(
+    cell: Any, estimates: list[float], clean: "Demonstrations"
+) -> dict[str, float]:
+    if (votes := _votes(cell)) is None:
+        return {}
+    accuracies = (votes == clean.actions[:, None]).sum(axis=0) / (votes >= 0).sum(axis=0)
+    return {"annotator_accuracy_error": abs(accuracies - estimates).max()}
 
 
 def _scores(cell: Any, repaired: "np.ndarray", clean: "Demonstrations") -> dict[str, float]:
@@ -86,6 +114,7 @@ def _scores(cell: Any, repaired: "np.ndarray", clean: "Demonstrations") -> dict[
         left = {"repaired_rmse": rmse(repaired, truth)}
     else:
         left = {"repaired_rate": (repaired != truth).mean()}
+        left |= {"blank_rate": (repaired < 0).mean()} if (logged < 0).any() else {}
     changed, wrong = rows_that_differ(repaired, logged), rows_that_differ(logged, truth)
     flagged = changed.sum() + wrong.sum()
     return {

@@ -23,6 +23,8 @@ class LabelEvidence(Evidence):
     Attributes:
         probabilities: (n, K) P(action | transition), which no nearby label has touched.
         doubts: (n,) P(the label is wrong | all of the episode).
+        certainty: (n,) P(the guess is right | all of the episode).
+        is_shown: (n,) whether a transition or an annotator speaks for the guess.
         lags: (n,) how many rows later each transition's label stands.
         aligned: (n,) that label, or NO_LABEL if it was lost.
         renamed: (n,) the labels under the permutation that the episode shows, if it shows one.
@@ -43,6 +45,8 @@ class LabelEvidence(Evidence):
     guess: np.ndarray
     probabilities: np.ndarray
     doubts: np.ndarray
+    certainty: np.ndarray
+    is_shown: np.ndarray
     lags: np.ndarray
     is_stuck: np.ndarray
     aligned: np.ndarray
@@ -64,7 +68,16 @@ class LabelEvidence(Evidence):
     def none(cls, labels: np.ndarray, n_actions: int, shared_lag: int = 0) -> Self:
         """That of a model which knows nothing."""
         same = ["actions", "guess", "aligned", "renamed", "in_sample", "mended"]
-        zero = ["doubts", "lags", "is_stuck", "dropped", "is_reset", "surprises"]
+        zero = [
+            "doubts",
+            "certainty",
+            "is_shown",
+            "lags",
+            "is_stuck",
+            "dropped",
+            "is_reset",
+            "surprises",
+        ]
         by_row: Any = dict.fromkeys(same, labels) | dict.fromkeys(zero, np.zeros(len(labels), bool))
         even = np.broadcast_to(1 / n_actions, (len(labels), n_actions))
         return cls(**by_row, probabilities=even, shared_lag=shared_lag)

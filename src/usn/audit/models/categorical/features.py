@@ -107,7 +107,7 @@ class Reader:
         recorded, stream = sample.recorded, random_stream(seed, "audit", "features")
         self._latency, self._has_effects = latency, has_next_states(recorded)
         self.leaks, self.findings = list[Copy](), list[str]()
-        labels = recorded.actions.astype(np.int64)
+        labels = np.where(sample.is_labelled, recorded.actions.astype(np.int64), NO_LABEL)
         shown = sample.timeline.later(labels, -latency, labels)
         self._encoder: Encoder
         if not recorded.observation_space.is_image:
@@ -149,11 +149,12 @@ class Reader:
         self, features: Features, allows_window: bool, stream: np.random.Generator
     ) -> Features:
         """One step's change, or a window of states if the labels show far better in that."""
-        if not features.shows_effects:
+        has_label = features.labels != NO_LABEL
+        if not features.shows_effects or not has_label.any():
             return features
 
         def shift_in(own: Features) -> Shift:
-            given = own.values, own.state_size, own.labels, own.is_usable
+            given = own.values, own.state_size, own.labels, own.is_usable & has_label
             return find_shift(*given, own.timeline, stream)
 
         in_step = shift_in(features)
@@ -184,9 +185,9 @@ def columns_that_matter(
     """(columns,) bool: those whose value or change goes with the labels, if they are few."""
     states = np.asarray(transitions.observations)
     everything = np.ones(states.shape[1], bool)
-    if len(everything) <= MOST_COLUMNS_UNASKED:
+    if len(everything) <= MOST_COLUMNS_UNASKED or (labels != NO_LABEL).sum() < 2 * STRETCHES:
         return everything
-    rows = at_most(np.arange(len(states)), stream)
+    rows = at_most(np.flatnonzero(labels != NO_LABEL), stream)
     views = [states[rows].astype(np.float32)]
     if transitions.next_observations is not None:
         views.append(np.asarray(transitions.next_observations)[rows] - views[0])

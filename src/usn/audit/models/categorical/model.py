@@ -22,7 +22,6 @@ from usn.audit.options import Options
 from usn.audit.sampling import FEWEST_ROWS, NO_LABEL, split_into_folds
 from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.errors import UsnError
-from usn.repair.trusted import Trusted
 from usn.runtime.seeds import random_stream
 
 # The share of its errors of which a model is sure enough to overrule a label, with room to spare.
@@ -37,7 +36,7 @@ class CategoricalModel(ActionModel):
         self._features, self.copies = self._reader.sample, self._reader.leaks
         self.confusion = np.zeros((sample.recorded.n_actions,) * 2)
         if options.rows_to_ask:
-            self.options = replace(options, trusted=self._ask())
+            self.options = replace(options, trusted=self.ask(options.rows_to_ask))
         self.findings += self._notes_on_the_data()
         self._attempt = found = self._best_attempt()
         if isinstance(found, Obstacle):
@@ -54,13 +53,14 @@ class CategoricalModel(ActionModel):
         labels, own = batch.recorded.actions.astype(np.int64), self._attempt
         edges = pairwise([*batch.recorded.first_rows.tolist(), len(labels)])
         if isinstance(own, Obstacle):
-            np.add.at(self.confusion, (labels, labels), 1)
+            np.add.at(self.confusion, (labels, labels), batch.is_labelled)
             for start, stop in edges:
                 yield LabelEvidence.none(labels[start:stop], len(self.names), own.shared_lag)
             return
         own = own if batch is self.sample else own.applied_to(self._reader.read(batch))
         posterior, found, alignment = own.posterior, own.found, own.found.alignment
-        self.confusion += [np.bincount(labels, column, len(self.names)) for column in posterior.T]
+        counted = posterior.T * batch.is_labelled
+        self.confusion += [np.bincount(labels, column, len(self.names)) for column in counted]
         guess, chain = posterior.argmax(axis=1), found.chain
         # Under a latency, each row was judged by a later transition.
         latency = self.options.latency
@@ -69,7 +69,10 @@ class CategoricalModel(ActionModel):
             "actions": np.where(batch.is_labelled, labels, guess),
             "guess": guess,
             "probabilities": chain.blurred().probabilities,
-            "doubts": (1 - posterior[np.arange(len(labels)), labels]).clip(0, 1),
+            "doubts": (1 - posterior[np.arange(len(labels)), labels]).clip(0, 1)
+            * batch.is_labelled,
+            "certainty": posterior.max(axis=1),
+            "is_shown": own.features.is_usable & own.features.has_effects & ~found.gaps.is_gap,
             "lags": alignment.lags,
             "is_stuck": alignment.is_stuck,
             "aligned": alignment.labels,
@@ -107,18 +110,6 @@ class CategoricalModel(ActionModel):
                 "assuming a uniform noise rate needs next states, and this data has too few. "
                 "Give trusted rows instead."
             )
-
-    def _ask(self) -> Trusted:
-        assert self.options.ask is not None
-        rows, size = self.propose_rows(self.options.rows_to_ask), len(self.names)
-        actions = np.asarray(self.options.ask(rows.copy()))
-        if actions.shape != rows.shape or not np.isin(actions, range(size)).all():
-            raise UsnError(
-                f"`ask` must return {len(rows)} actions from 0 to {size - 1}, one for each row "
-                "that it is given."
-            )
-        order = rows.argsort()
-        return Trusted(rows[order], actions[order].astype(np.int64), np.ones(len(rows), bool))
 
     def _best_attempt(self) -> Attempt | Obstacle:
         """The labels name the actions, unless a probe does, or trusted rows show otherwise."""

@@ -27,10 +27,14 @@ from usn.runtime.progress import progress_bar
 
 LEAST_SPREAD = 0.02  # At the scale of the robot.
 QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
+SPARSE = (
+    "Most steps have no action, so those that have one were not judged. Audit the filled copy to "
+    "check them."
+)
 
 
 class ContinuousModel(ActionModel):
-    def __init__(self, sample: Batch, options: Options) -> None:
+    def __init__(self, sample: Batch, options: Options, is_sparse: bool = False) -> None:
         super().__init__(sample, options)
         recorded = sample.recorded
         self._dynamics: InverseDynamics | None = None
@@ -41,12 +45,16 @@ class ContinuousModel(ActionModel):
             self._robot = robot = Robot(sample, self.period)
             advance()
             rows = np.flatnonzero(robot.motion.rows_after >= np.median(robot.reach))
-            if len(robot.columns) and len(rows) >= FEWEST_EPISODES * FEWEST_ROWS:
+            if not is_sparse and len(robot.columns) and len(rows) >= FEWEST_EPISODES * FEWEST_ROWS:
                 self._fit(evenly(rows, 2 * SAMPLE_ROWS))
         self.copies, self.followers = robot.copies, robot.followers
         self._is_judged = np.isin(range(recorded.n_actions), [*self._spreads])
         self._channels = self._describe_channels()
-        self._sum_up()
+        if is_sparse:
+            self.copies, self.grade = [], Grade("limited", [SPARSE])
+            robot.couplings = [None] * recorded.n_actions  # They are those of the stand-ins.
+        else:
+            self._sum_up()
 
     def _fit(self, rows: np.ndarray) -> None:
         robot, episodes = self._robot, self.sample.recorded.episodes

@@ -6,19 +6,23 @@ const FAULTS = DATA.faults.data.map((values) =>
 );
 const FAULT_BY_ID = new Map(FAULTS.map((fault) => [fault.id, fault]));
 const PROPOSED = DATA.proposed.map(([row, episode, step]) => ({ row, episode, step }));
+// A label of -1, in two bytes. A blank continuous value is NaN.
+const NO_LABEL = 65535;
+const isBlank = (value) => (DATA.isContinuous ? Number.isNaN(value) : value === NO_LABEL);
 const WIDTH = DATA.isContinuous ? DATA.names.length : 1;
 const COLOURS = {
   scattered: "#e69f00", stuck: "#d62728", lag: "#1f77b4", swapped: "#9467bd", leak: "#8c564b",
   dropped_rows: "#17becf", reset: "#333333", offset: "#e7298a", gain: "#2ca02c", sign: "#5b2c83",
   unreached: "#d95f02", copy: "#8c564b", idle: "#8fa3b8", timing: "#17becf", metadata: "#777777",
   convention: "#00796b", wrap: "#7cb342", duplicate: "#a1887f", missing: "#b71c1c", mismatch: "#c2185b", blank: "#212121",
+  trusted: "#157a46",
 };
 
 /** What accepting a fault does if it changes no single action, or else nothing. */
 function otherFix({ kind, stream, converts }) {
   if (converts) return "Accepting it converts this episode";
   if (kind === "duplicate") return "Accepting it drops this episode";
-  if (["action", "state"].includes(stream)) return kind === "missing" ? "Its fix copies the row beside it" : "";
+  if (["action", "state"].includes(stream)) return kind === "missing" && stream === "state" ? "Its fix copies the row beside it" : "";
   return kind === "lag" ? "Accepting it moves the video" : "";
 }
 

@@ -32,13 +32,13 @@ function withinClip(from = -Infinity, to = Infinity) {
 /** Those that the fix changes most, or else the fault's own, or those that move most. */
 function tellingChannels(clip, fault) {
   const [before, after] = [clip.recorded, clip.withFixes((id) => id === fault?.id)].map((v) => columnsOf(v, WIDTH));
-  const changes = before.map((own, c) => own.reduce((sum, v, row) => sum + Math.abs(v - after[c][row]), 0));
+  const changes = before.map((own, c) => own.reduce((sum, v, row) => sum + (isBlank(v) ? Number(!isBlank(after[c][row])) : Math.abs(v - after[c][row])), 0));
   const isChanged = changes.some(Boolean);
   if (!isChanged && fault?.channel != null && fault.kind !== "leak") {
     if (fault.stream === "action") return [fault.channel];
     if (fault.channel in DATA.channelOfColumn) return [DATA.channelOfColumn[fault.channel]];
   }
-  const moves = before.map((own, c) => (DATA.channels[c].judged === "yes" ? 1 : 1e-9) * (Math.max(...own) - Math.min(...own)));
+  const moves = before.map((own, c) => (DATA.channels[c].judged === "yes" ? 1 : 1e-9) * (Math.max(...own) - Math.min(...own)) || 0);
   const sizes = isChanged ? changes : moves;
   const channels = [...sizes.keys()].filter((c) => sizes[c] || !isChanged).sort((a, b) => sizes[b] - sizes[a]);
   return channels.slice(0, DATA.channels[channels[0]].relation === "position" ? MOST_CHANNELS : 2);
@@ -84,7 +84,8 @@ function drawDeciding(fault) {
 function drawCursor() {
   const { clip, at, suggested, channels, isBlind } = view;
   const own = decided.get(stepKey(clip.episode, clip.step + at));
-  const words = (action) => (DATA.isContinuous ? rounded(action[channels[0]]) : DATA.names[action]);
+  const spelt = (value) => (isBlank(value) ? "blank" : DATA.isContinuous ? rounded(value) : DATA.names[value]);
+  const words = (action) => spelt(DATA.isContinuous ? action[channels[0]] : action);
   const [before, after] = [clip.recorded, suggested].map((actions) => words(clip.actionAt(actions, at)));
   const parts = [`step ${clip.step + at}`, clip.sourceRows && `source row ${clip.sourceRows[at]}`];
   // A label on show would sway the person who is asked for it.

@@ -41,10 +41,12 @@ function decisionsTable() {
         if (set != null || listed.has(`${step}:${channel}`)) continue;
         listed.add(`${step}:${channel}`);
         const action = repaired.get(clip)[cell];
-        implied.push(...stepRows(id, "", step, DATA.isContinuous ? noValues().with(channel, action) : action));
+        if (!isBlank(action)) implied.push(...stepRows(id, "", step, DATA.isContinuous ? noValues().with(channel, action) : action));
       }
     }
   }
+  const earlier = DATA.answered.filter(([episode, step]) => !decided.has(stepKey(episode, step)));
+  for (const [episode, step, action] of earlier) own.push(...stepRows("", "label", stepKey(episode, step), action));
   return ["id,decision,source_episode,episode,step,channel,action", ...faults, ...own, ...implied, ""].join("\n");
 }
 

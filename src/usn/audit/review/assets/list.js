@@ -61,7 +61,7 @@ function entryFor(item, chosen) {
   const state = (name, words = name) => element("span", { className: `state ${name}` }, words);
   if (!("kind" in item)) {
     const action = decided.get(keyOf(item));
-    if (action !== undefined) entry.append(state("labelled", DATA.names[action]));
+    if (action !== undefined) entry.append(state("labelled", DATA.isContinuous ? "set" : DATA.names[action]));
     entry.append(`episode ${episodeId(item.episode)}, step ${item.step}`);
     return entry;
   }

@@ -55,8 +55,14 @@ function decideListed(decision) {
 function onSet(value) {
   if (!view.clip) return;
   setAction(value);
-  const isAnswer = view.isBlind && value !== undefined && view.clip.row + view.at === view.item.row;
-  return isAnswer ? advance() : redraw();
+  const { clip, at, item, isBlind } = view;
+  if (!isBlind || value === undefined || clip.row + at !== item.row) return redraw();
+  // A blank continuous action needs every channel.
+  const isOpen = (recorded, channel) => isBlank(recorded) && decided.get(keyOf(item))[channel] === null;
+  const open = DATA.isContinuous ? clip.actionAt(clip.recorded, at).findIndex(isOpen) : -1;
+  if (open < 0) return advance();
+  view.channels = [open];
+  redraw();
 }
 
 function stepBy(rows) {
@@ -130,5 +136,6 @@ document.addEventListener("keydown", onKey);
 // The same page in another tab.
 window.addEventListener("storage", () => (loadDecisions(), refilter()));
 buildSetting(onSet);
+if (DATA.lacksLabels && PROPOSED.length) byId("tab").value = "proposed";
 loadDecisions();
 refilter();

@@ -5,7 +5,7 @@ const [RECORDED, SUGGESTED, OWN, STATE] = ["#d1492e", "#1f63b5", "#157a46", "#5d
 const LEVEL_COLOURS = ["#1b9e77", "#d95f02", "#7570b3", "#e7298a", "#66a61e", "#a6761d"];
 const MOST_LANES = 12;
 
-const trace = (name, values, colour, style = "solid") => ({ name, values: Array.from(values), colour, style });
+const trace = (name, values, colour, style = "solid") => ({ name, values: Array.from(values, (v) => (Number.isNaN(v) ? null : v)), colour, style });
 const changesOf = (values) => values.slice(1).map((value, at) => value - values[at]);
 
 /** The actions that the person set, and null elsewhere. */
@@ -15,11 +15,11 @@ function ownActions(clip) {
 
 function discretePanels({ clip, suggested, at, column, isBlind }) {
   const own = ownActions(clip);
-  const present = isBlind ? [] : [...clip.recorded, ...suggested];
+  const present = isBlind ? [] : [...clip.recorded, ...suggested].filter((action) => !isBlank(action));
   const all = DATA.names.length <= MOST_LANES ? DATA.names.keys() : [];
   const lanes = [...new Set([...all, ...present, ...own.filter((action) => action !== null)])].sort((a, b) => a - b);
-  const differing = (actions, others) => Array.from(actions, (a, row) => (a === others[row] ? null : a));
-  const agreed = Array.from(clip.recorded, (a, row) => (a === suggested[row] ? a : null));
+  const differing = (actions, others) => Array.from(actions, (a, row) => (a === others[row] || isBlank(a) ? null : a));
+  const agreed = Array.from(clip.recorded, (a, row) => (a === suggested[row] && !isBlank(a) ? a : null));
   const labels = [
     trace("recorded", agreed, "#9aa3b2"),
     trace("recorded, doubted", differing(clip.recorded, suggested), RECORDED),
@@ -27,7 +27,7 @@ function discretePanels({ clip, suggested, at, column, isBlind }) {
   ];
   const traces = [...(isBlind ? [] : labels), trace("yours", own, OWN, "marks")];
   const panel = { traces, lanes, height: Math.min(8 + 20 * lanes.length, 240) };
-  const rivals = isBlind ? [] : [clip.recorded[at], suggested[at]];
+  const rivals = isBlind || isBlank(clip.recorded[at]) ? [] : [clip.recorded[at], suggested[at]];
   const columns = new Set([...(column === null ? [] : [column]), ...tellingColumns(rivals)]);
   const states = [...columns].slice(0, 3).map((shown) => statePanel(clip, shown, rivals));
   return isBlind && states.length ? states : [panel, ...states];
@@ -64,7 +64,7 @@ function continuousPanels({ clip, suggested, channels, column }) {
   for (const channel of channels) {
     const { follower, relation } = DATA.channels[channel];
     const state = clip.states[DATA.states.names.indexOf(follower)];
-    const isChanged = (row) => after[channel][row] !== before[channel][row];
+    const isChanged = (row) => !Object.is(after[channel][row], before[channel][row]);
     const fixed = Array.from(after[channel], (value, row) => ([row - 1, row, row + 1].some(isChanged) ? value : null));
     const yours = trace("yours", own.map((action) => action?.[channel] ?? null), OWN, "marks");
     const traces = [trace("recorded", before[channel], RECORDED), trace("suggested", fixed, SUGGESTED), yours];

@@ -1,0 +1,1 @@
+"""Labels that are few, or that several annotators gave."""
