@@ -187,3 +187,15 @@ def test_a_detector_is_added_in_under_thirty_lines():
     assert "episode 4, steps 20-24: every channel is 0 for 5 rows" in done.output
     repaired = read_demonstrations("audit/relabelled.parquet").actions
     np.testing.assert_allclose(repaired, clean.actions, atol=1)
+
+
+def test_the_labelling_tutorial_goes_from_no_actions_to_a_policy_that_lands():
+    page = (ROOT / "docs/tutorial-labelling.md").read_text(encoding="utf-8")
+    for program, arguments in re.findall(r"^\$ (python|usn) (.*)", page, re.MULTILINE):
+        if program == "python":
+            exec(code_blocks(page, f'python title="{arguments}"')[0], {})
+        else:
+            done = CliRunner().invoke(main, shlex.split(arguments))
+            assert done.exit_code == 0, done.output
+    assert (pd.read_csv("labelled.csv")["action"] == pd.read_csv("keys.csv")["action"]).mean() > 0.9
+    assert float(re.search(r"episodes: (\S+)", done.output)[1]) > 150

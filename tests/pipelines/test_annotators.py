@@ -7,6 +7,7 @@ from tests.audit.labelled import CLEAN
 from usn import UsnError
 from usn.config.methods import RepairSettings
 from usn.config.tasks import EnvironmentSettings, PPOSettings, RecordingSettings
+from usn.datasets import TableDataset
 from usn.experts.training import train_expert
 from usn.noise.kinds.state_dependent import NoiseSettings
 from usn.pipelines.demonstration_recording.nodes import record_expert
@@ -37,6 +38,17 @@ def test_a_repair_of_annotators_labels_is_scored_on_its_labels_and_its_estimates
     assert row.realised_rate == pytest.approx(0.14, abs=0.04)  # The majority vote's.
     assert row.repaired_rate < (0.01 if by == "audit" else 0.12)
     assert 0 < row.annotator_accuracy_error < 0.06
+
+
+@pytest.mark.parametrize("kind", ["unlabelled", "annotators"])
+def test_a_clean_cell_is_stored_and_repaired_beside_the_others(kind):
+    dataset = TableDataset(filepath="labels.parquet")
+    dataset.save(labels_of(kind, 0, 0.3))
+
+    repaired = repair(CLEAN, dataset.load(), settings=RepairSettings(), simulator=None)
+
+    assert repaired["repaired_rate"].max() < 0.02 and repaired["changed_share"][0] == 0
+    dataset.save(repaired)
 
 
 def test_a_study_refuses_a_recording_with_blanks():

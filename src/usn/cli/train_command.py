@@ -68,7 +68,8 @@ def train_command(
 
     (member,) = policy.description.members
     result = member | {"steps": len(demonstrations), "out": str(out)}
-    text = f"Trained {method} on {len(demonstrations):,} rows, and saved it in {out}."
+    part = "the labelled steps of " * demonstrations.has_blanks
+    text = f"Trained {method} on {part}{len(demonstrations):,} rows, and saved it in {out}."
     if scores := policy.held_out:
         result |= {key: scores[key] for key in ("accuracy", "recall", "rmse") if key in scores}
         result["held_out"] = scores

@@ -132,12 +132,14 @@ def _episodes(fields: Fields, has_action: np.ndarray) -> Episodes:
 def _describe_blanks(
     fields: Fields, rows: np.ndarray, is_blank: np.ndarray, is_continuous: bool
 ) -> str:
+    if is_blank.all():
+        return "No step has a label. `usn audit` lists the ones to label first."
     first = fields.source.place(int(rows[is_blank.argmax()]))
     note = (
         f"{is_blank.sum():,} of the {count(len(rows), 'step')} have no label; the first is "
         f"{first}. Training skips them, and `usn audit` infers them."
     )
-    if is_continuous or is_blank.all():
+    if is_continuous:
         return note
     return f"{note} If a blank means that no key was pressed, write that as an action."
 

@@ -55,6 +55,8 @@ def inject_noise(
         label_sets.append(cell | labels)
         confusions += [cell | row for row in errors]
     tied = pd.DataFrame(label_sets).assign(recordings=recordings_digest(demonstrations))
+    common = np.result_type(*{own.dtype for own in tied["labels"]})  # Only blanks need a sign.
+    tied["labels"] = [own.astype(common, copy=False) for own in tied["labels"]]
     if "kept" in tied and all(map(np.all, tied["kept"])):
         tied = tied.drop(columns="kept")
     return tied, pd.DataFrame(confusions)

@@ -93,7 +93,10 @@ class AnnotatedModel(ActionModel):
         self.confusion += [np.bincount(labels, own * is_labelled, size) for own in posterior.T]
         doubts = (1 - posterior[np.arange(len(labels)), labels]).clip(0, 1) * is_labelled
         by_row |= {"guess": guess, "in_sample": guess, "mended": guess, "doubts": doubts}
-        by_row |= {"certainty": posterior.max(axis=1), "is_shown": is_shown}
+        by_row |= {
+            "certainty": posterior.max(axis=1) * (has_votes | bool(self._labeller)),
+            "is_shown": is_shown,
+        }
         # A model that has few labels to learn from must see far more errors than its own.
         own_errors = 1 - (self.predictability or 0) + (is_labelled.sum() + 1) ** -0.5
         rates = doubts.mean(), own_errors * is_labelled.mean() * (not recorded.annotations)
