@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,12 @@ from usn.demonstrations import Annotations, import_demonstrations, read_demonstr
 from usn.noise import add_fault
 
 COLUMNS, ROWS = "--annotators ann,bo,cy", "--map annotator=who"
+FILES = {
+    "csv": (partial(pd.DataFrame.to_csv, index=False), pd.read_csv),
+    "parquet": (partial(pd.DataFrame.to_parquet, index=False), pd.read_parquet),
+    "xlsx": (partial(pd.DataFrame.to_excel, index=False), pd.read_excel),
+    "json": (partial(pd.DataFrame.to_json, orient="records"), pd.read_json),
+}
 
 
 def annotated(clean=CLEAN, **settings):
@@ -22,11 +29,12 @@ def annotated(clean=CLEAN, **settings):
     return voted, with_blanks(voted, np.ones(len(clean), bool))
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("suffix", FILES)
 @pytest.mark.parametrize("option", [COLUMNS, ROWS])
 def test_annotators_give_one_label_for_each_step_and_keep_their_own_in_the_copy(option, suffix):
     given = table().join(opinions()) if option == COLUMNS else as_rows()
-    getattr(given, f"to_{suffix}")(f"given.{suffix}", index=False)
+    save, read = FILES[suffix]
+    save(given, f"given.{suffix}")
 
     output = run(f"audit given.{suffix} {option} --out audit").output
     applied = usn.apply_audit("audit", f"copy.{suffix}")
@@ -40,9 +48,7 @@ def test_annotators_give_one_label_for_each_step_and_keep_their_own_in_the_copy(
         set(audit.faults["kind"]) == {"missing"}
         and len(audit.table) == len(applied.changes) == 1200
     )
-    before, after = (
-        getattr(pd, f"read_{suffix}")(f"{name}.{suffix}") for name in ("given", "copy")
-    )
+    before, after = (read(f"{name}.{suffix}") for name in ("given", "copy"))
     assert after.iloc[:, :-1].equals(before)
     assert after.columns[-1] == ("action" if option == COLUMNS else "inferred_action")
     assert (

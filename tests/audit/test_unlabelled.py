@@ -105,6 +105,11 @@ def save_short_lines(steps, path):
     Path(path).write_text(steps.to_csv(index=False).replace(",\n", "\n"))
 
 
+def save_without_keys(steps, path):
+    rows = (row.dropna().to_json(double_precision=15) for _, row in steps.iterrows())
+    Path(path).write_text("\n".join(rows))
+
+
 def as_numbers(steps, kind):
     return steps.assign(
         action=steps["action"].map(dict(zip(NAMES, range(4), strict=True))).astype(kind)
@@ -121,6 +126,7 @@ LAYOUTS = {
         lambda s, path: as_numbers(s, "Int64").to_json(path, orient="records"),
         pd.read_json,
     ),
+    "absent.jsonl": (save_without_keys, lambda path: pd.read_json(path, lines=True)),
     "floats.npz": (
         lambda s, path: np.savez(
             path, **{n: v.to_numpy() for n, v in as_numbers(s, float).items()}

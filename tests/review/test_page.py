@@ -10,10 +10,11 @@ import pytest
 from click.testing import CliRunner
 
 from tests.audit import arm
+from tests.audit.labelled import with_blanks
 from tests.audit.walker import NAMES, walk
 from tests.formats.robots import FPS, save_lerobot
 from tests.frames import lamp_demonstrations
-from usn.audit import audit_labels, render_report
+from usn.audit import audit_labels, read_trusted, render_report
 from usn.audit.review import contents, overview
 from usn.cli import main
 from usn.demonstrations import import_demonstrations, write_demonstrations
@@ -257,3 +258,33 @@ def test_a_value_for_one_channel_leaves_the_others_to_their_faults(open_page):
     own = faulty.episodes == fault["episode"]
     fixed = import_demonstrations("fixed.parquet").demonstrations.actions[own]
     assert fixed[fixed != faulty.actions[own]].tolist() == [-1.5]
+
+
+def test_a_recording_with_no_labels_opens_on_the_rows_to_label_and_its_rounds_add_up(open_page):
+    blank, trusted = with_blanks(CLEAN, np.ones(len(CLEAN), bool)), None
+    for so_far in (12, 24):
+        (audit := audit_labels(blank, trusted=trusted)).save("audit")
+        page = open_page()
+        if trusted is not None:
+            page.select_option("#tab", "proposed")
+        assert "which action was taken?" in page.inner_text("#title")
+        assert page.evaluate("episodePlot.panels[0].title").startswith("change of")
+        for row in audit.proposed_rows[:12]:
+            page.keyboard.press(str(CLEAN.actions[row]))
+        with page.expect_download() as download:
+            page.keyboard.press("e")
+        download.value.save_as("answers.csv")
+        trusted = read_trusted("answers.csv")
+        assert len(trusted) == so_far
+    assert (audit_labels(blank, trusted=trusted).relabelled.actions == CLEAN.actions).mean() > 0.8
+
+
+@pytest.mark.parametrize("recorded", [CLEAN, arm.record(12)], ids=["discrete", "continuous"])
+def test_a_blank_is_shown_as_one_and_a_rejected_guess_is_no_trusted_row(open_page, recorded):
+    audit_labels(with_blanks(recorded, recorded.steps % 5 > 0)).save("audit")
+    page = open_page()
+
+    assert "recorded blank · suggested" in page.inner_text("#cursor")
+    assert "NaN" not in page.inner_text("body") and "undefined" not in page.inner_text("body")
+    page.keyboard.press("r")
+    assert page.evaluate("decisionsTable()").count("\n") == 2

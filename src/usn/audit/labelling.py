@@ -176,15 +176,19 @@ def _in_words(
     guesses: Guesses,
     objection: str,
 ) -> list[str]:
-    findings = []
-    for is_own, how in [
-        (is_filled & has_votes, "from the annotators and the transitions"),
-        (is_filled & ~has_votes, "that had no label"),
-    ]:
-        if is_own.any():
+    findings, sources = (
+        [],
+        {True: "from the annotators and the transitions", False: "that had none"},
+    )
+    for is_voted, how in sources.items():
+        if (is_own := is_filled & (has_votes == is_voted)).any():
+            share = f"{guesses.probabilities[is_own].mean():.1%}"
+            expected = (
+                "are near in their least sure channel" if guesses.actions.ndim > 1 else "are right"
+            )
             findings.append(
                 f"Inferred the actions of {count_of(int(is_own.sum()), 'step')} {how}. By their "
-                f"probabilities, {guesses.probabilities[is_own].mean():.1%} are right."
+                f"probabilities, {share} {expected}."
             )
     if n_left := int((is_open & ~is_filled).sum()):
         why = f", since {objection or UNTOLD}" * bool(guesses.probabilities[is_open].any())

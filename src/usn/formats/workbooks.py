@@ -9,6 +9,7 @@ import zipfile
 from collections import defaultdict
 from contextlib import closing, suppress
 from pathlib import Path
+from string import ascii_uppercase
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -32,6 +33,8 @@ _MERGED_TO = re.compile(r'mergeCell ref="\w+:[A-Z]+(\d+)"')
 
 
 class Workbook(Format):
+    adds_fields = True
+
     @classmethod
     def matches(cls, path: Path) -> bool:
         return _BOOK in zip_members(path)
@@ -58,20 +61,22 @@ class Workbook(Format):
             one_line_each = sheet.map(lambda cell: " ".join(str(cell).splitlines()))
             text = one_line_each.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
             with suppress(NoRows):
-                source, lines, _ = read_table(text, "\t", "row", f"the sheet {quote([name])}")
-                sources.append((source, name, lines))
+                source, lines, header = read_table(text, "\t", "row", f"the sheet {quote([name])}")
+                sources.append((source, name, lines, header))
                 if others := [other for other in sheets if other != name]:
                     source.notes.append(f"Did not read the other sheets: {quote(others)}.")
-                if "action" in find_roles(list(source.fields), self.reading):
+                if {"action", "annotators"} & find_roles(list(source.fields), self.reading).keys():
                     del sources[:-1]
                     break
         if not sources:
             raise NoRows
-        source, self.sheet, self.lines = sources[0]
+        source, self.sheet, self.lines, self.header = sources[0]
+        self.titles = list(source.fields)
         return source
 
     def write(self, edit: Edit, copy: Copy) -> None:
         import openpyxl
+        from openpyxl.utils import get_column_letter
 
         with closing(openpyxl.load_workbook(self.path, read_only=True)) as book:
             sheet = book[self.sheet]._worksheet_path
@@ -81,7 +86,10 @@ class Workbook(Format):
         ):
             names = [name for name in archive.namelist() if re.search(r"sheets/[^/]+\.xml$", name)]
             has_formulas = any(_FORMULA.search(archive.read(name).decode()) for name in names)
-            xml = _with_actions(archive.read(sheet).decode(), self.lines, self.source, edit)
+            xml = _with_cells(archive.read(sheet).decode(), self._cells(edit))
+            if self.source.added in edit.changes:
+                last = get_column_letter(len(self.titles) + 1)
+                xml = re.sub(r'(dimension ref="\w+:)[A-Z]+', rf"\g<1>{last}", xml)
             if edit.drops:
                 dropped = self.lines[~edit.kept_of(len(self.lines))]
                 is_merged = any(int(row) >= dropped[0] for row in _MERGED_TO.findall(xml))
@@ -102,17 +110,30 @@ class Workbook(Format):
             for member in archive.infolist():
                 packed.writestr(member, changed.get(member.filename) or archive.read(member))
 
+    def _cells(self, edit: Edit) -> dict[str, tuple[str, Value]]:
+        """By address, the old text and the new value."""
+        from openpyxl.utils import get_column_letter
 
-def _with_actions(xml: str, lines: np.ndarray, source: Source, edit: Edit) -> str:
-    from openpyxl.utils import get_column_letter
+        changes, added = dict[str, tuple[str, Value]](), self.source.added
+        for title, cells in edit.changes.items():
+            column = get_column_letter([*self.titles, added].index(title) + 1)
+            olds = (
+                [""] * len(self.lines)
+                if title == added
+                else np.asarray(self.source.fields[title]())
+            )
+            changes |= {
+                f"{column}{self.lines[row]}": (olds[row], new) for row, new in cells.items()
+            }
+            if title == added and self.header:
+                changes[f"{column}{self.header}"] = "", added
+        return changes
 
-    changes, by_line = dict[str, tuple[str, Value]](), defaultdict[str, set[str]](set)
-    for title, cells in edit.changes.items():
-        column = get_column_letter(list(source.fields).index(title) + 1)
-        olds = np.asarray(source.fields[title]())
-        for row, value in cells.items():
-            changes[f"{column}{lines[row]}"] = olds[row], value
-            by_line[str(lines[row])].add(f"{column}{lines[row]}")
+
+def _with_cells(xml: str, changes: dict[str, tuple[str, Value]]) -> str:
+    by_line = defaultdict[str, set[str]](set)
+    for address in changes:
+        by_line[address.lstrip(ascii_uppercase)].add(address)
 
     def rewritten(cell: re.Match[str]) -> str:
         prefix, attributes, address, content = cell.groups("")

@@ -12,7 +12,7 @@ from usn.audit.tables import in_turns
 MOST_FAULTS = 15_000
 MAP_EPISODES, MAP_STEPS = 600, 120
 # These say nothing against an action, so on the map the others cover them.
-BACKGROUND_KINDS = ("idle", "timing", "scattered")
+BACKGROUND_KINDS = ("missing", "idle", "timing", "scattered")
 
 
 def listed_faults(audit: Results) -> pd.DataFrame:

@@ -36,6 +36,7 @@ class Json(Format):
         values = list(_values(read_text(self.path, self.reading)))
         if len(values) == 1 and (columns := _as_columns(values[0][1], role_of_file(self.path))):
             return read_arrays(columns, self.reading, "JSON columns")
+        self.adds_fields = True
         for place, keys, value in _items(values):
             if isinstance(value, list):
                 names = (

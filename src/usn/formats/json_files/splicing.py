@@ -95,8 +95,12 @@ def _in_records(root: Node, records: Sequence[Keys], edit: Edit) -> Iterator[Spl
 
     for title in edit.changes:
         for (row, *steps), value in edit.cells(title):
-            keys = records[row]
-            yield _rewritten(_field(at(keys), title.removeprefix(prefix(keys)), steps), value)
+            record, title_there = at(keys := records[row]), title.removeprefix(prefix(keys))
+            if record.kind == "{" and not (steps or "." in title or title in record.members):
+                end = record.items[-1].end  # A step with no label may simply lack the key.
+                yield end, end, f", {json.dumps(title)}: {json.dumps(respell(None, value))}"
+            else:
+                yield _rewritten(_field(record, title_there, steps), value)
     if not edit.drops:
         return
 

@@ -13,13 +13,17 @@ from usn.audit.models.continuous.regression import FOLDS
 from usn.audit.sampling import FEWEST_ROWS, SAMPLE_ROWS, evenly
 from usn.data.value import Demonstrations
 
-MOST_LABELS = 3000
+MOST_LABELS, TREES = 1500, 20
+GOOD_ENOUGH = 0.95  # The share of near guesses at which no costlier way is tried.
 NEAR_OFFSETS = 5  # With few labels, only so many of the offsets are read.
 
 
 def infer_values(recorded: Demonstrations, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The actions with a guess for each NaN, and (N,) the probability that a row's guesses are
-    near the truth: within a change too small to matter. Each channel takes the better source."""
+    """The actions with a guess for each NaN, from whichever source is the surer.
+
+    With them comes (N,) the probability that a row's least sure guess is near the truth: within a
+    change too small to matter.
+    """
     actions, rows = recorded.actions.copy(), np.flatnonzero(~recorded.is_labelled)
     probabilities, labelled = (
         np.ones(len(actions), np.float32),
@@ -41,7 +45,7 @@ def infer_values(recorded: Demonstrations, seed: int) -> tuple[np.ndarray, np.nd
         guess, chances = _from_neighbours(recorded, values, own, near[channel])
         if (
             len(taught) >= FEWEST_ROWS
-            and chances.min() < 1
+            and chances.min() < GOOD_ENOUGH
             and not recorded.observation_space.is_image
         ):
             shown, chance = _from_states(windows, values, taught, own, near[channel], seed)
@@ -125,50 +129,50 @@ def _from_states(
     rows: np.ndarray,
     near: float,
     seed: int,
-) -> tuple[np.ndarray, float]:
-    """A ridge regression, and a forest for what it leaves; and how often that is near, held out."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The simplest regression that will do, and how often it is near on held-out rows like each."""
     offsets = [1, -1, *(by for by in OFFSETS if abs(by) != 1)]
     offsets = offsets if len(taught) > 10 * FEWEST_ROWS else offsets[:NEAR_OFFSETS]
     window, targets = windows.at(taught, offsets), values[taught].astype(np.float64)
     centred = window - window.mean(axis=0)
     relevance = np.abs(np.einsum("n,nos->os", targets - targets.mean(), centred))
     ranked = np.argsort(-(relevance / (centred.std(axis=0) + 1e-12)).max(axis=0))
-    folds = np.arange(len(taught)) * FOLDS**2 // len(taught) % FOLDS
-
-    def fitted(columns: np.ndarray, is_taught: np.ndarray, has_forest: bool) -> Regressor:
-        return Regressor(window[is_taught][:, :, columns], targets[is_taught], has_forest, seed)
-
-    def hits(candidate: tuple[np.ndarray, bool]) -> float:
-        columns, has_forest, count = *candidate, 0
-        for fold in range(FOLDS):
-            model = fitted(columns, folds != fold, has_forest)
-            errors = model.predict(window[folds == fold][:, :, columns]) - targets[folds == fold]
-            count += int((np.abs(errors) <= near).sum())
-        return count / (len(taught) + 1)
-
-    best, chance = (ranked[:1], False), 0.0
-    for candidate in [best, (ranked[:COLUMNS_READ], False), (ranked[:COLUMNS_READ], True)]:
-        if chance < 0.99 and (own := hits(candidate)) > chance:
-            best, chance = candidate, own
-    model = fitted(best[0], folds >= 0, best[1])
-    pieces = np.array_split(rows, 1 + len(rows) // SAMPLE_ROWS)
-    return np.concatenate(
-        [model.predict(windows.at(own, offsets)[:, :, best[0]]) for own in pieces]
-    ), chance
+    folds, trials = np.arange(len(taught)) * FOLDS**2 // len(taught) % FOLDS, []
+    for width, has_forest in [(1, False), (COLUMNS_READ, False), (COLUMNS_READ, True)]:
+        own, held_out = window[:, :, ranked[:width]], np.empty(len(taught))
+        for is_out in (folds == fold for fold in range(FOLDS)):
+            model = _Regressor(own[~is_out], targets[~is_out], has_forest, seed)
+            held_out[is_out] = model.predict(own[is_out])
+        trials.append((np.abs(held_out - targets) <= near, held_out, ranked[:width], has_forest))
+        if trials[-1][0].mean() >= GOOD_ENOUGH:
+            break
+    is_near, held_out, columns, has_forest = max(trials, key=lambda trial: trial[0].sum())
+    model = _Regressor(window[:, :, columns], targets, has_forest, seed)
+    # It errs in some circumstances more than in others, such as in a grasp.
+    judge = ExtraTreesRegressor(TREES, min_samples_leaf=FEWEST_ROWS // 2, random_state=seed)
+    judge.fit(np.column_stack([window[:, :, columns[0]], held_out]), is_near)
+    guesses, chances = [], []
+    for piece in np.array_split(rows, 1 + len(rows) // SAMPLE_ROWS):
+        own = windows.at(piece, offsets)[:, :, columns]
+        guesses.append(model.predict(own))
+        chances.append(judge.predict(np.column_stack([own[:, :, 0], guesses[-1]])))
+    return np.concatenate(guesses), np.concatenate(chances) * len(taught) / (len(taught) + 1)
 
 
-class Regressor:
+class _Regressor:
+    """A ridge regression, and perhaps a forest that is given its answer too."""
+
     def __init__(
         self, window: np.ndarray, targets: np.ndarray, has_forest: bool, seed: int
     ) -> None:
         features, self._range = window.reshape(len(window), -1), (targets.min(), targets.max())
         self._linear = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-3, 1e3, 7)))
-        linear = self._linear.fit(features, targets).predict(features)
-        self._forest = (
-            ExtraTreesRegressor(30, max_features=0.3, random_state=seed) if has_forest else None
-        )
-        if self._forest is not None:
-            self._forest.fit(np.column_stack([features, linear]), targets)
+        linear, self._forest = self._linear.fit(features, targets).predict(features), None
+        if has_forest:
+            forest = ExtraTreesRegressor(
+                TREES, min_samples_leaf=2, max_features=0.2, random_state=seed
+            )
+            self._forest = forest.fit(np.column_stack([features, linear]), targets)
 
     def predict(self, window: np.ndarray) -> np.ndarray:
         guess = self._linear.predict(features := window.reshape(len(window), -1))
