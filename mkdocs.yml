@@ -40,10 +40,12 @@ nav:
       - index.md
       - installing.md
       - tutorial-repair.md
+      - tutorial-labelling.md
       - tutorial-study.md
   - Your recordings:
       - importing.md
       - auditing.md
+      - labelling.md
       - robots.md
       - sensors.md
       - reviewing.md
@@ -70,6 +72,7 @@ nav:
       - online-results.md
       - atari-results.md
       - audit-results.md
+      - labelling-results.md
       - robot-results.md
       - repair.md
       - correlation.md
