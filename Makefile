@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(COMPILE) --constraint constrai
 export KEDRO_DISABLE_TELEMETRY := true
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: install run test lint viz mlflow notebook docs site browser robot
+.PHONY: install run test test-firefox lint viz mlflow notebook docs site browser robot
 
 install: .venv/.installed
 
@@ -30,6 +30,10 @@ robot: .venv/.installed-robot
 
 test: .venv/.installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The review page's tests once more, in Firefox.
+test-firefox: .venv/.installed-test
+	USN_BROWSER=firefox $(BIN)/pytest --numprocesses 2 tests/review
 
 # The review page's tests are skipped without one.
 browser: .venv/.installed-test

@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# A Chromium for the review page's tests: the system's, or else Playwright's own.
+# Browsers for the review page's tests: Debian's Chromium and Firefox, or else Playwright's Chromium.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-if command -v chromium || command -v chromium-browser || command -v google-chrome; then
-  exit
-fi
 if [ "$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then
+  command -v chromium && command -v firefox-esr && exit
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null
-else
+  # Firefox plays videos with the system's codecs, which ffmpeg brings.
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+    chromium firefox-esr ffmpeg fonts-dejavu-core >/dev/null
+elif ! { command -v chromium || command -v chromium-browser || command -v google-chrome; }; then
   .venv/bin/playwright install chromium
 fi

@@ -5,20 +5,26 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+from tests.review.reviewing import BROWSER
+
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
 
 
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: Playwright's event loop would be in the way of other tests'."""
     with sync_playwright() as playwright:
-        path = next(filter(None, map(shutil.which, BROWSERS)), None)
+        path = next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
+        channel = "moz-firefox" if BROWSER == "firefox" else None
         try:
-            launched = playwright.chromium.launch(executable_path=path)
+            launched = playwright[BROWSER].launch(executable_path=path, channel=channel)
         except Error:
             if os.environ.get("USN_REQUIRE_BROWSER"):
                 raise
-            pytest.skip("the review page is tested in Chromium; `make browser` installs one")
+            pytest.skip("the review page is tested in a browser; `make browser` installs one")
         yield launched
         launched.close()
 
@@ -35,7 +41,7 @@ def open_page(browser):
 
     def open_file(path="audit/report.html"):
         page = context.new_page()
-        page.on("pageerror", troubles.append)
+        page.on("pageerror", lambda error: troubles.append(error.message))
         page.on("request", note_request)
         page.goto(Path(path).resolve().as_uri())
         page.frames[-1].wait_for_selector("body[data-ready]")

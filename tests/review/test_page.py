@@ -7,64 +7,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from tests.audit import arm
 from tests.audit.labelled import with_blanks
-from tests.audit.walker import NAMES, walk
+from tests.audit.walker import NAMES
 from tests.formats.robots import FPS, save_lerobot
 from tests.frames import lamp_demonstrations
-from usn.audit import audit_labels, read_trusted, render_report
+from tests.review.reviewing import (
+    CLEAN,
+    click_on,
+    export,
+    listed,
+    open_list,
+    plotted,
+    press,
+    reload,
+    save_log,
+    save_page,
+    usn,
+)
+from usn.audit import audit_labels, read_trusted
 from usn.audit.review import contents, overview
-from usn.cli import main
 from usn.demonstrations import import_demonstrations, write_demonstrations
 from usn.noise import add_fault
 
-CLEAN = walk(24, 60, hold=0.5)
 HOSTILE = ("</script><b>", "=1+1", "west", "south")
-
-
-def usn(*arguments):
-    done = CliRunner().invoke(main, arguments)
-    assert done.exit_code == 0, done.output
-    return done.stdout
-
-
-def save_log(actions, names=NAMES):
-    table = pd.DataFrame(CLEAN.observations, columns=["obs_x", "obs_<i>y"])
-    table = table.assign(action=np.array(names)[actions], episode=1000 + CLEAN.episodes)
-    table.to_csv("log.csv", index=False)
-
-
-def save_page(audit):
-    Path("page.html").write_text(render_report(audit), encoding="utf-8")
-    return "page.html"
-
-
-def listed(page):
-    return page.locator("#list li[data-id]").evaluate_all("rows => rows.map(r => +r.dataset.id)")
-
-
-def export(page):
-    with page.expect_download() as download:
-        page.click("#export")
-    download.value.save_as("decisions.csv")
-
-
-def reload(page):
-    page.reload()
-    page.wait_for_selector("body[data-ready]")
-
-
-def plotted(page, name):
-    traces = page.evaluate("episodePlot.panels[0].traces")
-    return next(trace["values"] for trace in traces if trace["name"] == name)
-
-
-def click_on(page, figure, across):
-    """At a share of its width, inside the axes."""
-    width = page.locator(figure).bounding_box()["width"]
-    page.click(figure, position={"x": 50 + across * (width - 62), "y": 60})
 
 
 def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
@@ -76,14 +43,14 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
     usn("audit", "log.csv", "--out", "audit")
     faults = pd.read_csv("audit/faults.csv")
     (swap,) = faults.loc[faults["kind"] == "swapped", "id"]
-    page = open_page()
+    page = open_list(open_page(), "faults")
 
     assert "Reliability: good" in page.inner_text("#verdict")
     assert listed(page)[0] == swap and len(listed(page)) == len(faults)
     assert "episode 1008: '</script><b>' and 'west' are swapped" in page.inner_text("#title")
     assert "source row 48" in page.inner_text("#cursor")
     assert "usual after </script><b>" in page.inner_text("#legend")
-    assert "obs_<i>y" in page.inner_text("#column")
+    assert "obs_<i>y" in page.text_content("#column")
     steps = np.flatnonzero([action is not None for action in plotted(page, "suggested")])
     assert np.array_equal(steps + 480, np.flatnonzero(logged != CLEAN.actions)[2:-11])
     click_on(page, "#plot", 0.9)
@@ -119,7 +86,7 @@ def test_a_discrete_log_is_reviewed_and_comes_back_as_decided(open_page):
         cells = pd.read_csv(table, dtype=str, keep_default_na=False).stack()
         assert not cells.str.startswith("=").any()
 
-    page.select_option("#tab", "proposed")
+    open_list(page, "proposed")
     assert "recorded" not in page.inner_text("#cursor")
     episode, step = pd.read_csv("audit/to_check.csv").iloc[0][["episode", "step"]]
     page.click(f"#choices button:has-text('{HOSTILE[CLEAN.actions[int(60 * episode + step)]]}')")
@@ -141,7 +108,7 @@ def test_a_robot_set_is_reviewed_beside_its_video(open_page):
     assert "From episode 12 on, 'wrist' is 17 too high." in page.inner_text("#verdict")
 
     page.click(".chip[data-kind=stuck]")
-    assert page.evaluate("view.span") == [30, 60]
+    assert page.evaluate("view.spans") == [[30, 60]]
     page.wait_for_function("document.querySelector('video').readyState > 1")
     start = page.evaluate("DATA.videos[3][0].start")
     assert start > 0
@@ -177,7 +144,7 @@ def test_a_robot_set_is_reviewed_beside_its_video(open_page):
 def test_image_observations_show_their_frames(open_page):
     clean = lamp_demonstrations(400, lamp_shows="the action just taken")
     audit = audit_labels(add_fault(clean, "scattered", 0.05).demonstrations)
-    page = open_page(save_page(audit))
+    page = open_list(open_page(save_page(audit)), "faults")
     fault = audit.faults.set_index("id").loc[listed(page)[0]]
     after = page.locator(f"img[alt='step {fault['start'] + 1}, after it']")
     brightness = after.evaluate(
@@ -208,7 +175,7 @@ def test_a_poor_audit_changes_nothing_until_a_fault_is_accepted(open_page):
     page = open_page()
     assert "Reliability: poor" in page.inner_text("#verdict")
     assert "will not be applied" in page.inner_text("#effect")
-    page.keyboard.press("a")
+    press(page, "a", "k")
     assert "will be applied" in page.inner_text("#effect")
     export(page)
     usn("apply", "audit", "--out", "fixed.csv", "--decisions", "decisions.csv")
@@ -218,11 +185,11 @@ def test_a_poor_audit_changes_nothing_until_a_fault_is_accepted(open_page):
 
 def test_a_page_that_is_too_large_keeps_the_strongest_and_says_so(open_page, monkeypatch):
     audit = audit_labels(add_fault(arm.record(), "offset", 0.3).demonstrations)
-    monkeypatch.setattr(contents, "DATA_BYTES", 30_000)
+    monkeypatch.setattr(contents, "DATA_BYTES", 45_000)
     monkeypatch.setattr(overview, "MOST_FAULTS", 6)
-    page = open_page(save_page(audit))
+    page = open_list(open_page(save_page(audit)), "faults")
     assert set(listed(page)) == set(audit.faults.nlargest(6, "score")["id"])
-    assert len(page.text_content("#data")) < 31_000
+    assert len(page.text_content("#data")) < 46_000
     assert "the 3 weakest faults" in page.inner_text("#left-out")
     page.select_option("#sort", "score")
     page.click("#list li >> nth=-1")
@@ -246,7 +213,7 @@ def test_a_value_for_one_channel_leaves_the_others_to_their_faults(open_page):
     usn("audit", "arm.parquet", "--out", "audit")
     fault = pd.read_csv("audit/faults.csv").query("applied").iloc[0]
     other = int(fault["channel"] == 0)
-    page = open_page()
+    page = open_list(open_page(), "faults")
     page.click(f"#list li[data-id='{fault['id']}']")
     page.select_option("#channel", str(other))
     page.fill("#value", "-1.5")
@@ -266,15 +233,13 @@ def test_a_recording_with_no_labels_opens_on_the_rows_to_label_and_its_rounds_ad
         (audit := audit_labels(blank, trusted=trusted)).save("audit")
         page = open_page()
         if trusted is not None:
-            page.select_option("#tab", "proposed")
+            open_list(page, "proposed")
         assert "which action was taken?" in page.inner_text("#title")
         assert page.evaluate("episodePlot.panels[0].title").startswith("change of")
         for row in audit.proposed_rows[:12]:
             page.keyboard.press(str(CLEAN.actions[row]))
-        with page.expect_download() as download:
-            page.keyboard.press("e")
-        download.value.save_as("answers.csv")
-        trusted = read_trusted("answers.csv")
+        export(page)
+        trusted = read_trusted("decisions.csv")
         assert len(trusted) == so_far
     assert (audit_labels(blank, trusted=trusted).relabelled.actions == CLEAN.actions).mean() > 0.8
 
@@ -282,7 +247,8 @@ def test_a_recording_with_no_labels_opens_on_the_rows_to_label_and_its_rounds_ad
 @pytest.mark.parametrize("recorded", [CLEAN, arm.record(12)], ids=["discrete", "continuous"])
 def test_a_blank_is_shown_as_one_and_a_rejected_guess_is_no_trusted_row(open_page, recorded):
     audit_labels(with_blanks(recorded, recorded.steps % 5 > 0)).save("audit")
-    page = open_page()
+    page = open_list(open_page(), "faults")
+    page.click("#list li:has(.applied)")
 
     assert "recorded blank · suggested" in page.inner_text("#cursor")
     assert "NaN" not in page.inner_text("body") and "undefined" not in page.inner_text("body")

@@ -16,6 +16,7 @@ from usn.audit.screening import Screening
 from usn.data.origin import Origin
 from usn.formats.files import digest_of_contents
 from usn.formats.opening import footage_of
+from usn.formats.source import quote
 from usn.repair.episodes import source_spans
 from usn.runtime.cluster import Cluster
 from usn.runtime.progress import progress_bar
@@ -83,7 +84,15 @@ def check_cameras(screening: Screening, footage: Footage, cluster: Cluster) -> S
             fault.span = fault.span[0], min(fault.span[1], first_end)
     faults.sort(key=lambda fault: fault.span or (-1,))
     table = pd.DataFrame([camera.summary() for camera in cameras.values()])
-    return Seen(faults, [camera.in_words() for camera in cameras.values()], table)
+    return Seen(faults, _findings(cameras), table)
+
+
+def _findings(cameras: dict[str, Camera]) -> list[str]:
+    """One for the cameras of which the same is said."""
+    alike: dict[str, list[str]] = {}
+    for name, camera in cameras.items():
+        alike.setdefault(camera.in_words(), []).append(name)
+    return [f"Camera{'s' * (len(own) > 1)} {quote(own)}: {words}." for words, own in alike.items()]
 
 
 def _times(screening: Screening, rows: slice) -> np.ndarray | None:

@@ -136,29 +136,31 @@ class Results:
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
 
-        Scattered errors are too many to list, and blank actions and a group's convention are
-        among the findings.
+        Scattered errors are too many to list. Blank actions and a group's convention are among the
+        findings, and wrong metadata is among the import's notes.
         """
         faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
         is_blank = (faults["kind"] == MISSING) & (faults["stream"] == ACTION)
         is_blank &= is_blank.sum() > LISTED
         is_summed_up = faults["kind"].isin(["scattered", "convention"]) | is_blank
-        faults = faults[~is_summed_up | faults["episode"].isna()]
+        faults = faults[(~is_summed_up | faults["episode"].isna()) & (faults["kind"] != "metadata")]
         faults = faults.sort_values(["labels", "score"], ascending=False)
         return self.faults.loc[in_turns(faults)[:count]]
 
     def describe(self) -> list[str]:
         """The verdict in a few lines."""
-        lines = [*self.findings, *self.main_faults(LISTED)["message"], *self._by_person()]
-        if counts := self.summary()["faults"]:
-            lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
         n_labels = int(self.recorded.is_labelled.sum())
         totals = f"Flagged {self.n_flagged:,} of {n_labels:,} labels." * bool(n_labels)
         if not np.isnan(self.estimated_noise_rate):
             interval = self.noise_interval and " [{:.1%}, {:.1%}]".format(*self.noise_interval)
             totals += f" Estimated noise rate: {self.estimated_noise_rate:.1%}{interval or ''}."
-        trust = f"Reliability: {self.reliability}. Extra information: {self.extra_information}."
-        return [*lines, f"{totals} {trust}".strip()]
+        totals += f" Reliability: {self.reliability}."
+        if self.extra_information != "none":
+            totals += f" Extra information: {self.extra_information}."
+        lines = [totals.strip(), *self.findings, *self._by_person()]
+        if counts := self.summary()["faults"]:
+            lines.append(f"Faults: {', '.join(f'{n:,} {kind}' for kind, n in counts.items())}.")
+        return lines + [f"  {message}" for message in self.main_faults(LISTED)["message"]]
 
     def _by_person(self) -> Iterator[str]:
         for own in () if self.annotators is None else self.annotators[:LISTED].itertuples():

@@ -96,6 +96,8 @@ def run(recorded: Demonstrations, options: Options, detectors: Sequence[Detector
         repaired = apply_fixes(recorded.actions, faults)
         grades.append(trust.grade_by_trusted(trusted, repaired, suspicion, model.differ))
         trust.withdraw_refuted(faults, recorded.actions, trusted)
+        if grades[-1].reliability != "good":
+            faults += trust.doubted_rows(trusted, repaired, model.differ, model.names)
     reliability = trust.worst(*(grade.reliability for grade in grades))
     for fault in faults:
         if reliability == "poor" and len(fault.rows) and not fault.is_asked_for:

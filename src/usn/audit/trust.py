@@ -59,9 +59,25 @@ def grade_by_trusted(
     then = "Nothing was changed unasked" if reliability == "poor" else "That is too few to act on"
     reason = (
         f"The audit gets {is_missed.sum():,} of the {len(rows):,} trusted rows wrong, which is "
-        f"more than it expects to. {then}. Check those rows, and add more."
+        f"more than it expects to. {then}. Check the `trusted` faults, and add more rows."
     )
     return Grade(reliability, [reason])
+
+
+def doubted_rows(
+    trusted: Trusted, repaired: np.ndarray, differ: Callable[..., np.ndarray], names: Sequence[str]
+) -> Iterator[Fault]:
+    """The trusted rows that the audit would have got otherwise, for a person to check."""
+    is_missed = differ(repaired[trusted.rows], trusted.actions) & trusted.is_sample
+    for row, answer in zip(
+        trusted.rows[is_missed].tolist(), trusted.actions[is_missed], strict=True
+    ):
+        message = "the audit reads another action here than the trusted row has"
+        if not answer.ndim:
+            message = (
+                f"the audit reads {names[repaired[row]]}, and the trusted row has {names[answer]}"
+            )
+        yield Fault("trusted", message, span=(row, row + 1))
 
 
 def withdraw_refuted(faults: Sequence[Fault], actions: np.ndarray, trusted: Trusted) -> None:

@@ -89,4 +89,4 @@ def apply_command(
     first, *more = applied.sources
     original = first.name + f" and {len(more)} more" * bool(more)
     wrote = f"Wrote {out}, a copy of {original}. The changes are listed in {applied.record}."
-    print_result(as_json, summary, "\n".join([*applied.notes, f"{done}.", wrote]))
+    print_result(as_json, summary, "\n".join([f"{done}.", *applied.notes, wrote]))

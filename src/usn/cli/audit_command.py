@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from usn.cli.import_options import import_options
-from usn.cli.options import force_option, json_option, scheduler_option, seed_option, workers_option
+from usn.cli.options import (
+    force_option,
+    json_option,
+    notes_to_check,
+    scheduler_option,
+    seed_option,
+    workers_option,
+)
 from usn.errors import UsnError
 
 
@@ -122,9 +129,6 @@ def audit_command(
     check_folder(out, force, [*sources, *trusted])
     imported = read_or_import(sources, fill_missing=True, **import_options)
     demonstrations = imported.demonstrations
-    if not as_json:
-        for note in imported.notes:
-            click.echo(note)
     environment = choose_environment(probe, demonstrations.environment) if probe else None
     audit = audit_labels(
         demonstrations,
@@ -149,4 +153,5 @@ def audit_command(
         return
     wrote = f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}."
     wrote += f" Rows to check: {CHECKLIST}." * bool(len(audit.proposed_rows))
-    click.echo("\n".join([*audit.describe(), *about_folder, wrote]))
+    lines = [*audit.describe(), *notes_to_check(imported.notes), *about_folder, wrote]
+    click.echo("\n".join(lines))

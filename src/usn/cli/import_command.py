@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from usn.cli.import_options import import_options
+from usn.cli.options import notes_to_check
 from usn.errors import UsnError
 
 
@@ -58,10 +59,10 @@ def import_command(
         }
         click.echo(json.dumps(summary))
         return
-    for note in imported.notes:
-        click.echo(note)
     noun = "action channel" if demonstrations.is_continuous else "action"
     click.echo(
         f"Wrote {out}: {count(len(demonstrations), 'step')}, "
         f"{count(demonstrations.n_episodes, 'episode')}, {count(demonstrations.n_actions, noun)}."
     )
+    for line in notes_to_check(imported.notes):
+        click.echo(line)

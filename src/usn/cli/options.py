@@ -1,6 +1,7 @@
 """Options that several commands share, and the printing of a result."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,3 +64,11 @@ def describe_accuracy(scores: dict[str, Any]) -> str:
 
 def print_result(as_json: bool, result: dict[str, Any], text: str) -> None:
     click.echo(json.dumps(result) if as_json else text)
+
+
+def notes_to_check(notes: Sequence[str]) -> list[str]:
+    """An import's guesses and warnings, under a heading."""
+    from usn.formats.source import Routine
+
+    lines = [f"  {note}" for note in notes if not isinstance(note, Routine)]
+    return ["Check how it was read:", *lines] if lines else []

@@ -113,6 +113,10 @@ class Source:
     added: str = ""
 
 
+class Routine(str):
+    """A note that is kept with the data, but that no user need check, so commands leave it out."""
+
+
 class BadCell(Exception):
     """A problem in one row, raised by code that does not know the field's name or place."""
 

@@ -168,14 +168,15 @@ class Camera:
         }
 
     def in_words(self) -> str:
+        """To follow its name."""
         if self.model and self.can_judge:
             delay = round(self.model.delay)
             how = f"{_in_words(delay)} against" if delay else "in step with"
-            return f"Camera {self.name!r} is usually {how} the joints."
-        why = "its motion does not follow the joints' closely enough"
+            return f"usually {how} the joints"
+        why = "the motion does not follow the joints' closely enough"
         if not self.model:
             why = f"that takes {FEWEST_VIDEOS} readable videos in which the joints move"
-        return f"Camera {self.name!r} cannot be judged for delays or wrong videos: {why}."
+        return f"cannot be judged for delays or wrong videos, since {why}"
 
     def _wrong_length(self, shot: Shot) -> str:
         viewing, frames = shot.viewing, len(shot.viewing)

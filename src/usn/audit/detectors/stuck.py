@@ -25,9 +25,12 @@ class Stuck(Detector):
                 continue
             # The span may run on for as long as the label happens to be right.
             start, stop = int(rows[0]), int(rows[-1]) + 1
+            held = commonest(labels := evidence.actions[start:stop])[0]
+            others = np.count_nonzero(labels != held)
             message = (
-                f"the label stays {episode.names[commonest(evidence.actions[start:stop])[0]]}, but "
-                f"{len(rows):,} of these {count_of(stop - start, 'transition')} show other actions"
+                f"the label {'is mostly' if others else 'stays'} {episode.names[held]}, but "
+                f"{len(rows):,} of these "
+                f"{count_of(stop - start, 'transition')} show other actions"
             )
             fix = evidence.filled(episode.actions, is_wrong)
             yield episode.propose("stuck", message, fix, span=(start, stop), size=stop - start)

@@ -33,10 +33,15 @@ class Clips:
     def holding(self, rows: Iterable[int]) -> np.ndarray:
         return np.searchsorted(self.starts, np.fromiter(rows, np.int64), side="right") - 1
 
+    def of_episodes(self, episodes: Iterable[int]) -> np.ndarray:
+        """Each one's clips in turn."""
+        ranks = pd.Index(episodes).get_indexer(self._recorded.episodes[self.starts])
+        return np.argsort(ranks, kind="stable")[np.count_nonzero(ranks < 0) :]
+
     def within(self, budget: int, wanted: np.ndarray) -> list[dict[str, Any]]:
-        """The `wanted` clips and then the others, until their JSON is `budget` bytes long."""
+        """The `wanted` clips in turn, until their JSON is `budget` bytes long."""
         clips = []
-        for number in pd.unique(np.append(wanted, np.arange(len(self.starts)))).tolist():
+        for number in pd.unique(wanted).tolist():
             clip = self._clip(int(self.starts[number]), int(self._stops[number]))
             if (budget := budget - len(json.dumps(clip))) < 0:
                 break

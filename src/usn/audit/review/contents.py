@@ -10,23 +10,24 @@ import pandas as pd
 
 from usn.audit.result import Results
 from usn.audit.review.clips import Clips
-from usn.audit.review.overview import fault_map, listed_faults
+from usn.audit.review.overview import fault_map, listed_episodes, listed_faults
 from usn.audit.review.pictures import frames_within
-from usn.audit.sampling import NO_LABEL, commonest, evenly
+from usn.audit.review.states import choose_states, ranges
 from usn.repair.episodes import source_episodes
 from usn.runtime.csv_tables import as_text
+from usn.spaces.comparing import rows_that_differ
 
 # Bokeh takes 1.4 MB more.
 DATA_BYTES = 8_400_000
 FRAMES_SHARE = 0.75
 FRAMED_ROWS_OF_A_FAULT = 12
-MOST_COLUMNS = 12
-MOST_ANSWERS = 20_000
+MOST_ANSWERS, MOST_RULES = 20_000, 5000
 
 
 def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
     """What the page's scripts read, and clauses on what did not fit."""
     recorded, faults = audit.relabelled, listed_faults(audit)
+    episodes = listed_episodes(audit)
     kinds = audit.faults["kind"].value_counts().index.tolist()
     columns, states = choose_states(audit)
     proposed = audit.proposed_rows.tolist()
@@ -42,6 +43,10 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         "fps": recorded.fps,
         "kinds": kinds,
         "faults": json.loads(faults.to_json(orient="split", index=False)),
+        "episodes": json.loads(episodes.to_json(orient="split", index=False)),
+        "changes": int(rows_that_differ(audit.recorded.actions, recorded.actions).sum()),
+        "rules": _rules(audit, faults),
+        **ranges(audit, columns),
         "proposed": np.transpose([audit.proposed_rows, *places]).tolist(),
         "answered": _answered(audit),
         "lacksLabels": bool(recorded.is_labelled.mean() < 1 / 2),
@@ -52,6 +57,12 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
     # In turns, so that neither list crowds the other out.
     turns = np.append(np.arange(len(faults)), 2 * np.arange(len(proposed)))
     wanted = np.append(faults["row"], proposed).astype(np.int64)[np.argsort(turns, kind="stable")]
+    ids = pd.Series(source_episodes(recorded)).astype(str)
+    mentioned = [*episodes["episode"], *recorded.episodes[[*wanted, *audit.answered_rows]]]
+    ids = ids[np.unique([*mentioned, *range(0, len(ids), data["map"]["across"])])]
+    ids = ids[ids != ids.index.astype(str)]
+    data["episodeIds"] = ids.to_dict()
+    data["episodeCells"] = {e: cell for e, cell in _csv_cells(ids).items() if cell != f'"{ids[e]}"'}
 
     budget = DATA_BYTES - len(json.dumps(data))
     if recorded.observation_space.is_image:
@@ -59,13 +70,9 @@ def choose_contents(audit: Results) -> tuple[dict[str, Any], list[str]]:
         data["frames"] = frames_within(int(FRAMES_SHARE * budget), recorded, rows)
         budget -= len(json.dumps(data["frames"]))
     last_rows = faults["row"] + (faults["stop"] - faults["start"] - 1).fillna(0)
-    data["clips"] = clips.within(budget, clips.holding([*wanted, *last_rows]))
-    shown = [clip["row"] for clip in data["clips"]]
-    mentioned = recorded.episodes[[*wanted, *clips.starts[:5000], *shown, *audit.answered_rows]]
-    ids = pd.Series(source_episodes(recorded)).astype(str)[np.unique(mentioned)]
-    ids = ids[ids != ids.index.astype(str)]
-    data["episodeIds"] = ids.to_dict()
-    data["episodeCells"] = {e: cell for e, cell in _csv_cells(ids).items() if cell != f'"{ids[e]}"'}
+    needed = np.append(clips.holding([*wanted, *last_rows]), clips.of_episodes(episodes["episode"]))
+    data["clips"] = clips.within(budget, needed)
+    data["isWhole"] = len(data["clips"]) == len(clips.starts)
     return data, list(_left_out(audit, data, clips.starts[clips.holding(faults["row"])]))
 
 
@@ -74,6 +81,8 @@ def _left_out(audit: Results, data: dict[str, Any], clips_of_faults: np.ndarray)
     recorded = audit.relabelled
     if unlisted := len(audit.faults) - len(clips_of_faults):
         yield f"the {unlisted:,} weakest faults, which stay as they are"
+    if unlisted := recorded.n_episodes - len(data["episodes"]["data"]):
+        yield f"the {unlisted:,} least damaged episodes"
     if unshown := len(recorded) - sum(clip["length"] for clip in data["clips"]):
         unplotted = (~np.isin(clips_of_faults, [clip["row"] for clip in data["clips"]])).sum()
         yield f"the plots of {unshown:,} rows, with {unplotted:,} of the listed faults"
@@ -82,6 +91,14 @@ def _left_out(audit: Results, data: dict[str, Any], clips_of_faults: np.ndarray)
             yield f"all but {len(data['frames']):,} frames, which are those around the faults"
     elif hidden := recorded.observation_size - len(data["states"]["names"]):
         yield f"{hidden:,} state columns that tell little"
+
+
+def _rules(audit: Results, faults: pd.DataFrame) -> dict[int, list[dict[str, Any]]]:
+    """By fault, its conversions, for the page to plot."""
+    rules = audit.conversions[audit.conversions["id"].isin(faults["id"])][:MOST_RULES]
+    return {
+        n: own.drop(columns=["id", "episode"]).to_dict("records") for n, own in rules.groupby("id")
+    }
 
 
 def _answered(audit: Results) -> list[list[Any]]:
@@ -123,40 +140,3 @@ def _digest(audit: Results) -> str:
     for table in (audit.faults, audit.fixes):
         digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:20]
-
-
-def choose_states(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
-    """The state columns that give an action away, and what the page needs to know of them."""
-    recorded = audit.relabelled
-    names = list(recorded.observation_space.feature_names)
-    if recorded.observation_space.is_image:
-        return np.empty(0, np.int64), {"names": []}
-    if audit.channels is None:
-        columns, more = _by_effect(audit)
-    else:
-        followers = [names.index(n) for n in audit.channels["follower"].dropna()]
-        columns, more = pd.unique(np.array([*followers, *range(min(len(names), MOST_COLUMNS))])), {}
-    return columns, {"names": [names[column] for column in columns], **more}
-
-
-def _by_effect(audit: Results) -> tuple[np.ndarray, dict[str, Any]]:
-    """Those whose change depends most on the action, with its median and spread under each."""
-    recorded = audit.relabelled
-    states = np.asarray(recorded.states)
-    rows = evenly(np.flatnonzero((np.diff(recorded.episodes) == 0) & recorded.sequential))
-    if not len(rows):
-        return np.arange(min(states.shape[1], MOST_COLUMNS)), {}
-    # Unsigned states would wrap round.
-    before = states[rows].astype(np.result_type(states, np.float32))
-    changes, actions = pd.DataFrame(states[rows + 1] - before, dtype=float), recorded.actions[rows]
-    if (is_labelled := actions != NO_LABEL).sum() < 2:
-        # An action's effect comes and goes from step to step, where a position drifts on.
-        jerks = changes.diff().abs().quantile(0.9) / (changes.abs().quantile(0.9) + 1e-12)
-        return np.argsort(-jerks.to_numpy(), kind="stable")[:MOST_COLUMNS], {"effects": {}}
-    changes, actions = changes[is_labelled], actions[is_labelled]
-    usual = changes.groupby(actions).median()
-    left = (changes - usual.loc[actions].to_numpy()).abs()
-    spread = left.median() + 0.1 * left.mean() + 1e-12
-    columns = np.argsort(-(usual.std(ddof=0) / spread).to_numpy(), kind="stable")[:MOST_COLUMNS]
-    effects = {int(own): usual.loc[own, columns].tolist() for own in sorted(commonest(actions))}
-    return columns, {"effects": effects, "spread": spread[columns].tolist()}

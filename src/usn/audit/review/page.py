@@ -1,5 +1,6 @@
 """The audit as one HTML page that needs no server and no network."""
 
+import shlex
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,8 @@ from usn.runtime.files import PathLike
 
 # They share one scope, and run in this order.
 SCRIPTS = (
-    *("data", "decisions", "export", "list"),
-    *("figures", "map", "panels", "plot", "pictures", "detail", "main"),
+    *("data", "findings", "decisions", "plan", "export", "list"),
+    *("figures", "map", "panels", "plot", "pictures", "video", "detail", "setting", "main"),
 )
 
 
@@ -36,6 +37,7 @@ def render_report(
         episodes = {clip["episode"] for clip in data["clips"]}
         saved_in = None if folder is None else Path(folder)
         data["videos"] = videos_of(audit.relabelled, episodes, Path(source), saved_in)
+    data["command"] = folder and _command(audit, Path(folder))
     templates = Environment(
         loader=PackageLoader(__package__, "assets"), autoescape=True, undefined=StrictUndefined
     )
@@ -52,6 +54,20 @@ def render_report(
         style=(assets / "page.css").read_text("utf-8"),
         scripts=[(assets / f"{name}.js").read_text("utf-8") for name in SCRIPTS],
         bokeh=Resources("inline", components=["bokeh", "bokeh-api"]).js_raw,
+    )
+
+
+def _command(audit: Results, folder: Path) -> str:
+    """As it is typed where the audit was run. `usn apply` finds an export in the folder itself."""
+    paths = [Path(path) for path in (audit.origins[0].paths if audit.origins else [])]
+    out = "repaired" if paths else "repaired.parquet"
+    if len(paths) == 1:
+        stem, dot, endings = (
+            (paths[0].name, "", "") if paths[0].is_dir() else paths[0].name.partition(".")
+        )
+        out = f"{stem}_repaired{dot}{endings}"
+    return shlex.join(
+        ["usn", "apply", f"./{folder}" if str(folder)[0] == "-" else str(folder), f"--out={out}"]
     )
 
 

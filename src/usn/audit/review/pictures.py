@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from PIL import Image
 
 from usn.data.value import Demonstrations
 from usn.formats.lerobot.metadata import Metadata, is_lerobot
+from usn.repair.episodes import source_spans
 
 # A frame shows the state in which the action was taken, and the next one its effect.
 AROUND_A_ROW = (0, 1, -1, 2)
@@ -47,21 +48,25 @@ def _as_uri(frame: np.ndarray) -> str:
 def videos_of(
     recorded: Demonstrations, episodes: Iterable[int], source: Path, folder: Path | None
 ) -> dict[int, list[dict[str, Any]]]:
-    """By episode, those that a LeRobot folder has, linked from a page that is saved in `folder`."""
+    """By episode, a LeRobot folder's, linked from a page that is saved in `folder`.
+
+    `start` is the time of the episode's first row. A video that is not there has no `url`.
+    """
     if not is_lerobot(source) or recorded.source_episodes is None:
         return {}
-    metadata = Metadata.read(source)
+    metadata, ids, spans = Metadata.read(source), recorded.source_episodes, source_spans(recorded)
 
     def link(path: Path) -> str:
         if folder is None or path.resolve().drive != folder.resolve().drive:
             return path.resolve().as_uri()
         return quote(Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix())
 
-    return {
-        episode: [
-            {"camera": camera, "url": link(clip.path), "start": float(clip.start)}
-            for camera, clip in metadata.clips(int(recorded.source_episodes[episode])).items()
-            if clip.path.is_file()
-        ]
-        for episode in episodes
-    }
+    def videos(episode: int) -> Iterator[dict[str, Any]]:
+        number = int(ids[episode])
+        # The import may have split the source's episode.
+        into = (recorded.first_rows[episode] - spans[number][0]) / (recorded.fps or np.inf)
+        for camera, clip in metadata.clips(number).items():
+            url = link(clip.path) if clip.path.is_file() else None
+            yield {"camera": camera, "url": url, "start": float(clip.start + into)}
+
+    return {episode: list(videos(episode)) for episode in episodes}

@@ -14,7 +14,7 @@ from usn.errors import UsnError
 from usn.formats.cells import is_text, parse_numbers, trimmed, written_ids
 from usn.formats.limits import check_rows
 from usn.formats.names import INFERRED, assign_roles, normalise, unused
-from usn.formats.source import BadCell, Column, Reading, Source, count, quote
+from usn.formats.source import BadCell, Column, Reading, Routine, Source, count, quote
 
 
 class Fields:
@@ -55,7 +55,7 @@ class Fields:
 
     def note_use(self, purpose: str, title: str) -> None:
         """Of a field that has no role, but says something of the recordings."""
-        self.notes.append(f"Took the {purpose} from {quote([title])}.")
+        self.notes.append(Routine(f"Took the {purpose} from {quote([title])}."))
         if title in self._spare:
             at = self.notes.index(self._describe_spare()[0])
             self._spare.remove(title)

@@ -7,7 +7,7 @@ from usn.formats.interpret.columns import StateColumns
 from usn.formats.interpret.episodes import Episodes
 from usn.formats.interpret.fields import Fields, in_order
 from usn.formats.interpret.missing import has_empty_column
-from usn.formats.source import count, quote
+from usn.formats.source import Routine, count, quote
 from usn.runtime.blocks import row_blocks
 
 # Two copies of one state may have been rounded differently on their way to the file.
@@ -55,10 +55,8 @@ def read_observations(
         for episode, row in enumerate(last_rows.tolist())
         if row in after_row
     }
-    fields.notes.append(
-        f"The final observation is known for {len(by_episode):,} of "
-        f"{count(len(last_rows), 'episode')}."
-    )
+    known = f"{len(by_episode):,} of {count(len(last_rows), 'episode')}"
+    fields.notes.append(Routine(f"The final observation is known for {known}."))
     return observations, by_episode
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from usn.formats.interpret.clock import is_time
 from usn.formats.names import is_bookkeeping
-from usn.formats.source import quote
+from usn.formats.source import Routine, quote
 
 # A row with more values than this is a picture, a point cloud or an embedding.
 WIDEST_STATE = 1000
@@ -38,4 +38,4 @@ def choose_states(
 
 
 def describe_cameras(names: Sequence[str]) -> list[str]:
-    return [f"Skipped the images in {quote(names, 4)}."] * bool(names)
+    return [Routine(f"Skipped the images in {quote(names, 4)}.")] * bool(names)

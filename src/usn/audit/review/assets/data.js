@@ -1,11 +1,9 @@
 // What Python packed into the page, unpacked when it is first needed.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const FAULTS = DATA.faults.data.map((values) =>
-  Object.fromEntries(DATA.faults.columns.map((column, at) => [column, values[at]])),
-);
+const records = ({ columns, data }) => data.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]])));
+const FAULTS = records(DATA.faults);
 const FAULT_BY_ID = new Map(FAULTS.map((fault) => [fault.id, fault]));
-const PROPOSED = DATA.proposed.map(([row, episode, step]) => ({ row, episode, step }));
 // A label of -1, in two bytes. A blank continuous value is NaN.
 const NO_LABEL = 65535;
 const isBlank = (value) => (DATA.isContinuous ? Number.isNaN(value) : value === NO_LABEL);
@@ -14,22 +12,23 @@ const COLOURS = {
   scattered: "#e69f00", stuck: "#d62728", lag: "#1f77b4", swapped: "#9467bd", leak: "#8c564b",
   dropped_rows: "#17becf", reset: "#333333", offset: "#e7298a", gain: "#2ca02c", sign: "#5b2c83",
   unreached: "#d95f02", copy: "#8c564b", idle: "#8fa3b8", timing: "#17becf", metadata: "#777777",
-  convention: "#00796b", wrap: "#7cb342", duplicate: "#a1887f", missing: "#b71c1c", mismatch: "#c2185b", blank: "#212121",
+  convention: "#00796b", wrap: "#7cb342", duplicate: "#a1887f", missing: "#546e7a", mismatch: "#9e9d24", blank: "#212121",
   trusted: "#157a46",
 };
 
-/** What accepting a fault does if it changes no single action, or else nothing. */
-function otherFix({ kind, stream, converts }) {
-  if (converts) return "Accepting it converts this episode";
-  if (kind === "duplicate") return "Accepting it drops this episode";
-  if (["action", "state"].includes(stream)) return kind === "missing" && stream === "state" ? "Its fix copies the row beside it" : "";
-  return kind === "lag" ? "Accepting it moves the video" : "";
-}
-
+const colourOf = (kind) => COLOURS[kind] ?? "#455a64";
 const byId = (id) => document.getElementById(id);
 const episodeId = (episode) => DATA.episodeIds[episode] ?? String(episode);
 const countOf = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const rounded = (value) => String(Number(value.toPrecision(4)));
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
+  return groups;
+}
 
 /** Children that are strings become text, so a user's name is never markup. */
 function element(tag, properties, ...children) {
@@ -92,8 +91,9 @@ class Clip {
 }
 
 const unpacked = (stored) => stored && (stored.clip ??= new Clip(stored));
+const CLIPS_BY_EPISODE = groupBy(DATA.clips, (stored) => stored.episode);
 const clipWithRow = (row) => unpacked(DATA.clips.find((c) => c.row <= row && row < c.row + c.length));
-const clipsOfEpisode = (episode) => DATA.clips.filter((c) => c.episode === episode).map(unpacked);
+const clipsOfEpisode = (episode) => (CLIPS_BY_EPISODE.get(episode) ?? []).map(unpacked);
 
 const CLIPS_BY_FAULT = new Map();
 for (const stored of DATA.clips) {

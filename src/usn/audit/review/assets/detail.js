@@ -1,26 +1,33 @@
-// The chosen fault or row: where the cursor is, what to plot, and the controls beside the plot.
+// What is open: the finding to decide on, the fault of it that is plotted, and the cursor.
 
-const CONTEXT_ROWS = 25;
-const MOST_CHANNELS = 3;
-const MOST_BUTTONS = 10;
-const view = { item: null, clip: null };
-const chosenFault = () => (view.item && "kind" in view.item ? view.item : null);
+const [CONTEXT_ROWS, MOST_STEPS_READ, MOST_CHANNELS, MOST_NAMED] = [25, 300, 3, 12];
+const view = { item: null, finding: null, fault: null, clip: null };
 
+/** An episode opens on its weightiest finding that is still undecided. */
 function showItem(item) {
-  const clip = clipWithRow(item.row);
-  Object.assign(view, { item, clip, span: null, column: null, isBlind: PROPOSED.includes(item) });
+  const findings = item?.type === "episode" && listing.tab !== "decided" ? findingsShown(item) : item?.faults ? [item] : [];
+  Object.assign(view, { item, findings, isBlind: Boolean(item?.isBlind), showsAll: item?.type === "episode" });
+  showFinding(findings.find(isUndecided) ?? findings[0]);
+}
+
+function showFinding(finding, fault = finding?.faults[0]) {
+  pause();
+  resetSetting();
+  // A fault of the whole file that changes no row has no place to plot.
+  const hasPlace = !fault || fault.episode !== null || fault.changes || isCamera(fault) || ["leak", "copy", "lag"].includes(fault.kind);
+  const row = (fault ?? view.item)?.row;
+  const clip = hasPlace ? clipWithRow(row) : null;
+  Object.assign(view, { finding, fault, clip, hasPlace, column: null });
   byId("column").value = "";
   if (!clip) return;
-  const fault = chosenFault();
-  view.at = item.row - clip.row;
-  if (fault?.episode != null) view.span = [fault.start, fault.stop];
-  const changed = fault ? clip.changedBy(fault.id) : [];
-  view.at = changed[0] ?? view.at;
-  const step = clip.step + view.at;
+  view.spans = (finding?.faults ?? []).filter((own) => own.episode === clip.episode).map((own) => [own.start, own.stop]);
+  view.at = (fault && clip.changedBy(fault.id)[0]) ?? row - clip.row;
+  const [step, span] = [clip.step + view.at, fault?.episode == null ? null : [fault.start, fault.stop]];
   // Single steps must be wide enough to read, so a long fault of discrete actions opens at its start.
-  const [from, to] = DATA.isContinuous ? (view.span ?? [0, Infinity]) : [step, Math.min(view.span?.[1] ?? step, step + 120)];
+  const [from, to] = DATA.isContinuous ? (span ?? [0, Infinity]) : [step, Math.min(span?.[1] ?? step, step + 120)];
   const context = Math.max(CONTEXT_ROWS, DATA.isContinuous ? 2 * CONTEXT_ROWS + (to - from) / 2 : 0);
-  view.range = fault || view.isBlind ? withinClip(from - context, to + context) : withinClip();
+  const showsWhole = view.showsAll && (DATA.isContinuous || !fault || clip.length <= MOST_STEPS_READ);
+  view.range = showsWhole ? withinClip() : withinClip(from - context, to + context);
   if (DATA.isContinuous) view.channels = tellingChannels(clip, fault);
 }
 
@@ -31,8 +38,9 @@ function withinClip(from = -Infinity, to = Infinity) {
 
 /** Those that the fix changes most, or else the fault's own, or those that move most. */
 function tellingChannels(clip, fault) {
-  const [before, after] = [clip.recorded, clip.withFixes((id) => id === fault?.id)].map((v) => columnsOf(v, WIDTH));
-  const changes = before.map((own, c) => own.reduce((sum, v, row) => sum + (isBlank(v) ? Number(!isBlank(after[c][row])) : Math.abs(v - after[c][row])), 0));
+  const [before, fixed] = [clip.recorded, clip.withFixes((id) => id === fault?.id)].map((v) => columnsOf(v, WIDTH));
+  const after = Object.assign(fixed, convertedBy(fault, clip, before).action);
+  const changes = before.map((own, c) => sum(own.map((v, row) => (isBlank(v) ? Number(!isBlank(after[c][row])) : Math.abs(v - after[c][row])))));
   const isChanged = changes.some(Boolean);
   if (!isChanged && fault?.channel != null && fault.kind !== "leak") {
     if (fault.stream === "action") return [fault.channel];
@@ -52,33 +60,62 @@ function moveCursor(row) {
   if (step < view.range[0] || step > view.range[1]) view.range = withinClip(step - half, step + half + 1);
 }
 
+/** The episode that is plotted, or that the open item is of. */
+const shownEpisode = () => (view.item?.type === "finding" ? view.fault.episode : view.item?.episode) ?? null;
+
 function drawDetail() {
-  const { item, clip } = view;
-  if (!item) return;
-  const fault = chosenFault();
-  const question = view.isBlind ? `, step ${item.step}: which action was taken?` : "";
-  byId("title").textContent = fault?.message ?? `episode ${episodeId(item.episode)}${question}`;
-  byId("deciding").hidden = !fault;
-  if (fault) drawDeciding(fault);
-  byId("no-plot").hidden = Boolean(clip);
+  const { item, finding, fault, clip } = view;
+  const episode = shownEpisode();
+  const question = item?.type === "step" ? `, step ${item.step}${view.isBlind ? ": which action was taken?" : ""}` : "";
+  const nothing = listing.tab === "decided" ? "You have decided nothing yet." : "Nothing passes the filters.";
+  byId("title").textContent = finding ? titleOf(finding, fault) : item ? `episode ${episodeId(episode)}${question}` : nothing;
+  drawFindings();
+  byId("deciding").hidden = !finding;
+  byId("effect").textContent = "";
+  if (finding) drawDeciding(finding, fault);
+  const isDropped = decided.has(episodeKey(episode));
+  Object.assign(byId("drop"), { hidden: episode === null, ariaPressed: isDropped });
+  byId("drop").firstChild.textContent = `${isDropped ? "Keep" : "Drop"} episode ${episodeId(episode)} `;
+  byId("no-plot").hidden = Boolean(clip) || !item || !view.hasPlace;
   byId("viewer").hidden = !clip;
   if (!clip) return;
-  view.suggested = clip.withFixes((id) => id === fault?.id || isUsed(id));
+  const ids = new Set(finding?.faults.map((own) => own.id));
+  view.suggested = clip.withFixes((id) => ids.has(id) || isUsed(id));
   drawCursor();
   drawPictures(view);
+  drawVideos(view);
   if (episodePlot.figure) drawEpisode(view);
 }
 
-function drawDeciding(fault) {
-  for (const word of ["accept", "reject"]) byId(word).ariaPressed = decisionOn(fault.id) === word;
-  const alike = FAULTS.filter((other) => isAlike(other, fault)).length;
-  Object.assign(byId("alike"), { hidden: alike < 2, ariaPressed: Boolean(listing.alikeTo) });
-  byId("alike").textContent = `List the ${alike.toLocaleString("en")} alike`;
-  const fix = (otherFix(fault) ? `${otherFix(fault)}. That` : `Its fix changes ${countOf(fault.changes, "row")}, and`)
-    + ` ${isUsed(fault.id) ? "will" : "will not"} be applied.`
-    + (fault.only_offered_because ? ` It is only offered because ${fault.only_offered_because}.` : "");
-  const none = fault.kind === "idle" ? "--trim-idle removes these rows, unless you reject this." : "It has no fix.";
-  byId("effect").textContent = fault.changes || otherFix(fault) ? fix : none;
+/** A button for each finding of the episode. */
+function drawFindings() {
+  const buttons = view.findings.slice(0, MOST_NAMED).map((finding) => {
+    const [{ kind, stream, channel }, { length }] = [finding.faults[0], finding.faults];
+    const where = stream !== "action" ? ` of ${stream}` : DATA.isContinuous && channel !== null ? ` of ${DATA.names[channel]}` : "";
+    const properties = { ariaPressed: finding === view.finding, onclick: () => (showFinding(finding), redraw()) };
+    return element("button", properties, swatch(kind), `${kind}${where}${length > 1 ? ` ×${length}` : ""} `, badge(fateOf(finding)));
+  });
+  const more = view.findings.length - buttons.length;
+  byId("findings").replaceChildren(...(view.findings.length > 1 ? buttons : []), more > 0 ? `and ${more} more` : "");
+}
+
+function drawDeciding(finding, fault) {
+  const { faults } = finding;
+  for (const word of ["accept", "reject"]) {
+    Object.assign(byId(word), { ariaPressed: fateOf(finding) === `${word}ed`, hidden: !hasFix(fault) });
+    byId(word).querySelector("span").textContent = faults.length > 1 ? ` all ${faults.length.toLocaleString("en")}` : "";
+  }
+  byId("take-back").hidden = !faults.some((own) => decisionOn(own.id));
+  byId("another").hidden = faults.length < 2 && view.findings.length < 2;
+  const alike = FAULTS.filter((other) => other.group === fault.group).length;
+  Object.assign(byId("alike"), { hidden: alike < 2, ariaPressed: listing.group !== null });
+  byId("alike").firstChild.textContent = `List the ${alike.toLocaleString("en")} alike `;
+
+  const used = faults.filter((own) => isUsed(own.id)).length;
+  const fate = used === faults.length ? "will be applied" : used ? `will be applied to ${used}` : "will not be applied";
+  const fix = `The fix ${otherFix(fault) || `changes ${countOf(sum(faults.map((own) => own.changes)), "step")}`}, and ${fate}.`;
+  const why = fault.only_offered_because && `It is only offered because ${fault.only_offered_because}.`;
+  byId("effect").textContent = [hasFix(fault) ? fix : "It has no fix.", why].filter(Boolean).join(" ");
 }
 
 function drawCursor() {
@@ -92,58 +129,5 @@ function drawCursor() {
   if (!isBlind) parts.push(`recorded ${before}`, after !== before && `suggested ${after}`);
   const isSet = (DATA.isContinuous ? own?.[channels[0]] : own) != null;
   byId("cursor").textContent = [...parts, isSet && `yours ${words(own)}`].filter(Boolean).join(" · ");
-  if (DATA.isContinuous) byId("channel").value = channels[0];
-  byId("scope").disabled = !chosenFault();
-  byId("choices").querySelectorAll("button[data-action]").forEach((button) => {
-    button.ariaPressed = own === Number(button.dataset.action);
-  });
-}
-
-/** [clip, row] for each step that the chosen scope covers. */
-function stepsInScope() {
-  const scope = chosenFault() ? byId("scope").value : "step";
-  if (scope === "step") return [[view.clip, view.at]];
-  return (scope === "fault" ? [view.item] : listing.items).flatMap((fault) =>
-    clipsOfEpisode(fault.episode).flatMap((clip) =>
-      Array.from({ length: clip.length }, (_, at) => [clip, at]).filter(
-        ([, at]) => fault.start <= clip.step + at && clip.step + at < fault.stop,
-      ),
-    ),
-  );
-}
-
-/** A label, or a value of the first channel on show. `undefined` clears what was set. */
-function setAction(value) {
-  decide(
-    stepsInScope().map(([clip, at]) => {
-      const key = stepKey(clip.episode, clip.step + at);
-      return [key, DATA.isContinuous && value !== undefined ? (decided.get(key) ?? noValues()).with(view.channels[0], value) : value];
-    }),
-  );
-}
-
-function buildSetting(onSet) {
-  const options = (names) => names.map((name, value) => element("option", { value }, name));
-  byId("column").append(element("option", { value: "" }, "Show a state column…"), ...options(DATA.states.names));
-  byId("column").hidden = !DATA.states.names.length;
-  if (!DATA.isContinuous && DATA.names.length <= MOST_BUTTONS) {
-    DATA.names.forEach((name, action) => {
-      const key = name === String(action) ? [] : [" ", element("kbd", {}, String(action))];
-      const button = element("button", { type: "button", onclick: () => onSet(action) }, name, ...key);
-      button.dataset.action = action;
-      byId("choices").append(button);
-    });
-    return;
-  }
-  const input = DATA.isContinuous
-    ? element("input", { type: "number", step: "any", required: true })
-    : element("select", {}, ...options(DATA.names));
-  byId("choices").append(Object.assign(input, { id: "value", ariaLabel: "Value" }), element("button", {}, "Set"));
-  byId("setting").onsubmit = (event) => {
-    event.preventDefault();
-    document.activeElement.blur();
-    onSet(Number(input.value));
-  };
-  byId("channel").hidden = !DATA.isContinuous;
-  if (DATA.isContinuous) byId("channel").append(...options(DATA.names));
+  drawSetting(own);
 }

@@ -1,10 +1,11 @@
 // The decisions as the table that `usn apply --decisions` and `usn audit --trusted` read.
 
+const episodeCells = (episode) => `${DATA.episodeCells[episode] ?? `"${episodeId(episode)}"`},${episode}`;
+
 /** The rows for one step's action: one, or one for each continuous channel that has a value. */
 function stepRows(id, decision, key, action) {
   const [episode, step] = key.split(":");
-  const own = DATA.episodeCells[episode] ?? `"${episodeId(episode)}"`;
-  const start = `${id},${decision},${own},${episode},${step}`;
+  const start = `${id},${decision},${episodeCells(episode)},${step}`;
   if (!DATA.isContinuous) return [`${start},,${DATA.cells[action]}`];
   return action.flatMap((value, channel) => (value === null ? [] : [`${start},${channel},${shortest(value)}`]));
 }
@@ -25,13 +26,14 @@ function shortest(value) {
 function decisionsTable() {
   const [faults, own, implied] = [[], [], []];
   const [repaired, listed] = [new Map(), new Set()];
-  const asked = new Set(PROPOSED.map(keyOf));
-  for (const [key, value] of decided) {
-    if (!key.startsWith("f")) {
-      own.push(...stepRows("", asked.has(key) ? "label" : "", key, value));
-      continue;
-    }
-    const id = Number(key.slice(1));
+  const asked = new Set(PROPOSED.map(({ episode, step }) => stepKey(episode, step)));
+  for (const [episode, step, action] of stepsSet()) {
+    own.push(...stepRows("", asked.has(stepKey(episode, step)) ? "label" : "", stepKey(episode, step), action));
+  }
+  for (const [episode] of decidedOn("e")) faults.push(`,drop,${episodeCells(episode)},,,`);
+  // --trim-idle takes every idle end that is not rejected.
+  const spared = trimsAny() ? IDLE_FAULTS.filter(({ id }) => !decisionOn(id) && !isUsed(id)) : [];
+  for (const [id, value] of [...decidedOn("f"), ...spared.map(({ id }) => [id, "reject"])]) {
     faults.push(`${id},${value},,,,,`);
     for (const clip of clipsFixedBy(id)) {
       if (!repaired.has(clip)) repaired.set(clip, clip.withFixes(isUsed));

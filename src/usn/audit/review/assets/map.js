@@ -1,6 +1,6 @@
-// Every episode as a column, with its faults in their kinds' colours.
+// Every episode as a column, with its faults in their kinds' colours. Kinds that overlap stand side by side.
 
-const MAP_ROWS = columnsOf(unpack(DATA.map.cells, Uint8Array), DATA.map.height);
+const MAP_ROWS = columnsOf(unpack(DATA.map.cells, Uint32Array), DATA.map.height);
 const SOUND = "#e1e5eb";
 const episodeMap = {};
 
@@ -15,15 +15,17 @@ async function buildMap(onTap) {
   const episodes = Array.from({ length: Math.ceil(DATA.episodeCount / every) }, (_, at) => at * every);
   setTicks(figure.below[0], episodes.map((episode) => [episode, episodeId(episode).slice(-14)]));
   episodeMap.setCells = addGlyph(figure, "quad", ["left", "right", "bottom", "top", "fill_color"], { line_color: null });
-  figure.on_event("tap", (event) => onTap(itemAt(event)));
+  figure.on_event("tap", (event) => onTap(...episodeAt(event)));
   drawMap();
   await Bokeh.Plotting.show(figure, byId("map"));
 }
 
 function drawMap() {
   const { across, up, height } = DATA.map;
-  const isShown = (kind) => !listing.kinds.size || listing.kinds.has(kind);
-  const colours = [null, SOUND, ...DATA.kinds.map((kind) => (isShown(kind) ? COLOURS[kind] : SOUND))];
+  const coloursOf = (code) => {
+    const kinds = DATA.kinds.slice(0, 31).filter((kind, number) => code & (2 << number) && isOfKindShown({ kind }));
+    return kinds.length ? kinds.map(colourOf) : [SOUND];
+  };
   const width = MAP_ROWS[0].length < 200 ? 0.85 : 1;
   const cells = [];
   MAP_ROWS[0].forEach((_, column) => {
@@ -31,25 +33,19 @@ function drawMap() {
     for (let row = 0, start = 0; row < height; row++) {
       const code = MAP_ROWS[row][column];
       if (code === MAP_ROWS[row + 1]?.[column]) continue;
-      const place = { left, right: left + width * across, bottom: start * up, top: (row + 1) * up };
-      if (code) cells.push({ ...place, fill_color: colours[code] });
+      (code ? coloursOf(code) : []).forEach((fill_color, order, { length }) => {
+        const edge = (part) => left + (width * across * part) / length;
+        cells.push({ left: edge(order), right: edge(order + 1), bottom: start * up, top: (row + 1) * up, fill_color });
+      });
       start = row + 1;
     }
   });
+  episodeMap.cells = cells;
   episodeMap.setCells?.(cells);
 }
 
-/** The listed fault nearest to a click on the map, or else the episode there. */
-function itemAt({ x, y }) {
-  const first = Math.max(Math.floor((x + 0.5) / DATA.map.across), 0) * DATA.map.across;
-  const distance = (fault) => Math.max(fault.start - y, y - fault.stop, 0);
-  const [nearest] = listing.items
-    .filter((item) => "kind" in item && item.episode !== null)
-    .filter((fault) => fault.episode >= first && fault.episode < first + DATA.map.across)
-    .sort((a, b) => distance(a) - distance(b) || a.stop - a.start - (b.stop - b.start));
-  if (nearest) return nearest;
-  const clips = clipsOfEpisode(first);
-  const clip = clips.findLast((own) => own.step <= y) ?? clips[0];
-  const at = clip && Math.min(Math.max(Math.round(y) - clip.step, 0), clip.length - 1);
-  return { episode: first, row: clip ? clip.row + at : -1 };
+/** The most damaged episode in the column that was clicked, and the step. */
+function episodeAt({ x, y }) {
+  const column = Math.floor((x + 0.5) / DATA.map.across);
+  return [EPISODES.find(({ episode }) => Math.floor(episode / DATA.map.across) === column), Math.round(y)];
 }

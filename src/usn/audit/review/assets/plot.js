@@ -14,21 +14,22 @@ async function buildPlot({ onTap, onZoom }) {
   const setLines = addGlyph(figure, "multi_line", lineColumns, { line_width: 1.5 });
   const setDotted = addGlyph(figure, "multi_line", lineColumns, { line_width: 1.5, line_dash: "dotted" });
   const setMarks = addGlyph(figure, "scatter", ["x", "y"], { color: OWN, size: 8 });
+  const setCursor = addGlyph(figure, "multi_line", ["xs", "ys"], { line_width: 1.5, line_color: "#1b1f27" });
   const font = { text_font_size: "11px", text_font_style: "bold", text_baseline: "bottom", x_offset: 4 };
   const setTitles = addGlyph(figure, "text", ["x", "y", "text"], font);
   figure.on_event("tap", ({ x }) => onTap(Math.round(x)));
   figure.on_event("doubletap", () => onZoom());
   figure.on_event("rangesupdate", ({ x0, x1 }) => onZoom(x0, x1));
-  Object.assign(episodePlot, { figure, setBoxes, setLines, setDotted, setMarks, setTitles });
+  Object.assign(episodePlot, { figure, setBoxes, setLines, setDotted, setMarks, setTitles, setCursor });
   await Bokeh.Plotting.show(figure, byId("plot"));
 }
 
 function drawEpisode(view) {
-  const { clip, span, range, at } = view;
+  const { spans, range } = view;
   const panels = (DATA.isContinuous ? continuousPanels : discretePanels)(view);
   const total = panels.reduce((sum, panel) => sum + (panel.height ?? PANEL_HEIGHT), 0);
   const drawn = { boxes: [], lines: [], dotted: [], marks: [], titles: [], ticks: [] };
-  if (span) drawn.boxes.push({ left: span[0] - 0.5, right: span[1] - 0.5, bottom: 0, top: total, fill_color: "#fdf3d7" });
+  for (const [start, stop] of spans) drawn.boxes.push({ left: start - 0.5, right: stop - 0.5, bottom: 0, top: total, fill_color: "#fdf3d7" });
   let top = total;
   for (const panel of panels) {
     const band = [top - (panel.height ?? PANEL_HEIGHT), top - (panel.title ? TITLE_HEIGHT : 0)];
@@ -37,7 +38,6 @@ function drawEpisode(view) {
     drawn.lines.push({ xs: range, ys: [band[0], band[0]], line_color: "#d5d9e0" });
     top = band[0];
   }
-  drawn.lines.push({ xs: [clip.step + at, clip.step + at], ys: [0, total], line_color: "#1b1f27" });
 
   const { figure, setBoxes, setLines, setDotted, setMarks, setTitles } = episodePlot;
   figure.height = total + AXIS_HEIGHT;
@@ -50,7 +50,13 @@ function drawEpisode(view) {
   setMarks(drawn.marks);
   setTitles(drawn.titles);
   drawLegend(panels);
-  episodePlot.panels = panels;
+  Object.assign(episodePlot, { panels, total });
+  drawCursorLine(view);
+}
+
+/** Alone, since it moves with every frame of a video. */
+function drawCursorLine({ clip, at }) {
+  episodePlot.setCursor?.([{ xs: [clip.step + at, clip.step + at], ys: [0, episodePlot.total] }]);
 }
 
 function drawLanes({ traces, lanes }, [bottom, top], { clip }, drawn) {
