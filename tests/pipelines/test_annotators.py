@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.audit.labelled import CLEAN
+from tests.project import Project
 from usn import UsnError
 from usn.config.methods import RepairSettings
 from usn.config.tasks import EnvironmentSettings, PPOSettings, RecordingSettings
@@ -73,3 +74,13 @@ def test_a_mixed_recording_names_who_played_each_step():
         is_own = mixed.demonstrators == name
         assert (expert.member(member).labels(mixed.states[is_own]) == mixed.actions[is_own]).all()
     assert len(np.unique(mixed.observations[mixed.first_rows], axis=0)) == mixed.n_episodes
+
+
+def test_a_whole_study_takes_blanks_and_measures_loss_only_where_every_step_has_a_label(tmp_path):
+    study = {"noise": ["unlabelled", "annotators"], "rates": [0.3], "methods": ["bc"], "seeds": 1}
+    project = Project.create(tmp_path / "project", {"study": study})
+
+    project.run("usn", "sweep")
+
+    assert set(project.table("results")["noise"]) == {"unlabelled", "annotators"}
+    assert set(project.table("measurements")["axis"]) == {"annotators"}

@@ -48,6 +48,10 @@ class Kind(Settings):
         """Otherwise it is a fault of the states or the files, which no study's learner sees."""
         return True
 
+    @property
+    def leaves_blanks(self) -> bool:
+        return False
+
     def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         """The demonstrations as a logger with this fault would have written them."""
         raise NotImplementedError

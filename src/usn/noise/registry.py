@@ -89,6 +89,10 @@ def breaks_transitions(kind: object) -> bool:
     return any(isinstance(part, Kind) and part.leaves_gaps for part in _parts(kind))
 
 
+def leaves_blanks(kind: object) -> bool:
+    return any(isinstance(part, Kind) and part.leaves_blanks for part in _parts(kind))
+
+
 def changes_recording(kind: object) -> bool:
     """Whether it changes more than labels, which a user's own kind may not."""
     widens = any(isinstance(part, Kind) and part.adds_columns for part in _parts(kind))

@@ -21,6 +21,10 @@ class Unlabelled(Kind):
 
     kind: Literal["unlabelled"] = "unlabelled"
 
+    @property
+    def leaves_blanks(self) -> bool:
+        return True
+
     def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         from usn.spaces.actions import NO_LABEL
 
@@ -48,6 +52,10 @@ class Annotators(Kind):
     spread: Share = 0.2
     labelled: SomeShare = 1.0
     mistakes: Literal["symmetric", "by_state", "shared"] = "symmetric"
+
+    @property
+    def leaves_blanks(self) -> bool:
+        return self.labelled < 1
 
     def corrupt(self, demonstrations: "Demonstrations", rate: float, seed: int) -> "Demonstrations":
         from usn.data.annotations import Annotations

@@ -4,7 +4,7 @@ from typing import Any
 from kedro.pipeline import Node
 
 from usn.config.names import named
-from usn.noise.registry import breaks_transitions
+from usn.noise.registry import breaks_transitions, leaves_blanks
 from usn.pipelines.correlation_study.nodes import detect_wrong_labels, measure_clean_models
 from usn.pipelines.correlation_study.report_nodes import collect_detection, correlate_measures
 from usn.pipelines.wiring import stage_node
@@ -56,9 +56,12 @@ def _model_inputs(
 
 
 def _kinds(parameters: Parameters, task: str) -> list[str]:
-    """This study is of wrong labels, so it leaves out the kinds that drop rows or boundaries."""
+    """This study is of wrong labels, so it leaves out the kinds that drop rows or labels."""
     names = dict.fromkeys(part.noise for part in parameters.study.parts if part.task == task)
-    return [name for name in names if not breaks_transitions(parameters.noise_kind(name))]
+    kinds = {name: parameters.noise_kind(name) for name in names}
+    return [
+        name for name, own in kinds.items() if not (breaks_transitions(own) or leaves_blanks(own))
+    ]
 
 
 def _outputs(nodes: list[Node]) -> list[str]:
