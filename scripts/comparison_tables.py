@@ -13,15 +13,10 @@ CLONES = {"gail": "clone, cross-entropy", "gail_gce": "clone, GCE", "gail_usn": 
 STANDINGS = {"holds": "**ahead**", "does not hold": "**behind**"}
 
 
-def side_by_side(study: str, by: list[str], **where: Any) -> pd.DataFrame:
-    """Normalised return: a row for each method, and a column for each value of `by`."""
-    return _spread(select(results(study), where), by, "normalised_return")
-
-
 def phases(
     study: str, by: list[str], score: str = "normalised_return", **where: Any
 ) -> pd.DataFrame:
-    """The same for the online methods, below the clones that they start from."""
+    """A column for each value of `by`, with the online methods below their clones."""
     runs = select(results(study), where)
     clones = runs[runs["method"].isin(CLONES)].replace({"method": CLONES})
     clones["mean_return"] = clones["cloned_return"]

@@ -57,71 +57,29 @@ def by_noise(study: str, score: str = "normalised_return", **where: Any) -> pd.D
     return table.sort_values("rate", kind="stable").assign(rate=table["rate"].map("{:g}".format))
 
 
-def repairs(study: str, column: str, **where: Any) -> pd.DataFrame:
-    """One of the columns that repairs add to the results."""
-    keys = ["task", "noise", "method"]
-    chosen = select(results(study), where).dropna(subset=column)
-    cells = chosen.groupby([*keys, "rate"], sort=False)[column].agg(share_cell)
-    table = by_rate(cells.reset_index(), keys, cells.tolist())
-    return table.drop(columns=[key for key in keys if table[key].nunique() == 1])
-
-
-def experts(studies: list[str]) -> pd.DataFrame:
-    rows = []
-    for study in studies:
-        references = results(study).drop_duplicates(["task", "seed", "episodes"])
-        for (task, episodes), own in references.groupby(["task", "episodes"], sort=False):
-            row = {"study": f"`{study}`", "task": task, "commit": own["commit"].iloc[0]}
-            row["seeds x episodes"] = f"{len(own)} x {episodes}"
-            row["expert"] = format_estimate(*estimate(own["expert_return"]))
-            row["random policy"] = format_estimate(*estimate(own["random_return"]))
-            rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def beside_paper(number: int, others: bool = False) -> pd.DataFrame:
-    """One of the paper's tables by rate; with `others`, our further methods too."""
+def beside_paper(number: int) -> pd.DataFrame:
+    """One of the paper's tables, by rate."""
     paper = select(PAPER, {"table": number})
-    ours = select(summary("offline"), {"task": "lunarlander_dqn", "noise": paper["noise"].iloc[0]})
-    ours = ours[ours["rate"].isin(paper["rate"])]
-    is_main = ours["method"].isin(ours.loc[ours["rate"] == ours["rate"].max(), "method"])
-    table = ours[is_main].merge(
-        paper, "left" if others else "inner", on=["noise", "rate", "method"]
-    )
+    table = summary(paper["study"].iloc[0]).merge(paper, on=["task", "noise", "rate", "method"])
     return by_rate(table, ["method"], _with_paper(table))
-
-
-def ablation(first: int, second: int | None = None) -> pd.DataFrame:
-    """One or two of the ablation tables, side by side."""
-    columns = {}
-    for number in filter(None, [first, second]):
-        table = select(PAPER, {"table": number}).merge(
-            summary("ablation"), on=["noise", "rate", "method"]
-        )
-        columns.setdefault("method", table["method"].tolist())
-        columns[f"Table {number}" + (" (`_w1`, λ = 1)" if number == second else "")] = _with_paper(
-            table
-        )
-    return pd.DataFrame(columns)
 
 
 def verdicts(study: str) -> pd.DataFrame:
     made = getattr(claims, f"{study.upper()}_CLAIMS")
     rows = [
-        (claim.text, format_estimate(*claim.difference(results(study))), f"**{verdict}**")
+        (claim.text, format_estimate(*claim.difference(results(study))), verdict)
         for claim, verdict in zip(made, claims.verdicts_on(made, results(study)), strict=True)
     ]
-    return pd.DataFrame(rows, columns=["claim", "difference in return", "verdict"])
+    return pd.DataFrame(rows, columns=["claim", "estimate", "verdict"])
 
 
 def tally(studies: list[str]) -> pd.DataFrame:
     """How many of each study's claims got each verdict."""
     words, rows = ["holds", "does not hold", "within noise"], []
     for study in studies:
-        given = verdicts(study)["verdict"].str.strip("*").tolist()
-        commits = ", ".join(results(study)["commit"].unique())
-        rows.append([f"`{study}`", *(str(given.count(word)) for word in words), commits])
-    return pd.DataFrame(rows, columns=["study", *words, "commit"])
+        given = verdicts(study)["verdict"].tolist()
+        rows.append([f"`{study}`", *(str(given.count(word)) for word in words)])
+    return pd.DataFrame(rows, columns=["study", *words])
 
 
 def grid(study: str, setting: str, score: str = "mean_return", **where: Any) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import yaml
 
-from scripts import audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
+from scripts import audit_tables, comparison_tables, doc_tables, labelling_tables, success_tables
 from scripts.claims import select
+from scripts.derived_results import DERIVED
 from scripts.doc_tables import results
 from scripts.rare_actions import plot_rare_actions
 from usn.analysis.compounding.figures import plot_drift, plot_examples
@@ -24,7 +25,7 @@ from usn.analysis.tables import to_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MODULES = audit_tables, comparison_tables, correlation_tables, doc_tables, success_tables
+MODULES = audit_tables, comparison_tables, doc_tables, labelling_tables, success_tables
 TABLES = {name: table for module in MODULES for name, table in vars(module).items()}
 WITH_TRUSTED_ROWS = {
     "task": "lunarlander",
@@ -57,5 +58,7 @@ def render(page: str) -> str:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(render(path.read_text(encoding="utf-8")), encoding="utf-8")
+    for name, derive in DERIVED.items():
+        derive().to_csv(ROOT / f"docs/results/{name}.csv", index=False)
     for name, draw in FIGURES.items():
         (ROOT / f"docs/results/{name}.png").write_bytes(to_png(draw()))

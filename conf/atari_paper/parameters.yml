@@ -1,5 +1,5 @@
 # The paper's Atari grid at the budgets of the code that it builds on. This is for a cluster of
-# GPUs: docs/studies.md has the sums.
+# GPUs.
 
 study:
   # Table 1.

@@ -16,6 +16,7 @@ from click.testing import CliRunner
 
 import usn
 from scripts.claims import beats, verdicts_on
+from scripts.derived_results import DERIVED
 from scripts.render_docs import PAGES, ROOT, render
 from tests.audit import arm
 from tests.formats.robots import save_lerobot
@@ -47,6 +48,12 @@ def test_tables_are_those_of_the_results_and_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+@pytest.mark.parametrize("name", DERIVED)
+def test_the_derived_results_are_up_to_date(name):
+    stored = (ROOT / f"docs/results/{name}.csv").read_text(encoding="utf-8")
+    assert DERIVED[name]().to_csv(index=False) == stored, "run `make docs`"
 
 
 def blocks_by_page(language):

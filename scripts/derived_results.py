@@ -1,0 +1,24 @@
+"""The files of docs/results/ that are computed from the others."""
+
+import pandas as pd
+
+from scripts.doc_tables import PAPER, summary, verdicts
+from scripts.trend_claims import trend_verdicts
+from usn.analysis.tables import format_column
+
+STUDIES = ["bc", "offline", "ablation", "online", "atari", "atari_repair"]
+
+
+def all_verdicts() -> pd.DataFrame:
+    """A claim's `estimate` is a difference in return, or for a trend Pearson's coefficient."""
+    tables = {study: verdicts(study) for study in STUDIES} | {"correlation": trend_verdicts()}
+    return pd.concat(tables, names=["study"]).reset_index("study")
+
+
+def all_beside_paper() -> pd.DataFrame:
+    ours = pd.concat([summary(study).assign(study=study) for study in PAPER["study"].unique()])
+    table = PAPER.merge(ours, on=["study", "task", "noise", "rate", "method"])
+    return table[list(PAPER)].assign(our_return=format_column(table, "mean_return", 0))
+
+
+DERIVED = {"verdicts": all_verdicts, "beside_paper": all_beside_paper}
