@@ -33,6 +33,7 @@ def finished(tmp_path_factory):
     project, log = Project(shared / "finished"), shared / "finished.log"
     with FileLock(shared / "finished.lock"):
         if not log.exists():
-            log.write_text(Project.create(project.root).run("kedro", "run"))
+            # Its own interpreter has its own hash seed, on which no later run may depend.
+            log.write_text(Project.create(project.root).run("kedro", "run", env=os.environ))
     project.output = log.read_text()
     return project

@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 from click.testing import CliRunner
 
+from tests import preloaded
 from usn.cli import main
 from usn.config.base import merge
 
@@ -73,10 +74,14 @@ class Project:
         return Project(root)
 
     def run(self, program, *arguments, succeeds=True, **options):
+        """With any of `subprocess.run`'s options, it starts in a new interpreter."""
         command = [program if os.sep in program else BIN / program, *arguments]
-        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, **options)
-        output = done.stdout + done.stderr
-        assert (done.returncode == 0) == succeeds, output
+        if options or os.sep in program:
+            done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, **options)
+            status, output = done.returncode, done.stdout + done.stderr
+        else:
+            status, output = preloaded.run(command, self.root)
+        assert (status == 0) == succeeds, output
         assert "Traceback" not in output, output
         return output
 
