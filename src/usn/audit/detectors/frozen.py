@@ -59,8 +59,8 @@ class Frozen(Screen):
             if catches_up or (is_abrupt and _several(goes_on) and stop == len(states) - 1):
                 yield start + 1, stop + 1, None
         for stop, column in np.argwhere(is_jump).tolist():
-            start = int(np.flatnonzero(np.append(True, steps[:stop, column]))[-1])
-            if stop - start >= SHORTEST:
+            if stop >= SHORTEST and not steps[stop - SHORTEST : stop, column].any():
+                start = int(np.flatnonzero(np.append(True, steps[:stop, column]))[-1])
                 # An object that is knocked jumps too. A joint's command was there long before.
                 before, after = states[stop : stop + 2, column]
                 near = abs(after - before) / 2
