@@ -62,6 +62,7 @@ nav:
       - d3rlpy.md
   - Methods:
       - method.md
+      - noise.md
       - online.md
       - continuous.md
   - Results:

@@ -28,7 +28,7 @@ from usn.environments.rollouts import random_actor
 from usn.project.parameters import read_parameters
 from usn.project.schema import Parameters
 
-SETTINGS_PAGE = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+SETTINGS_PAGES = [ROOT / "docs/settings.md", ROOT / "docs/noise.md"]
 
 
 def code_blocks(text, language):
@@ -105,10 +105,11 @@ def test_the_commands_run_from_a_csv_to_a_policy(tmp_path, recordings):
     )
 
 
-def test_the_settings_page_names_every_key_and_its_examples_are_valid():
+def test_the_settings_pages_name_every_key_and_the_examples_are_valid():
     models = Parameters.model_json_schema()["$defs"].values()
     keys = {key for model in models for key in model["properties"]}
-    assert keys - set(re.findall(r"\w+", SETTINGS_PAGE)) == set()
+    text = "".join(page.read_text(encoding="utf-8") for page in SETTINGS_PAGES)
+    assert keys - set(re.findall(r"\w+", text)) == set()
     for block in chain(*blocks_by_page("yaml").values()):
         assert read_parameters(str(ROOT / "conf"), None, yaml.safe_load(block)).study.parts
 
