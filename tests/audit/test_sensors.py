@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from tests.audit.arm import record
 from usn.audit import audit_labels
-from usn.demonstrations import Demonstrations
+from usn.demonstrations import Demonstrations, import_demonstrations
 from usn.noise import add_fault
 
 ARM, SPEEDS = record(task=60), record(task=60, commands_speed=True)
@@ -75,6 +75,21 @@ def test_a_merged_batch_is_named_once(how, words):
     (sentence,) = [own for own in audit.findings if words in own]
     assert sentence.startswith(f"In episodes {min(hit)} to {max(hit)},")
     assert not audit.table["flagged"].any()
+
+
+@pytest.mark.parametrize("is_switch", [True, False])
+def test_a_command_that_no_state_follows_is_a_convention_only_if_it_is_a_switch(is_switch):
+    """Faults elsewhere can hide what follows a torque, which the model would then have mended."""
+    swing = np.clip(np.sin(np.linspace(-1, 5 * np.pi + 1, ARM.lengths[0])), 0, 1)[ARM.steps]
+    command = swing > 1 / 2 if is_switch else swing
+    command = 60 * np.where(ARM.episodes >= 21, 1.0 - command, command)
+    steps = {
+        "observation": ARM.observations,
+        "action": np.column_stack([ARM.actions, command]),
+        "episode": ARM.episodes,
+    }
+    found = named(audit_labels(import_demonstrations(steps).demonstrations))
+    assert found.get(("convention", "action")) == (set(range(21, 30)) if is_switch else None)
 
 
 def test_a_fault_within_a_merged_batch_is_repaired_in_that_batchs_units():

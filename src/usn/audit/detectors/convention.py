@@ -133,8 +133,12 @@ class Search:
             """A goal or a start in another place shifts or mirrors one stream too."""
             if line.column < self._width:
                 return line.source != line.column or line.is_of_quarter_turns
-            low, high = others[:, :, line.column].min(), others[:, :, line.column].max()
-            return line.gain < 0 and abs(line.shift - low - high) < MATCHED_WITHIN * (high - low)
+            # Only a gripper that the state lacks: other faults can hide any command's follower.
+            values = others[:, :, line.column]
+            low, high, reach = values.min(), values.max(), np.ptp(values)
+            is_switch = (np.minimum(values - low, high - values) < reach / 100).mean() > 3 / 4
+            is_mirror = line.gain < 0 and abs(line.shift - low - high) < MATCHED_WITHIN * reach
+            return is_switch and is_mirror
 
         def has_company(line: groups.Line) -> bool:
             """A goal on the other side mirrors both a speed and the way that is left."""
