@@ -140,4 +140,3 @@ tasks:
   seaquest_ram:
     extends: assault_ram
     environment: {id: ALE/Seaquest-v5, kwargs: {max_episode_steps: 4500}}
-    expert: {pretrained: false}
