@@ -131,7 +131,7 @@ tasks:
       n_epochs: 4
       clip_range: 0.1
       ent_coef: 0.01
-  alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}, expert: {pretrained: false}}
+  alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}}
   air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}, expert: {pretrained: false}}
   name_this_game_ram: {extends: assault_ram, environment: {id: ALE/NameThisGame-v5}}
   qbert_ram: {extends: assault_ram, environment: {id: ALE/Qbert-v5}}
