@@ -64,6 +64,23 @@ def beside_paper(number: int) -> pd.DataFrame:
     return by_rate(table, ["method"], _with_paper(table))
 
 
+def by_game(study: str, rate: float) -> pd.DataFrame:
+    """Each method's return at a rate, beside Table 1's, below what it is measured against."""
+    paper, columns = select(PAPER, {"table": 1}), {}
+    for task, runs in results(study).groupby("task", sort=False):
+        clean = select(runs, {"method": "bc", "rate": 0})
+        references = {
+            "random": "random_return",
+            "expert": "expert_return",
+            "bc, clean": "mean_return",
+        }
+        cells = {name: format_estimate(*estimate(clean[own])) for name, own in references.items()}
+        noisy = select(summary(study), {"task": task, "noise": "state_dependent", "rate": rate})
+        noisy = noisy.merge(paper, "left", on=["task", "noise", "rate", "method"])
+        columns[task] = cells | dict(zip(noisy["method"], _with_paper(noisy), strict=True))
+    return pd.DataFrame(columns).fillna("").rename_axis("method").reset_index()
+
+
 def verdicts(study: str) -> pd.DataFrame:
     made = getattr(claims, f"{study.upper()}_CLAIMS")
     rows = [

@@ -1,5 +1,5 @@
 # The paper's Atari work, from the console's RAM and at a budget for two cores. One game alone:
-#   usn sweep --env atari_ram --workers auto --tags assault_ram
+#   usn sweep --env atari_ram --workers auto --params 'study.tasks=[assault_ram],study.also=[]'
 
 study:
   # Table 1.
