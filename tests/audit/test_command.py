@@ -71,3 +71,15 @@ def test_an_audit_never_overwrites_its_input():
         CliRunner().invoke(
             audit_command, ["out/relabelled.parquet", "--out", "out"], catch_exceptions=False
         )
+
+
+def test_the_verdict_comes_first_and_of_the_imports_notes_only_those_to_check():
+    table = pd.DataFrame(CLEAN.observations).add_prefix("obs_")
+    table.assign(action=CLEAN.actions, episode=CLEAN.episodes, pilot="Ada").to_csv("log.csv")
+    text, as_json = (
+        CliRunner().invoke(audit_command, ["log.csv", "--out", "out", *flags]).stdout
+        for flags in ([], ["--json"])
+    )
+
+    assert text.startswith("Flagged 0 of") and "\n  Did not use" in text
+    assert "final observation is known" in as_json and "final observation is known" not in text

@@ -115,7 +115,9 @@ def test_trusted_rows_that_the_audit_cannot_match_make_it_poor_and_set_the_estim
 
 def test_checking_only_suspect_rows_does_not_inflate_the_estimate():
     suspicion = np.where(np.arange(1000) < 100, 1.0, 0.0)
-    estimate = trust.estimate_noise(suspicion, np.arange(50), np.ones(50, bool))
+    estimate = trust.estimate_noise(
+        suspicion, np.ones(1000, bool), np.arange(50), np.ones(50, bool)
+    )
     assert estimate.rate == pytest.approx(0.1) and estimate.interval[0] < 0.1
 
 

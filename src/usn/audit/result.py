@@ -136,14 +136,14 @@ class Results:
     def main_faults(self, count: int) -> pd.DataFrame:
         """At most `count` faults: those of the whole file, then the largest of each kind in turn.
 
-        Scattered errors are too many to list. Blank actions and a group's convention are among the
-        findings, and wrong metadata is among the import's notes.
+        Scattered errors are too many to list, and blank actions and a group's convention are
+        among the findings.
         """
         faults = self.faults.assign(labels=self.faults["id"].map(self.fixes["id"].value_counts()))
         is_blank = (faults["kind"] == MISSING) & (faults["stream"] == ACTION)
         is_blank &= is_blank.sum() > LISTED
         is_summed_up = faults["kind"].isin(["scattered", "convention"]) | is_blank
-        faults = faults[(~is_summed_up | faults["episode"].isna()) & (faults["kind"] != "metadata")]
+        faults = faults[~is_summed_up | faults["episode"].isna()]
         faults = faults.sort_values(["labels", "score"], ascending=False)
         return self.faults.loc[in_turns(faults)[:count]]
 

@@ -153,5 +153,6 @@ def audit_command(
         return
     wrote = f"Wrote {out / REPORT}, and beside it {FAULTS} and {RELABELLED}."
     wrote += f" Rows to check: {CHECKLIST}." * bool(len(audit.proposed_rows))
-    lines = [*audit.describe(), *notes_to_check(imported.notes), *about_folder, wrote]
-    click.echo("\n".join(lines))
+    # Wrong metadata is among the faults.
+    notes = [n for n in imported.notes if not any(c in n for c in demonstrations.contradictions)]
+    click.echo("\n".join([*audit.describe(), *notes_to_check(notes), *about_folder, wrote]))

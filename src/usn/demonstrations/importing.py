@@ -117,7 +117,7 @@ def import_demonstrations(
         name = _title(given, lambda path: path.absolute().name)
         layout = opened.fields.source.provenance if opened.fields else {}
         demonstrations = replace(
-            demonstrations, provenance={"source": name, "notes": notes} | layout
+            demonstrations, provenance={"source": name, "notes": list(map(str, notes))} | layout
         )
     return Imported(_with_origins(demonstrations, given, options), tuple(notes))
 
