@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 if [ "$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then
-  command -v chromium && command -v firefox-esr && exit
+  command -v chromium && command -v firefox-esr && command -v ffmpeg && exit
   apt-get update -qq
   # Firefox plays videos with the system's codecs, which ffmpeg brings.
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
