@@ -47,11 +47,8 @@ class Batches:
     ) -> None:
         recorded = screening.judged
         self._recorded, self._is_stale, self._shift = recorded, screening.is_stale, shift
-        self._is_labelled, firsts, lengths = (
-            screening.is_labelled,
-            recorded.first_rows,
-            recorded.lengths,
-        )
+        self._is_labelled = screening.is_labelled
+        firsts, lengths = recorded.first_rows, recorded.lengths
         cuts = [
             np.linspace(first, first + length, -(-length // LONGEST_PIECE), False, dtype=np.int64)
             for first, length in np.column_stack([firsts, lengths])[lengths > LONGEST_PIECE]
@@ -62,7 +59,7 @@ class Batches:
         priorities = np.zeros(len(self._starts))
         if screening.is_sparse:
             votes = recorded.annotations
-            has_label = (votes.labels != NO_LABEL).any(axis=1) if votes else self._is_labelled
+            has_label = votes.has_votes if votes else self._is_labelled
             priorities += np.logical_or.reduceat(has_label, self._starts)
         priorities[np.searchsorted(self._starts, wanted, side="right") - 1] = 2
         order = np.argsort(stream.random(len(priorities)) - priorities)

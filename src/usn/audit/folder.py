@@ -60,11 +60,8 @@ class Audit(Results):
                 elif earlier.is_filled_in(checklist):
                     (stage / files.CHECKLIST).unlink()
                     notes.append(f"Kept your {files.CHECKLIST}.")
-                for name in (
-                    files.SOURCE,
-                    files.AUDITED,
-                    files.ANNOTATORS,
-                ):  # Not every audit has these.
+                # Not every audit has these.
+                for name in (files.SOURCE, files.AUDITED, files.ANNOTATORS):
                     (folder / name).unlink(missing_ok=True)
                 for file in stage.glob("[!.]*"):
                     file.replace(folder / file.name)

@@ -79,7 +79,7 @@ def label_blanks(
     is_open, objection = ~repaired.is_labelled, POOR * (is_poor and not recorded.is_continuous)
     has_votes = np.zeros(len(recorded), bool)
     if recorded.annotations:
-        has_votes = (recorded.annotations.labels != NO_LABEL).any(axis=1)
+        has_votes = recorded.annotations.has_votes
     if recorded.is_continuous:
         from usn.audit.models.continuous.blanks import infer_values
 

@@ -26,9 +26,9 @@ class Consensus(NamedTuple):
 
 
 def by_dawid_skene(recorded: Demonstrations, seed: int) -> Consensus:
-    votes = _annotations(recorded).labels
-    annotators, posterior = dawid_skene(votes, recorded.n_actions)
-    labels = np.where((votes != NO_LABEL).any(axis=1), posterior.argmax(axis=1), NO_LABEL)
+    given = _annotations(recorded)
+    annotators, posterior = dawid_skene(given.labels, recorded.n_actions)
+    labels = np.where(given.has_votes, posterior.argmax(axis=1), NO_LABEL)
     counts = annotators.counts
     return Consensus(labels, np.trace(counts, axis1=1, axis2=2) / counts.sum(axis=(1, 2)))
 

@@ -29,6 +29,11 @@ class Annotations:
     def shape(self) -> tuple[int, ...]:
         return self.labels.shape
 
+    @property
+    def has_votes(self) -> np.ndarray:
+        """(N,) whether anyone labelled a step."""
+        return (self.labels != NO_LABEL).any(axis=1)
+
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.annotators, self.labels[rows])
 

@@ -21,7 +21,6 @@ from usn.formats.interpret.stacked_episodes import unstack_episodes
 from usn.formats.interpret.task import attach_environment, lay_out
 from usn.formats.source import count, quote
 from usn.spaces import ActionSpace, ObservationSpace
-from usn.spaces.actions import NO_LABEL
 
 # A vector with more values than this is a picture or an embedding, whose values need no names.
 WIDEST_NAMED = 1000
@@ -58,7 +57,7 @@ def _read_steps(fields: Fields, declared: Declared) -> Demonstrations:
     unstack_episodes(fields)
     if "annotators" in fields or "annotator" in fields:
         actions, annotations = read_annotated(fields, declared)
-        has_action = actions.are_present | (annotations.labels != NO_LABEL).any(axis=1)
+        has_action = actions.are_present | annotations.has_votes
     else:
         actions, annotations = read_actions(fields, declared), None
         has_action = actions.are_present

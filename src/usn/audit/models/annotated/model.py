@@ -136,11 +136,10 @@ class AnnotatedModel(ActionModel):
                 "a probe or a uniform noise rate needs one label on most steps. Give trusted rows, "
                 "such as a filled-in to_check.csv."
             )
-        if (size := self.sample.recorded.n_actions) ** 2 * self._votes.shape[
-            1
-        ] > MOST_CONFUSION_CELLS:
+        size, n_annotators = self.sample.recorded.n_actions, self._votes.shape[1]
+        if size**2 * n_annotators > MOST_CONFUSION_CELLS:
             raise UsnError(
-                f"{self._votes.shape[1]:,} annotators of {size:,} actions are too many to weigh. "
+                f"{n_annotators:,} annotators of {size:,} actions are too many to weigh. "
                 "Leave some out."
             )
 
