@@ -5,7 +5,7 @@ import numpy as np
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
 from usn.audit.models.categorical.examples import Examples
-from usn.audit.models.categorical.images import find_false_actions, without_answers
+from usn.audit.models.categorical.readers import find_false_actions, without_answers
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
@@ -41,5 +41,5 @@ def test_a_game_can_be_probed_and_its_last_rows_are_left_alone():
     played = record(random_actor(6, np.random.default_rng(0)), game, RecordingSettings(episodes=1))
     audit = audit_labels(replace(played, final_observations={}), probe=game, probe_steps=50)
     assert audit.extra_information == "50 simulator steps"
-    assert "Rows with no next frame (1 here) were left alone." in audit.findings
+    assert "Rows with no next state (1 here) were left alone." in audit.findings
     assert audit.table["suspicion"].iloc[-1] == 0

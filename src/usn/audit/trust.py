@@ -38,6 +38,13 @@ def worst(*verdicts: Reliability) -> Reliability:
     return min(verdicts, key=_WORST_FIRST.index)
 
 
+def predictability(probabilities: np.ndarray) -> float:
+    """The share of a constant guess's errors that a model with these (N, K) answers avoids."""
+    by_guessing = probabilities.mean(axis=0, dtype=np.float64).max()
+    by_model = probabilities.max(axis=1).mean(dtype=np.float64)
+    return float((by_model - by_guessing) / max(1 - by_guessing, 1e-9))
+
+
 def by_misses(is_missed: np.ndarray, doubts: np.ndarray) -> Reliability:
     """Whether the audit, before it is told their answers, misses more rows than it expects to."""
     if not is_missed.any():

@@ -1,6 +1,6 @@
 """What a learner is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -46,9 +46,9 @@ class Transitions:
         )
 
     @classmethod
-    def of_states(cls, states: StateArray, n_actions: int) -> Self:
+    def of_states(cls, states: StateArray, n_actions: int, is_ram: bool = False) -> Self:
         """Unrelated (N, features) or (N, channels, H, W) states, with nothing else known."""
-        space = ObservationSpace.of_states(states.shape[1:])
+        space = replace(ObservationSpace.of_states(states.shape[1:]), is_ram=is_ram)
         return cls(states, space, ActionSpace.of_size(n_actions))
 
     def __len__(self) -> int:

@@ -185,8 +185,15 @@ class ObservationSpace:
         """A recording with any channels first, and a single frame in place of each stack."""
         return stored[:, None] if self.stacks_frames else self.oriented(stored)
 
+    @property
+    def is_raw(self) -> bool:
+        """Whether its values are pixels or bytes, whose differences are no measure of a change."""
+        return self.is_image or self.is_ram
+
     def around_step(self, before: StateArray, after: StateArray) -> StateArray:
-        """Images that show what a step did. A stack of several frames does so by itself."""
+        """Images or RAM that show what a step did. A stack of several frames does so by itself."""
+        if self.is_ram:
+            return np.hstack([np.asarray(before), np.asarray(after)])
         return (
             after if self.stacks_frames and self.input_shape[0] > 1 else ImageChanges(before, after)
         )

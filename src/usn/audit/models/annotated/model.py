@@ -154,7 +154,7 @@ class AnnotatedModel(ActionModel):
         self._labels = labels = np.where(self._known != NO_LABEL, self._known, labels)
         self._features: Features | None = None
         self.findings = []
-        if sample.recorded.observation_space.is_image and (labels != NO_LABEL).sum() < FEWEST_ROWS:
+        if sample.recorded.observation_space.is_raw and (labels != NO_LABEL).sum() < FEWEST_ROWS:
             return
         recorded = replace(sample.recorded, actions=labels.clip(min=0))
         batch = replace(sample, recorded=recorded, is_labelled=labels != NO_LABEL)
@@ -169,10 +169,7 @@ class AnnotatedModel(ActionModel):
         """Grade it by what it makes of labels that it has not seen."""
         rows, given = labeller.rows, labeller.by_votes()
         choices, labels = labelling.unaided[rows].argmax(axis=1), given[rows].argmax(axis=1)
-        chances = labelling.unaided[features.rows]
-        by_guessing = chances.mean(axis=0, dtype=np.float64).max()
-        by_model = chances.max(axis=1).mean(dtype=np.float64)
-        self.predictability = share = float((by_model - by_guessing) / max(1 - by_guessing, 1e-9))
+        self.predictability = share = trust.predictability(labelling.unaided[features.rows])
         if not self.sample.recorded.annotations:
             self.findings.append(findings.held_out(int((choices == labels).sum()), len(rows)))
         if share < trust.BARELY_PREDICTED or not beats_chance(choices, labels, len(self.names)):

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from usn.audit import trust
 from usn.audit.models.categorical import checks, explaining, findings, posterior, regimes
 from usn.audit.models.categorical.explaining import SETTLED, Explanation, training_set
 from usn.audit.models.categorical.features import Features
@@ -19,6 +20,9 @@ from usn.runtime.seeds import random_stream
 
 NOTABLE_STALENESS = 0.1
 NEAR_ONE_HALF = 0.35
+# The share of its errors of which a model is sure enough to overrule a label, with room to spare.
+# A weak one follows the demonstrator's habits, and is as sure where they were broken.
+SURE_MISTAKES, SURE_MISTAKES_IF_WEAK = 0.15, 0.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Attempt:
     """A fitted model, and its explanation of some rows.
 
     Attributes:
+        is_guided: whether any row's action was known.
+        is_named: whether those rows, and not the labels, gave the effects their names.
         false_actions: labels that are only ever mistakes.
         lookalikes: pairs of actions whose effects do not tell them apart.
     """
@@ -42,6 +48,7 @@ class Attempt:
     found: Explanation
     options: Options
     is_guided: bool
+    is_named: bool
     false_actions: list[int]
     lookalikes: list[tuple[int, int]]
     region: Region | None
@@ -67,25 +74,41 @@ class Attempt:
             chances, notes = posterior.over_sequences(features, found, self.in_sample, self.options)
         else:
             chances, notes = posterior.row_by_row(features, found.models)
+        if not self.is_named and len(found.judged_rows):
+            posterior.defer_to_labels(chances, features, found, self.is_weak)
         for pair in self.lookalikes:
             is_of_pair = np.isin(features.labels, pair)
             labels = np.where(is_of_pair, features.labels, found.alignment.unstuck_labels)
             posterior.merge_lookalikes(chances, labels, pair)
-            notes.append(findings.lookalikes(*(features.recorded.label_names[a] for a in pair)))
+        if self.lookalikes:
+            names = features.recorded.label_names
+            notes.append(findings.lookalikes([(names[a], names[b]) for a, b in self.lookalikes]))
         self.notes.extend(notes)
         return chances
 
     @cached_property
     def predictability(self) -> float:
-        probabilities = self.found.chain.probabilities[self.features.rows]
-        by_guessing = probabilities.mean(axis=0, dtype=np.float64).max()
-        by_model = probabilities.max(axis=1).mean(dtype=np.float64)
-        return float((by_model - by_guessing) / max(1 - by_guessing, 1e-9))
+        return trust.predictability(self.found.chain.probabilities[self.features.rows])
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether it often has to guess. On images and RAM many actions leave no trace."""
+        return not self.features.encoder.are_effects or self.predictability < WELL_PREDICTED
+
+    @cached_property
+    def sure_mistakes(self) -> float:
+        """The share of right labels that it may overrule. It never does so for a lookalike."""
+        chances = self.found.chain.probabilities[self.features.rows]
+        choices = chances.argmax(axis=1)
+        for pair in self.lookalikes:
+            posterior.merge_lookalikes(chances, choices, pair)
+        share = SURE_MISTAKES_IF_WEAK if self.is_weak else SURE_MISTAKES
+        return share * (1 - trust.predictability(chances))
 
     def grade(self) -> Grade:
         features, chain, reasons = self.features, self.found.chain, []
         reliability: Reliability = "limited"
-        # On images many actions leave no trace, yet the rows that show one are worth repairing.
+        # However few rows of images or RAM show their action, those are worth repairing.
         if features.encoder.are_effects:
             if self.predictability >= WELL_PREDICTED:
                 reliability = "good"
@@ -132,8 +155,9 @@ def attempt(features: Features, guidance: Guidance, options: Options) -> Attempt
     if isinstance(lookalikes, Obstacle):
         return lookalikes
     region = find_region(features, found.choices, random_stream(seed, "region")) if rough else None
-    is_guided = guidance.start is not None or len(guidance.known) > 0
-    return Attempt(features, found, options, is_guided, false, lookalikes, region, notes)
+    is_named = guidance.start is not None
+    is_guided = is_named or len(guidance.known) > 0
+    return Attempt(features, found, options, is_guided, is_named, false, lookalikes, region, notes)
 
 
 def _find_lookalikes(

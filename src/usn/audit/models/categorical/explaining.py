@@ -62,7 +62,7 @@ class Explanation:
         timeline = self.alignment.timeline.cut_after(self.gaps.is_reset)
         labels = self.alignment.recorded
         found = likeliest(self.chain.blurred(), labels, timeline, costs_after(like))
-        found = regimes.without_doubtful_spans(self.chain, found)
+        found = regimes.without_doubtful_spans(self.chain, regimes.without_brief_lags(found))
         return replace(self, alignment=found, is_weighed=True)
 
     def without_doubtful_lags(self) -> "Explanation":

@@ -12,7 +12,7 @@ from usn.audit.models.categorical import findings
 from usn.audit.models.categorical.encoders import ALL, Encoder, VectorEncoder, over_window
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.forward_model import are_flags
-from usn.audit.models.categorical.images import ImageEncoder
+from usn.audit.models.categorical.readers import ReaderEncoder
 from usn.audit.models.categorical.shifts import Shift, find_shift
 from usn.audit.models.copies import Copy, copies_of_labels
 from usn.audit.sampling import FEWEST_ROWS, NO_LABEL, STRETCHES, at_most, commonest
@@ -38,6 +38,7 @@ class Features:
         is_unexecuted: (N,) an episode's last step, after which the state is just what it was.
         has_effects: whether next states are known at all.
         likely_shift: how many rows after their transitions most labels seem to stand.
+        as_read: the values before any false action was taken out of them.
     """
 
     recorded: Demonstrations
@@ -50,6 +51,7 @@ class Features:
     is_unexecuted: np.ndarray
     has_effects: bool
     likely_shift: int = 0
+    as_read: np.ndarray | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -87,7 +89,7 @@ class Features:
 
     def without(self, false_actions: list[int]) -> "Features":
         examples = self.encoder.without(self.examples(self.labels), false_actions)
-        return replace(self, values=examples.features)
+        return replace(self, values=examples.features, as_read=self.values)
 
 
 def has_next_states(recorded: Demonstrations) -> bool:
@@ -110,13 +112,15 @@ class Reader:
         labels = np.where(sample.is_labelled, recorded.actions.astype(np.int64), NO_LABEL)
         shown = sample.timeline.later(labels, -latency, labels)
         self._encoder: Encoder
-        if not recorded.observation_space.is_image:
+        if not recorded.observation_space.is_raw:
             self.leaks = copies_of_labels(np.asarray(recorded.states), labels, sample.timeline)
             self._encoder = self._for_vectors(Transitions.of(recorded), shown, stream)
         elif len(labels) < FEWEST_ROWS:
-            raise UsnError(f"an audit of images needs {FEWEST_ROWS} rows; got {len(labels)}.")
+            raise UsnError(
+                f"an audit of images or RAM needs {FEWEST_ROWS} rows; got {len(labels)}."
+            )
         else:
-            self._encoder = ImageEncoder(recorded, shown, seed)
+            self._encoder = ReaderEncoder(recorded, shown, seed)
         self.sample = self._best_view(self._step_by_step(sample), allows_window, stream)
 
     def read(self, batch: Batch) -> Features:

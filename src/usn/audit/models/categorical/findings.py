@@ -1,9 +1,10 @@
 """What the audit tells the user about a file as a whole."""
 
 from usn.audit.faults import count_of
+from usn.audit.summing_up import listed
 
-FRAMES = (
-    "On images an action often leaves no visible trace, so these scores are weaker than those on "
+RAW_STATES = (
+    "On images or RAM an action often leaves no trace, so these scores are weaker than those on "
     "vectors, and each row is judged alone: a lag, a swap or a gap is not named."
 )
 NO_NEXT_STATES = (
@@ -94,16 +95,18 @@ def hard_to_predict(predictability: float, is_poor: bool) -> str:
     )
 
 
-def lookalikes(first: str, second: str) -> str:
+def lookalikes(pairs: list[tuple[str, str]]) -> str:
+    named = listed([f"'{first}' and '{second}'" for first, second in pairs], most=3)
+    subject = f"Actions {named}" if len(pairs) == 1 else f"{len(pairs)} pairs of actions ({named})"
     return (
-        f"Actions '{first}' and '{second}' cannot be told apart by their effects, so no label "
-        "was changed from one to the other, and the noise estimate leaves such mistakes out."
+        f"{subject} cannot be told apart by their effects, so no label was changed from one to the "
+        "other, and the noise estimate leaves such mistakes out."
     )
 
 
 def false_actions(names: list[str]) -> str:
     return (
-        f"These labels were taken for mistakes: {_listed(names)}. Even where the images point to "
+        f"These labels were taken for mistakes: {_listed(names)}. Even where the states point to "
         "one most, it stands on under half of the rows. If the demonstrator did use it, give "
         "trusted rows."
     )
@@ -123,7 +126,7 @@ def some_without_next_states(count: int) -> str:
 
 
 def some_left_alone(count: int) -> str:
-    return f"Rows with no next frame ({count:,} here) were left alone."
+    return f"Rows with no next state ({count:,} here) were left alone."
 
 
 def unnamed(names: list[str]) -> str:

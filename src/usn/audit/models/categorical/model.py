@@ -24,9 +24,6 @@ from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.errors import UsnError
 from usn.runtime.seeds import random_stream
 
-# The share of its errors of which a model is sure enough to overrule a label, with room to spare.
-SURE_MISTAKES = 0.15
-
 
 class CategoricalModel(ActionModel):
     def __init__(self, sample: Batch, options: Options) -> None:
@@ -81,7 +78,7 @@ class CategoricalModel(ActionModel):
             "mended": own.region.mended(own.features, guess) if own.region else guess,
         }
         stale = chain.staleness * np.count_nonzero(np.diff(guess)) / len(guess)
-        rates = chain.scattered_rate + stale, SURE_MISTAKES * (1 - own.predictability)
+        rates = chain.scattered_rate + stale, own.sure_mistakes
         excess = (rates[0] - rates[1]) * len(labels)
         shared: Any = {"region": own.region, "has_effects": own.features.has_effects}
         is_denied, is_odd = guess != by_row["actions"], by_row["surprises"] > MOST_SURPRISE
@@ -163,7 +160,7 @@ class CategoricalModel(ActionModel):
         if not features.has_effects:
             notes.append(findings.NO_NEXT_STATES)
         elif not features.shows_effects:
-            notes.append(findings.FRAMES)
+            notes.append(findings.RAW_STATES)
         if not split_into_folds(features.recorded.episodes, count_folds(len(features.labels)))[1]:
             notes.append(findings.BLOCKS)
         return notes

@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import stats
+from sklearn.isotonic import IsotonicRegression
 
 from usn.audit.models.categorical import findings
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.explaining import Explanation
 from usn.audit.models.categorical.features import Features
 from usn.audit.models.categorical.fitting import FoldModels, fit
+from usn.audit.models.categorical.readers import label_chances
 from usn.audit.options import Options
-from usn.audit.sampling import NO_LABEL
+from usn.audit.sampling import FEWEST_ROWS, NO_LABEL
 from usn.audit.thresholds import FALSE_ALARM_RATE
+from usn.noise.measures import confusion_matrix
 
 # The states at an episode's end are unusual, so a policy errs more often there.
 DOUBT = 0.15
@@ -45,7 +48,7 @@ def over_sequences(
 
 
 def row_by_row(features: Features, models: FoldModels) -> tuple[np.ndarray, list[str]]:
-    """The same for images, on which the model is too weak to overrule a whole span."""
+    """The same for images and RAM, on which the model is too weak to overrule a whole span."""
     labels, recorded = features.labels, features.examples(features.labels)
     probabilities = models.posterior(replace(recorded, actions=labels.clip(min=0)))
     if (is_lost := labels == NO_LABEL).any():
@@ -53,6 +56,33 @@ def row_by_row(features: Features, models: FoldModels) -> tuple[np.ndarray, list
     _keep(probabilities, labels, ~features.is_usable)
     count = int((~features.is_usable).sum())
     return probabilities, [findings.some_left_alone(count)] if count else []
+
+
+def defer_to_labels(
+    probabilities: np.ndarray, features: Features, found: Explanation, is_weak: bool
+) -> None:
+    """Let a label stand against a guess that the labels of like transitions do not bear out.
+
+    Wherever a model cannot tell the action, the commonest mistake wins. An action is taken to be
+    labelled right on at least half of its rows. So a guess is likelier than not if its label stands
+    on a quarter of like rows, beyond those that get it by mistake.
+    """
+    rows, guess, size = found.judged_rows, probabilities.argmax(axis=1), features.n_actions
+    labels, scores = found.alignment.labels[rows], found.chain.probabilities
+    if not features.encoder.are_effects:
+        scores = label_chances(features.values if features.as_read is None else features.as_read)
+    counts = confusion_matrix(found.choices[rows], labels, size)
+    totals, is_doubted = counts.sum(axis=1), np.zeros(len(guess), bool)
+    by_mistake = (counts * (1 - np.eye(size)) / (totals[:, None] + FEWEST_ROWS)).max(axis=0)
+    is_outvoted = stats.binom.cdf(counts.diagonal(), totals, 1 / 2) < FALSE_ALARM_RATE / size
+    for action in np.unique(guess[(is_weak | is_outvoted)[guess]]).tolist():
+        curve = IsotonicRegression(out_of_bounds="clip").fit(scores[rows, action], labels == action)
+        shares = curve.predict(scores[guess == action, action])
+        is_doubted[guess == action] = shares <= min(1 / 4 + by_mistake[action], 1 / 2)
+    kept = np.flatnonzero(is_doubted & (guess != features.labels) & (features.labels != NO_LABEL))
+    # They keep nearly half of their doubt, and so are still the first to check.
+    probabilities[kept] *= 0.49
+    probabilities[kept, features.labels[kept]] += 0.51
 
 
 def merge_lookalikes(probabilities: np.ndarray, labels: np.ndarray, pair: tuple[int, int]) -> None:

@@ -20,6 +20,7 @@ LAGS = np.arange(-LONGEST_LAG, LONGEST_LAG + 1)
 LOST_LABEL_COST = 0.3
 # If this share of the episodes is in step anywhere, the others cannot blame the actuator.
 IN_STEP = 0.1
+SHORTEST_LAG = 4  # In rows for each row of its size.
 FLAT_DENIAL = 4.0  # In nats.
 OFTEN = 0.035  # Of all rows, flatly denied.
 
@@ -46,6 +47,19 @@ def without_doubtful_lags(chain: Chain, found: Alignment) -> Alignment:
     before, after = (chain.log_odds_against(own[rows], rows) for own in (found.renamed, labels))
     surplus = np.bincount(runs[rows], before - after - 1, minlength=runs[-1] + 1)
     return replace(found, lags=np.where(surplus[runs] > 0, found.lags, 0))
+
+
+def without_brief_lags(found: Alignment) -> Alignment:
+    """A lag lasts, through stuck spans too, for several times its size or for a whole episode.
+
+    Among so many lags, one fits any few rows that the model gets wrong.
+    """
+    timeline, is_off = found.timeline, (found.lags != 0) | found.is_stuck
+    stretches = np.cumsum(timeline.is_first | (is_off != np.roll(is_off, 1)))
+    sizes = pd.Series(np.abs(found.lags)).groupby(stretches).transform("max").to_numpy()
+    lengths = np.bincount(stretches, found.lags != 0)[stretches]
+    is_whole = np.bincount(stretches)[stretches] == np.bincount(timeline.runs)[timeline.runs]
+    return replace(found, lags=found.lags * (is_whole | (lengths >= SHORTEST_LAG * sizes)))
 
 
 def without_doubtful_spans(chain: Chain, found: Alignment) -> Alignment:

@@ -1,4 +1,4 @@
-"""Images as short vectors, so that the label model need not know of pixels."""
+"""Images and RAM as short vectors, so that the label model need not know of pixels or bits."""
 
 from dataclasses import replace
 
@@ -22,10 +22,10 @@ ANSWER_SCALE = 4  # About the range of a standardised feature.
 ROWS_PER_UPDATE, ROWS_PER_UPDATE_ON_CHANGES = 20, 4
 
 
-class ImageEncoder(Encoder):
-    """Turns a transition into what a convolutional network takes its label to be.
+class ReaderEncoder(Encoder):
+    """Turns a transition into what a network takes its label to be.
 
-    There is a network for each fold. It reads the images around the step, and is fitted to the
+    There is a network for each fold. It reads the states around the step, and is fitted to the
     labels by cross-entropy, which loses no action. They hold the state too, so the label model gets
     a constant in the state's place, and learns one confusion matrix for all states.
     """
@@ -43,11 +43,11 @@ class ImageEncoder(Encoder):
             channels=(16, 32), hidden=(128,), updates=updates, batch_size=64, early_stopping_below=0
         )
         self._readers = train_stack(
-            Transitions.of_states(around, recorded.n_actions),
+            Transitions.of_states(around, recorded.n_actions, self._space.is_ram),
             members,
             MethodSettings(training=training),
             device="cpu",
-            title="Learning what actions do on screen",
+            title="Learning what actions do",
         ).policies
 
     def encode(self, recorded: Demonstrations) -> np.ndarray:
@@ -82,9 +82,15 @@ def _features(chances: np.ndarray) -> np.ndarray:
     return _as_features(chances ** (1 / (1 - GCE_EXPONENT)))
 
 
+def label_chances(values: np.ndarray) -> np.ndarray:
+    """(N, K) the readers' own P(label | transition), from the features that were made of it."""
+    weights = values[:, ReaderEncoder.state_size :] ** (1 - GCE_EXPONENT)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def _as_features(weights: np.ndarray) -> np.ndarray:
     answers = ANSWER_SCALE * weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
-    return np.pad(answers, [(0, 0), (ImageEncoder.state_size, 0)])
+    return np.pad(answers, [(0, 0), (ReaderEncoder.state_size, 0)])
 
 
 def find_false_actions(recorded: Examples) -> list[int]:
@@ -93,7 +99,7 @@ def find_false_actions(recorded: Examples) -> list[int]:
     No action that is mostly labelled right can do so. A mistake that follows the state does: it
     wins wherever the readers hesitate between true actions, and would pass for one more of them.
     """
-    answers = recorded.features[:, ImageEncoder.state_size :]
+    answers = recorded.features[:, ReaderEncoder.state_size :]
     choices, false = answers.argmax(axis=1), []
     picked = np.unique(choices).tolist()
     for label in picked:
@@ -107,6 +113,6 @@ def find_false_actions(recorded: Examples) -> list[int]:
 
 def without_answers(examples: Examples, labels: list[int]) -> Examples:
     """As if the readers had never answered with these labels."""
-    answers = examples.features[:, ImageEncoder.state_size :].copy()
+    answers = examples.features[:, ReaderEncoder.state_size :].copy()
     answers[:, labels] = 0
     return replace(examples, features=_as_features(answers))
