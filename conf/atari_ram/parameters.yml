@@ -29,9 +29,14 @@ study:
       rates: [0.3]
       methods: [gail, gail_gce, gail_usn, ril, ril_co, sail_hard, sail_soft]
     - {tasks: *online, rates: [0], methods: [gail]}
+    - {tasks: [qbert_ram_early], rates: [0], methods: [bc]}
 
-# Online, the paper learns from one episode.
 tasks:
+  # Appendix C measures weaker demonstrators, so it needs an expert's checkpoints.
+  qbert_ram_early:
+    extends: qbert_ram
+    expert: {pretrained: false, max_steps: 524288, round_steps: 131072, choice_episodes: 16, weaker_checkpoints: 3}
+  # Online, the paper learns from one episode.
   seaquest_ram_episode: {extends: seaquest_ram, recording: {episodes: 1}}
   qbert_ram_episode: {extends: qbert_ram, recording: {episodes: 1}}
   hero_ram_episode: {extends: hero_ram, recording: {episodes: 1}}
@@ -52,4 +57,11 @@ methods:
       discriminator: {hidden: [64], updates: 2}
 
 evaluation: {episodes: 10}
-correlation: {rows: 500, rates: [0, 0.2, 0.4, 0.6, 0.8]}
+
+correlation:
+  tasks: [qbert_ram, seaquest_ram, hero_ram, qbert_ram_early]
+  methods: [bcq, gail]
+  optimality: true
+  detection_rates: [0.45]
+  rows: 500
+  rates: [0, 0.2, 0.4, 0.6, 0.8]

@@ -16,6 +16,7 @@ class CorrelationSettings(Settings):
     """Section 3.2 and appendix C.
 
     Attributes:
+        tasks: of the study's tasks, only these are measured; all of them if None.
         rates: the noise rates at which models trained on clean labels are measured.
         methods: those models. BCQ gives its imitator, and GAIL its actor and discriminator.
         rows: how many rows a measure is taken on.
@@ -24,6 +25,7 @@ class CorrelationSettings(Settings):
             score, and USN's selection, finds the wrong ones.
     """
 
+    tasks: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
     rates: Annotated[Axis[Share], Field(min_length=3)] = tuple(tenths / 10 for tenths in range(9))
     seeds: Seeds = (0, 1, 2, 3, 4)
     methods: Axis[str] = ("bc",)

@@ -134,7 +134,10 @@ class Parameters(Settings):
                 raise ValueError(f"correlation: {describe_unknown('method', method, self.methods)}")
         for method in (name for name in settings.methods if self.methods[name].asks_expert):
             raise ValueError(f"correlation.methods: {method} is not measured. Use bc.")
-        for task, method in product(self.study.all_tasks, settings.methods):
+        for task in settings.tasks or ():
+            if task not in self.tasks:
+                raise ValueError(f"correlation: {describe_unknown('task', task, self.tasks)}")
+        for task, method in product(self.correlation_tasks, settings.methods):
             self._check_pairing(task, method)
         for detector in (self.methods[name] for name in detectors):
             if detector.objective.kind != "usn" or detector.uses_mc_dropout:
@@ -142,6 +145,11 @@ class Parameters(Settings):
                     "correlation.detection_method needs the usn objective, without mc_dropout."
                 )
         return self
+
+    @property
+    def correlation_tasks(self) -> list[str]:
+        chosen = self.correlation.tasks
+        return [task for task in self.study.all_tasks if chosen is None or task in chosen]
 
     def expert_owner(self, task: str) -> str:
         """A task shares the experts of the one that it extends, unless it changes what they are."""

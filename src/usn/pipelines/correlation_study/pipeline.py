@@ -15,7 +15,7 @@ SETTINGS = ["params:correlation", "params:noise", "params:device"]
 
 def create_nodes(parameters: Parameters, study: str) -> list[Node]:
     settings = parameters.correlation
-    tasks = [task for task in parameters.study.all_tasks if _kinds(parameters, task)]
+    tasks = [task for task in parameters.correlation_tasks if _kinds(parameters, task)]
     if not tasks:
         return []
     trends = [_trend_node(parameters, *pair) for pair in product(tasks, settings.methods)]
