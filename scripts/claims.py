@@ -1,34 +1,40 @@
-"""The paper's claims, each as a comparison whose verdict follows from a study's results."""
+"""A claim is a measure of a study's results, and the side of an edge on which it should lie."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
-from usn.analysis.statistics import SIGNIFICANCE, Estimate, by_unit, estimate, holm, p_value
+from usn.analysis.statistics import (
+    FAILS_BELOW,
+    SIGNIFICANCE,
+    Estimate,
+    by_unit,
+    estimate,
+    holm,
+    p_value,
+)
 
-# "Comparable" means within this much return: about a tenth of the gap from random to expert.
-MARGIN = 50
-RATES = [0.05, 0.25, 0.45, 0.65, 0.85]
-ERRORS = ["ece", "ace", "tace", "sce", "rmsce"]
+# "Comparable" means within this much: about a tenth of the gap from random to expert.
+MARGINS = {"mean_return": 50, "normalised_return": 0.1}
 Selection = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That `first` returns more than `second`, or about as much, among the rows in `where`."""
+    """That `first` scores more than `second`, or about as much, among the rows in `where`."""
 
     text: str
     where: Selection
     first: Selection
     second: Selection
     comparable: bool = False
+    score: str = "mean_return"
 
     def differences(self, results: pd.DataFrame) -> pd.Series:
         """One for each expert, or for each seed where there is only one expert."""
         first, second = (
-            by_unit(select(results, self.where | side), "mean_return")
+            by_unit(select(results, self.where | side), self.score)
             for side in (self.first, self.second)
         )
         return (first - second).dropna()
@@ -38,14 +44,45 @@ class Claim:
 
     def test(self, results: pd.DataFrame) -> tuple[bool, float]:
         """Whether the mean is on the claim's side of the edge, and the p-value of that."""
-        differences = self.differences(results)
+        differences, margin = self.differences(results), MARGINS[self.score]
         if not self.comparable:
             return differences.mean() > 0, p_value(differences)
-        edge = MARGIN if differences.mean() > 0 else -MARGIN
-        return abs(differences.mean()) < MARGIN, p_value(differences - edge)
+        edge = margin if differences.mean() > 0 else -margin
+        return abs(differences.mean()) < margin, p_value(differences - edge)
 
     def verdict(self, results: pd.DataFrame) -> str:
         return verdicts_on([self], results)[0]
+
+
+@dataclass(frozen=True)
+class Fails(Claim):
+    """That `first` scores nearer to random play than to the expert. Its measure is that score."""
+
+    score: str = "normalised_return"
+
+    def differences(self, results: pd.DataFrame) -> pd.Series:
+        return by_unit(select(results, self.where | self.first), self.score)
+
+    def test(self, results: pd.DataFrame) -> tuple[bool, float]:
+        shortfalls = FAILS_BELOW - self.differences(results)
+        return shortfalls.mean() > 0, p_value(shortfalls)
+
+
+@dataclass(frozen=True)
+class Gains(Claim):
+    """That `first` returns more than `second` by a share of its return, on average over tasks."""
+
+    percent: float = 0
+
+    def differences(self, results: pd.DataFrame) -> pd.Series:
+        rows = select(results, self.where)
+        rivals = select(rows, self.second).groupby("task")[self.score].mean()
+        scaled = 100 * rows[self.score] / rows["task"].map(rivals)
+        return super().differences(rows.assign(**{self.score: scaled}))
+
+    def test(self, results: pd.DataFrame) -> tuple[bool, float]:
+        excesses = self.differences(results) - self.percent
+        return excesses.mean() > 0, p_value(excesses)
 
 
 def verdicts_on(claims: list[Claim], results: pd.DataFrame) -> list[str]:
@@ -72,138 +109,3 @@ def select(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:
 
 def beats(text: str, first: Any, second: Any, comparable: bool = False, **where: Any) -> Claim:
     return Claim(text, where, {"method": first}, {"method": second}, comparable)
-
-
-def keeps_up(text: str, method: str, noise: str, rate: float) -> Claim:
-    where = {"task": "lunarlander_dqn", "method": method, "noise": noise}
-    return Claim(text, where, {"rate": rate}, {"rate": 0.05}, comparable=True)
-
-
-BC_CLAIMS = [
-    beats(
-        f"USN (λ = {weight}) beats {name} on {task}, {kind} noise",
-        method,
-        rival,
-        task=task,
-        noise=noise,
-        rate=RATES,
-    )
-    for weight, method in [(0.01, "bc_usn_paper"), (1, "bc_usn")]
-    for task in ("acrobot", "lunarlander")
-    for kind, noise in [
-        ("state-independent", ["symmetric", "pairflip"]),
-        ("state-dependent", "state_dependent"),
-    ]
-    for name, rival in [("BC", "bc"), ("GCE", "bc_gce")]
-]
-
-SETTINGS = {
-    "symmetric": {"task": "lunarlander_dqn", "noise": "symmetric", "rate": RATES},
-    "pairflip": {"task": "lunarlander_dqn", "noise": "pairflip", "rate": RATES},
-    "state-dependent": {"task": "lunarlander_dqn", "noise": "state_dependent", "rate": RATES},
-    "state-dependent, PPO expert": {
-        "task": "lunarlander",
-        "noise": "state_dependent",
-        "rate": RATES,
-    },
-    "state-dependent 0.45": {"task": "lunarlander_dqn", "noise": "state_dependent", "rate": 0.45},
-}
-EVERY_KIND = {"task": "lunarlander_dqn", "rate": RATES}
-
-OFFLINE_CLAIMS = [
-    *(
-        beats(f"BCQ-USN beats {name} ({setting})", "bcq_usn", rival, **where)
-        for name, rival in [("BCQ", "bcq"), ("BCQ-GCE", "bcq_gce")]
-        for setting, where in SETTINGS.items()
-    ),
-    beats("BCQ-USN-PC is comparable to BCQ-USN", "bcq_usn_pc", "bcq_usn", True, **EVERY_KIND),
-    keeps_up("BCQ is as good at symmetric 0.45 as at 0.05", "bcq", "symmetric", 0.45),
-    keeps_up("BCQ is as good at pairflip 0.45 as at 0.05", "bcq", "pairflip", 0.45),
-    keeps_up("BCQ-USN is as good at symmetric 0.65 as at 0.05", "bcq_usn", "symmetric", 0.65),
-    keeps_up("BCQ-USN is as good at pairflip 0.65 as at 0.05", "bcq_usn", "pairflip", 0.65),
-    keeps_up(
-        "BCQ-USN is as good at state-dependent 0.65 as at 0.05", "bcq_usn", "state_dependent", 0.65
-    ),
-    beats("BCQ-USN beats UWAC †", "bcq_usn", "uwac", **SETTINGS["state-dependent 0.45"]),
-    beats(
-        "BCQ-USN beats its MC-dropout variant †",
-        "bcq_usn",
-        "bcq_usn_mc_dropout",
-        **SETTINGS["state-dependent 0.45"],
-    ),
-    beats("CQL-USN beats CQL †", "cql_usn", "cql", **EVERY_KIND),
-    beats("CQL-USN beats CQL-GCE †", "cql_usn", "cql_gce", **EVERY_KIND),
-]
-
-
-def variants(prefix: str, suffix: str = "") -> list[str]:
-    return [f"{prefix}_{error}{suffix}" for error in ERRORS] + [f"bcq_usn{suffix}"]
-
-
-ABLATION_CLAIMS = [
-    beats("The thresholds τ_u beat BCQ-GCE at λ = 0.01", variants("select"), "bcq_gce"),
-    beats("The thresholds τ_u beat BCQ-GCE at λ = 1", variants("select", "_w1"), "bcq_gce"),
-    beats("λ = 1 beats λ = 0.01 across thresholds", variants("select", "_w1"), variants("select")),
-    *(
-        beats(f"λ = {weight} beats BCQ-GCE", method, "bcq_gce")
-        for weight, method in [(0.01, "bcq_usn"), (0.1, "weight_tenth"), (1, "bcq_usn_w1")]
-    ),
-    beats(
-        "Calibration errors other than ECE, as BCQ's τ, beat BCQ-GCE",
-        [*variants("tau")[1:-1], "tau_max_ce"],
-        "bcq_gce",
-    ),
-    beats(
-        "The other smoothing rates beat ECE and TACE",
-        ["alpha_ace", "alpha_sce", "alpha_rmsce", "bcq_usn"],
-        ["alpha_ece", "alpha_tace"],
-    ),
-]
-
-RIVALS = {
-    "GAIL": "gail",
-    "RIL": "ril",
-    "RIL_CO": "ril_co",
-    "SAIL": ["sail_hard", "sail_soft"],
-    "GAIL-GCE": "gail_gce",
-}
-ONLINE_TASKS = {
-    "lunarlander": "LunarLander",
-    "acrobot": "Acrobot",
-    "lunarlander_one_episode": "one episode",
-}
-# Table 4 orders them GAIL-USN, RIL_CO, RIL, GAIL, SAIL, with GAIL-USN level with clean-label GAIL.
-ONLINE_CLAIMS = [
-    *(
-        beats(f"GAIL-USN beats {name} ({setting})", "gail_usn", rival, task=task, rate=0.3)
-        for name, rival in RIVALS.items()
-        for task, setting in ONLINE_TASKS.items()
-    ),
-    *(
-        beats(f"{a} beats {b} ({setting})", RIVALS[a], RIVALS[b], task=task, rate=0.3)
-        for a, b in pairwise(["RIL_CO", "RIL", "GAIL", "SAIL"])
-        for task, setting in ONLINE_TASKS.items()
-    ),
-    *(
-        Claim(
-            f"GAIL-USN is comparable to GAIL on clean labels ({ONLINE_TASKS[task]})",
-            {"task": task},
-            {"method": "gail_usn", "rate": 0.3},
-            {"method": "gail", "rate": 0},
-            comparable=True,
-        )
-        for task in ("lunarlander", "acrobot")
-    ),
-]
-
-ATARI_CLAIMS = [
-    beats(f"{name} beats {rival_name}", method, rival, rate=0.45)
-    for name, method, rivals in [
-        ("BC-USN", "bc_usn", {"BC": "bc", "BC-GCE": "bc_gce"}),
-        ("BCQ-USN", "bcq_usn", {"BCQ": "bcq", "BCQ-GCE": "bcq_gce", "UWAC": "uwac"}),
-        ("BCQ-USN", "bcq_usn", {"its MC-dropout variant": "bcq_usn_mc_dropout"}),
-        ("CQL-USN", "cql_usn", {"CQL": "cql", "CQL-GCE": "cql_gce"}),
-    ]
-    for rival_name, rival in rivals.items()
-]
-ATARI_REPAIR_CLAIMS = [beats("Relabelling beats BC", "bc_relabel", "bc", rate=0.45)]

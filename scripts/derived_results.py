@@ -2,16 +2,14 @@
 
 import pandas as pd
 
-from scripts.doc_tables import PAPER, summary, verdicts
+from scripts.doc_tables import CLAIMS, PAPER, summary, verdicts
 from scripts.trend_claims import trend_verdicts
 from usn.analysis.tables import format_column
-
-STUDIES = ["bc", "offline", "ablation", "online", "atari", "atari_repair"]
 
 
 def all_verdicts() -> pd.DataFrame:
     """A claim's `estimate` is a difference in return, or for a trend Pearson's coefficient."""
-    tables = {study: verdicts(study) for study in STUDIES} | {"correlation": trend_verdicts()}
+    tables = {study: verdicts(study) for study in CLAIMS} | {"correlation": trend_verdicts()}
     return pd.concat(tables, names=["study"]).reset_index("study")
 
 

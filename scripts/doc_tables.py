@@ -7,13 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scripts import claims
-from scripts.claims import select
+from scripts import atari_claims, vector_claims
+from scripts.claims import Claim, select, verdicts_on
 from usn.analysis.statistics import by_unit, estimate, summarise
-from usn.analysis.tables import by_rate, format_column, format_estimate, score_table
+from usn.analysis.tables import DECIMALS, by_rate, format_column, format_estimate, score_table
 
 RESULTS = Path(__file__).parents[1] / "docs/results"
 PAPER = pd.read_csv(Path(__file__).with_name("paper_returns.csv"))
+CLAIMS = {
+    "bc": vector_claims.BC_CLAIMS,
+    "offline": vector_claims.OFFLINE_CLAIMS,
+    "ablation": vector_claims.ABLATION_CLAIMS,
+    "online": vector_claims.ONLINE_CLAIMS,
+    "atari": atari_claims.ATARI_CLAIMS,
+    "atari_repair": atari_claims.ATARI_REPAIR_CLAIMS,
+}
 
 
 @cache
@@ -82,12 +90,17 @@ def by_game(study: str, rate: float) -> pd.DataFrame:
 
 
 def verdicts(study: str) -> pd.DataFrame:
-    made = getattr(claims, f"{study.upper()}_CLAIMS")
-    rows = [
-        (claim.text, format_estimate(*claim.difference(results(study))), verdict)
-        for claim, verdict in zip(made, claims.verdicts_on(made, results(study)), strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["claim", "estimate", "verdict"])
+    made, runs = CLAIMS[study], results(study)
+    return pd.DataFrame(
+        {
+            "claim": [own.text for own in made],
+            "estimate": [
+                format_estimate(*own.difference(runs), DECIMALS.get(own.score, 0)) for own in made
+            ],
+            "verdict": verdicts_on(made, runs),
+            "paper": [_in_paper(own, study) for own in made],
+        }
+    )
 
 
 def tally(studies: list[str]) -> pd.DataFrame:
@@ -124,3 +137,15 @@ def _with_paper(table: pd.DataFrame) -> list[str]:
         text if pd.isna(paper) else f"{text} · *{paper:g}*"
         for text, paper in zip(ours, table["paper_return"], strict=True)
     ]
+
+
+def _in_paper(claim: Claim, study: str) -> str:
+    """The paper's mean returns for the claim's sides, if its tables have them."""
+    paper = PAPER[PAPER["study"] == study]
+    paper = paper.drop_duplicates(["task", "noise", "rate", "method"], keep="last")
+    try:
+        sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]
+    except KeyError:
+        return ""
+    means = [side["paper_return"].mean() for side in sides]
+    return "" if np.isnan(means).any() else " against ".join(f"{mean:.1f}" for mean in means)

@@ -114,6 +114,17 @@ def test_a_study_with_no_wrong_labels_has_no_correlation_stage():
     assert correlation.create_nodes(read(["reset", "leak"]), "default")
 
 
+def test_the_correlation_stage_measures_only_the_tasks_that_it_is_given():
+    def measured(tasks):
+        changes = {"study": {"tasks": ["cartpole", "acrobot"]}, "correlation": {"tasks": tasks}}
+        parameters = read_parameters(str(shipped_conf()), None, changes)
+        return [node.outputs[0] for node in correlation.create_nodes(parameters, "default")[:-1]]
+
+    assert measured(["acrobot", "pendulum"]) == ["acrobot__bc__measurements"]
+    with pytest.raises(usn.UsnError, match="did you mean 'acrobot'"):
+        measured(["acrobat"])
+
+
 @pytest.mark.parametrize(
     ("noise", "options", "message"),
     [
