@@ -51,7 +51,8 @@ methods:
   gail:
     learner:
       steps: 32768
-      round_steps: 16384
+      round_steps: 32768
+      curve_episodes: 1
       agent_noise: recorded
       generator: {n_envs: 8, n_steps: 128, batch_size: 256, n_epochs: 2, learning_rate: 0.0001, clip_range: 0.1}
       discriminator: {hidden: [64], updates: 2}

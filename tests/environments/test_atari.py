@@ -159,6 +159,17 @@ def test_an_expert_on_ram_is_recorded_cloned_and_played_again():
     assert len(usn.evaluate(clone, episodes=1)["returns"]) == 1
 
 
+@pytest.mark.parametrize("method", ["bcq_usn", "uwac", "cql_usn", "gail", "ril_co", "sail_soft"])
+def test_every_family_learns_from_ram(method):
+    actor = random_actor(6, np.random.default_rng(0))
+    recorded = record(actor, QBERT_RAM, RecordingSettings(steps=70))
+    settings = {"extends": method, "training": {"hidden": [8], "early_stopping_below": 0}}
+    if "cq" not in method and method != "uwac":
+        settings["learner"] = {"steps": 16, "generator": {"n_envs": 1, "n_steps": 16}}
+    policy = usn.train(recorded, settings, updates=3)
+    assert np.isfinite(policy.probabilities(recorded.observations)).all()
+
+
 def test_ram_is_read_as_bytes_and_bits():
     features = RamEncoder.measure(np.float32([[5, 255]]))["mean"].tolist()
     assert features == pytest.approx([5 / 255, 1, 1, 0, 1, *[0] * 5, *[1] * 8])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 IMPORT_PATH = re.compile(r"[^\W\d]\w*([.:][^\W\d]\w*)+")
 FILE_NAME = re.compile(r"[\w/-]{1,100}\.(?!py$)[\w.]{1,20}")
+Nodes = list[ast.AST]
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,20 @@ def read_source(module: str, path: Path) -> SourceCode:
     except (SyntaxError, ValueError):  # Compiled; or broken, which importing it will report.
         return SourceCode(short_digest(path.read_bytes()))
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    content = _canonical(tree).encode()
-    for name in sorted(filter(FILE_NAME.fullmatch, _strings(tree))):
+    content, nodes = _canonical(tree).encode(), list(ast.walk(tree))
+    for name in sorted(filter(FILE_NAME.fullmatch, _strings(nodes))):
         for file in filter(Path.is_file, (path.parent / name, path.parent / "templates" / name)):
             content += file.read_bytes().replace(b"\r\n", b"\n")
-    lazy = _take_lazy_names(tree, package)
-    bound = list(_bindings(tree, package))
+    lazy, deferred = _lazy_names(tree, nodes, package)
+    nodes = [node for node in nodes if node not in deferred]
+    bound = list(_bindings(nodes, package))
     imports = {target for _, _, target in bound}
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Attribute) and (chain := _dotted(node)):
             first, _, rest = chain.partition(".")
             imports |= {f"{value}.{rest}" for name, value, _ in bound if name == first}
     aliases = {name: value for name, value, _ in bound}
-    return SourceCode(short_digest(content), frozenset(imports), _mentions(tree), aliases, lazy)
+    return SourceCode(short_digest(content), frozenset(imports), _mentions(nodes), aliases, lazy)
 
 
 class _WithoutInertCode(ast.NodeTransformer):
@@ -82,14 +84,14 @@ def _canonical(node: object) -> str:
     return f"[{','.join(map(_canonical, node))}]" if isinstance(node, list) else ascii(node)
 
 
-def _strings(tree: ast.AST) -> set[str]:
-    constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+def _strings(nodes: Nodes) -> set[str]:
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     return {value for value in constants if isinstance(value, str)}
 
 
-def _mentions(tree: ast.AST) -> frozenset[str]:
+def _mentions(nodes: Nodes) -> frozenset[str]:
     return frozenset(
-        text.replace(":", ".") for text in filter(IMPORT_PATH.fullmatch, _strings(tree))
+        text.replace(":", ".") for text in filter(IMPORT_PATH.fullmatch, _strings(nodes))
     )
 
 
@@ -100,9 +102,9 @@ def _dotted(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _bindings(tree: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
+def _bindings(nodes: Nodes, package: str) -> Iterator[tuple[str, str, str]]:
     """For each import: the name that it binds, what that name stands for, and what is imported."""
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 value = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -115,18 +117,21 @@ def _bindings(tree: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
                     yield alias.asname or alias.name, target, target
 
 
-def _take_lazy_names(tree: ast.Module, package: str) -> dict[str, set[str]]:
-    """Read `lazy_loader.attach` and a module's `__getattr__`, and remove the latter from `tree`."""
-    lazy: dict[str, set[str]] = {}
-    for node in ast.walk(tree):
+def _lazy_names(
+    tree: ast.Module, nodes: Nodes, package: str
+) -> tuple[dict[str, set[str]], set[ast.AST]]:
+    """Those of `lazy_loader.attach` and of a module's `__getattr__`, and the latter's nodes."""
+    lazy, deferred = dict[str, set[str]](), set[ast.AST]()
+    for node in nodes:
         if isinstance(node, ast.keyword) and node.arg == "submod_attrs":
             with suppress(ValueError):
                 for module, names in ast.literal_eval(node.value).items():
                     lazy |= {name: {f"{package}.{module}.{name}"} for name in names}
-    for node in list(tree.body):
+    for node in tree.body:
         if isinstance(node, ast.FunctionDef) and node.name == "__getattr__":
-            targets = {target for _, _, target in _bindings(node, package)} | _mentions(node)
-            if names := set(filter(str.isidentifier, _strings(node))):
+            inner = list(ast.walk(node))
+            targets = {target for _, _, target in _bindings(inner, package)} | _mentions(inner)
+            if names := set(filter(str.isidentifier, _strings(inner))):
                 lazy |= dict.fromkeys(names, targets)
-                tree.body.remove(node)
-    return lazy
+                deferred.update(inner)
+    return lazy, deferred

@@ -26,10 +26,8 @@ class Discriminator(nn.Module):
 
     def new_scorer(self) -> PairScorer:
         data = self.demonstrations
-        is_continuous = data.action_scaling is not None
-        return PairScorer(
-            data.states.shape[1:], data.n_actions, self.settings.hidden, is_continuous
-        )
+        shape, is_continuous = data.at(data.rows[:1]).states.shape[1:], bool(data.action_scaling)
+        return PairScorer(shape, data.n_actions, self.settings.hidden, is_continuous)
 
     def own_reward(self, scores: Tensor) -> Tensor:
         return softplus(scores)
