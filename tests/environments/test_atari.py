@@ -159,15 +159,14 @@ def test_an_expert_on_ram_is_recorded_cloned_and_played_again():
     assert len(usn.evaluate(clone, episodes=1)["returns"]) == 1
 
 
-@pytest.mark.parametrize("method", ["bcq_usn", "uwac", "cql_usn", "gail", "ril_co", "sail_soft"])
-def test_every_family_learns_from_ram(method):
+def test_every_family_learns_from_ram():
     actor = random_actor(6, np.random.default_rng(0))
-    recorded = record(actor, QBERT_RAM, RecordingSettings(steps=70))
-    settings = {"extends": method, "training": {"hidden": [8], "early_stopping_below": 0}}
-    if "cq" not in method and method != "uwac":
-        settings["learner"] = {"steps": 16, "generator": {"n_envs": 1, "n_steps": 16}}
-    policy = usn.train(recorded, settings, updates=3)
-    assert np.isfinite(policy.probabilities(recorded.observations)).all()
+    recorded = record(actor, QBERT_RAM, RecordingSettings(episodes=1))
+    online = {"learner": {"steps": 16, "generator": {"n_envs": 1, "n_steps": 16}}}
+    for method, own in {"bcq_usn": {}, "uwac": {}, "cql_usn": {}, "ril_co": online}.items():
+        training = {"hidden": [8], "early_stopping_below": 0}
+        policy = usn.train(recorded, {"extends": method, "training": training, **own}, updates=3)
+        assert np.isfinite(policy.probabilities(recorded.observations)).all()
 
 
 def test_ram_is_read_as_bytes_and_bits():

@@ -20,7 +20,7 @@ from usn.environments.fit import fit_task
 from usn.errors import UsnError
 from usn.formats.base import Format
 from usn.formats.files import digest_of_contents
-from usn.formats.interpret.actions import Declared
+from usn.formats.interpret.declared import Declared
 from usn.formats.interpret.fields import Fields
 from usn.formats.interpret.steps import interpret
 from usn.formats.interpret.task import attach_environment, declared_actions, part_names

@@ -16,7 +16,7 @@ from usn.errors import UsnError
 from usn.formats.arrow_files import rewrite_rows
 from usn.formats.copy import Copy
 from usn.formats.edit import Unwritable
-from usn.formats.interpret.actions import NAMES_OPTION, Declared
+from usn.formats.interpret.declared import NAMES_OPTION, Declared
 from usn.formats.limits import SizeBudget
 from usn.formats.parquet_files import ParquetFiles
 from usn.spaces.actions import NO_LABEL

@@ -7,7 +7,7 @@ import pandas as pd
 
 from usn.data.value import Demonstrations
 from usn.formats.cells import parse_numbers, trimmed
-from usn.formats.interpret.actions import name_key
+from usn.formats.interpret.action_names import name_key
 from usn.formats.source import BadCell
 
 

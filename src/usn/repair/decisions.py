@@ -10,7 +10,7 @@ import pandas as pd
 
 from usn.errors import UsnError
 from usn.formats.files import is_data
-from usn.formats.interpret.actions import name_key
+from usn.formats.interpret.action_names import name_key
 from usn.formats.source import quote
 from usn.repair.action_cells import counts
 from usn.repair.audit_folder import CHECKLIST, DECISIONS, FAULTS, SUMMARY

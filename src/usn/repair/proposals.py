@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
 from usn.formats.arrow_columns import to_numpy
-from usn.formats.interpret.actions import name_key
+from usn.formats.interpret.action_names import name_key
 from usn.formats.limits import SizeBudget
 from usn.formats.parquet_files import ParquetFiles
 from usn.formats.source import BadCell, reporting

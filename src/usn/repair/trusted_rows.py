@@ -8,7 +8,7 @@ import pandas as pd
 
 from usn.data.value import Demonstrations
 from usn.errors import UsnError
-from usn.formats.interpret.actions import name_key
+from usn.formats.interpret.action_names import name_key
 from usn.formats.source import count, quote
 from usn.repair.action_cells import counts, label_numbers, names_of, vectors
 from usn.repair.audit_folder import CHECKLIST, FIRST_ID

@@ -13,7 +13,8 @@ import pyarrow as pa
 from usn.data.annotations import MOST_ANNOTATORS, Annotations
 from usn.errors import UsnError
 from usn.formats import cells
-from usn.formats.interpret.actions import RARE, Actions, Declared, is_empty, read_actions
+from usn.formats.interpret.actions import is_empty, read_actions
+from usn.formats.interpret.declared import RARE, Actions, Declared
 from usn.formats.interpret.episodes import Episodes
 from usn.formats.interpret.fields import Fields
 from usn.formats.interpret.order import are_in_order

@@ -6,7 +6,7 @@ import numpy as np
 
 from usn.errors import UsnError
 from usn.formats.cells import is_text
-from usn.formats.interpret.actions import is_one_hot
+from usn.formats.interpret.action_parts import is_one_hot
 from usn.formats.interpret.fields import Fields
 from usn.formats.source import count, place_among_episodes
 

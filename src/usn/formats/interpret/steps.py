@@ -8,10 +8,11 @@ import numpy as np
 from usn.data.outliers import find_outliers
 from usn.data.value import Demonstrations
 from usn.environments.factory import Task
-from usn.formats.interpret.actions import Declared, read_actions
+from usn.formats.interpret.actions import read_actions
 from usn.formats.interpret.annotators import read_annotated, refuse_repeated_steps
 from usn.formats.interpret.clock import read_rate, read_timestamps
 from usn.formats.interpret.columns import StateColumns
+from usn.formats.interpret.declared import Declared
 from usn.formats.interpret.demonstrators import read_demonstrators
 from usn.formats.interpret.episodes import Episodes, find_episodes
 from usn.formats.interpret.fields import Fields, in_order

@@ -11,7 +11,8 @@ from gymnasium import spaces
 from usn.data.value import Demonstrations
 from usn.environments.factory import Task
 from usn.errors import UsnError
-from usn.formats.interpret.actions import Declared, name_key
+from usn.formats.interpret.action_names import name_key
+from usn.formats.interpret.declared import Declared
 from usn.formats.limits import SizeBudget
 from usn.formats.names import part_of
 from usn.formats.source import count, natural_key, quote
