@@ -132,10 +132,10 @@ tasks:
       clip_range: 0.1
       ent_coef: 0.01
   alien_ram: {extends: assault_ram, environment: {id: ALE/Alien-v5}}
-  air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}, expert: {pretrained: false}}
+  air_raid_ram: {extends: assault_ram, environment: {id: ALE/AirRaid-v5}}
   name_this_game_ram: {extends: assault_ram, environment: {id: ALE/NameThisGame-v5}}
   qbert_ram: {extends: assault_ram, environment: {id: ALE/Qbert-v5}}
-  hero_ram: {extends: assault_ram, environment: {id: ALE/Hero-v5}, expert: {pretrained: false}}
+  hero_ram: {extends: assault_ram, environment: {id: ALE/Hero-v5}}
   # A submarine that never dives never dies.
   seaquest_ram:
     extends: assault_ram
