@@ -19,6 +19,7 @@ CLAIMS = {
     "offline": vector_claims.OFFLINE_CLAIMS,
     "ablation": vector_claims.ABLATION_CLAIMS,
     "online": vector_claims.ONLINE_CLAIMS,
+    "atari_ram": atari_claims.ATARI_RAM_CLAIMS,
     "atari": atari_claims.ATARI_CLAIMS,
     "atari_repair": atari_claims.ATARI_REPAIR_CLAIMS,
 }
@@ -69,43 +70,26 @@ def beside_paper(number: int) -> pd.DataFrame:
     """One of the paper's tables, by rate."""
     paper = select(PAPER, {"table": number})
     table = summary(paper["study"].iloc[0]).merge(paper, on=["task", "noise", "rate", "method"])
-    return by_rate(table, ["method"], _with_paper(table))
-
-
-def by_game(study: str, rate: float) -> pd.DataFrame:
-    """Each method's return at a rate, beside Table 1's, below what it is measured against."""
-    paper, columns = select(PAPER, {"table": 1}), {}
-    for task, runs in results(study).groupby("task", sort=False):
-        clean = select(runs, {"method": "bc", "rate": 0})
-        references = {
-            "random": "random_return",
-            "expert": "expert_return",
-            "bc, clean": "mean_return",
-        }
-        cells = {name: format_estimate(*estimate(clean[own])) for name, own in references.items()}
-        noisy = select(summary(study), {"task": task, "noise": "state_dependent", "rate": rate})
-        noisy = noisy.merge(paper, "left", on=["task", "noise", "rate", "method"])
-        columns[task] = cells | dict(zip(noisy["method"], _with_paper(noisy), strict=True))
-    return pd.DataFrame(columns).fillna("").rename_axis("method").reset_index()
+    return by_rate(table, ["method"], with_paper(table))
 
 
 def verdicts(study: str) -> pd.DataFrame:
-    made, runs = CLAIMS[study], results(study)
-    return pd.DataFrame(
-        {
-            "claim": [own.text for own in made],
-            "estimate": [
-                format_estimate(*own.difference(runs), DECIMALS.get(own.score, 0)) for own in made
-            ],
-            "verdict": verdicts_on(made, runs),
-            "paper": [_in_paper(own, study) for own in made],
-        }
-    )
+    runs = results(study)
+    tested = [own for own in CLAIMS[study] if own.has_rows_in(runs)]
+    found = {
+        own.text: (format_estimate(*own.difference(runs), DECIMALS.get(own.score, 0)), verdict)
+        for own, verdict in zip(tested, verdicts_on(tested, runs), strict=True)
+    }
+    rows = [
+        (own.text, *found.get(own.text, ("", "not run")), _in_paper(own, study))
+        for own in CLAIMS[study]
+    ]
+    return pd.DataFrame(rows, columns=["claim", "estimate", "verdict", "paper"])
 
 
 def tally(studies: list[str]) -> pd.DataFrame:
     """How many of each study's claims got each verdict."""
-    words, rows = ["holds", "does not hold", "within noise"], []
+    words, rows = ["holds", "does not hold", "within noise", "not run"], []
     for study in studies:
         given = verdicts(study)["verdict"].tolist()
         rows.append([f"`{study}`", *(str(given.count(word)) for word in words)])
@@ -131,7 +115,7 @@ def share_cell(values: pd.Series, decimals: int = 3, most: float = 1) -> str:
     return format_estimate(*bounded, decimals) if values.notna().any() else ""
 
 
-def _with_paper(table: pd.DataFrame) -> list[str]:
+def with_paper(table: pd.DataFrame) -> list[str]:
     ours = format_column(table, "mean_return", 0)
     return [
         text if pd.isna(paper) else f"{text} · *{paper:g}*"
@@ -143,9 +127,8 @@ def _in_paper(claim: Claim, study: str) -> str:
     """The paper's mean returns for the claim's sides, if its tables have them."""
     paper = PAPER[PAPER["study"] == study]
     paper = paper.drop_duplicates(["task", "noise", "rate", "method"], keep="last")
-    try:
-        sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]
-    except KeyError:
+    if not claim.has_rows_in(paper):
         return ""
+    sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]
     means = [side["paper_return"].mean() for side in sides]
     return "" if np.isnan(means).any() else " against ".join(f"{mean:.1f}" for mean in means)

@@ -12,7 +12,14 @@ from pathlib import Path
 
 import yaml
 
-from scripts import audit_tables, comparison_tables, doc_tables, labelling_tables, success_tables
+from scripts import (
+    atari_tables,
+    audit_tables,
+    comparison_tables,
+    doc_tables,
+    labelling_tables,
+    success_tables,
+)
 from scripts.claims import select
 from scripts.derived_results import DERIVED
 from scripts.doc_tables import results
@@ -25,7 +32,14 @@ from usn.analysis.tables import to_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MODULES = audit_tables, comparison_tables, doc_tables, labelling_tables, success_tables
+MODULES = (
+    atari_tables,
+    audit_tables,
+    comparison_tables,
+    doc_tables,
+    labelling_tables,
+    success_tables,
+)
 TABLES = {name: table for module in MODULES for name, table in vars(module).items()}
 WITH_TRUSTED_ROWS = {
     "task": "lunarlander",
