@@ -8,7 +8,7 @@ from usn.analysis.tables import format_column
 
 
 def all_verdicts() -> pd.DataFrame:
-    """A claim's `estimate` is a difference, a failing score, a gain in per cent, or a correlation."""
+    """An `estimate` is a difference, a failing score, a gain in per cent, or a correlation."""
     tables = {study: verdicts(study) for study in CLAIMS} | {"correlation": trend_verdicts()}
     return pd.concat(tables, names=["study"]).reset_index("study")
 
