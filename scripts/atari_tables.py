@@ -4,22 +4,21 @@ import pandas as pd
 
 from scripts.atari_claims import GAMES, OFFLINE_GAMES, TABLE_1
 from scripts.claims import select
-from scripts.doc_tables import PAPER, results, share_cell, summary, with_paper
+from scripts.doc_tables import CELL, PAPER, results, share_cell, summary, with_paper
 from usn.analysis.aggregates import aggregate
 from usn.analysis.statistics import estimate
 from usn.analysis.tables import format_column, format_estimate
 
-KEYS = ["task", "noise", "rate", "method"]
 ENDS = ["random", "expert"]
 
 
 def table_1(study: str) -> pd.DataFrame:
     """Each method's return beside the paper's, and two measures across the games."""
     paper = select(PAPER, {"table": 1})
-    ours = summary(study).merge(paper, on=KEYS)
+    ours = summary(study).merge(paper, on=CELL)
     cells = ours.assign(cell=with_paper(ours)).pivot(index="method", columns="task", values="cell")
     table = cells.loc[paper["method"].unique(), TABLE_1["task"]].set_axis(OFFLINE_GAMES, axis=1)
-    across = aggregate(results(study).merge(paper[KEYS]), ["bcq_gce"])
+    across = aggregate(results(study).merge(paper[CELL]), ["bcq_gce"])
     across = across.assign(cell=format_column(across, "value", 2))
     across = across.pivot(index="method", columns="measure", values="cell")
     titles = {"iqm": "IQM", "probability_of_improvement": "P(beats bcq_gce)"}

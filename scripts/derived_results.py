@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from scripts.doc_tables import CLAIMS, PAPER, summary, verdicts
+from scripts.doc_tables import CELL, CLAIMS, PAPER, summary, verdicts
 from scripts.trend_claims import trend_verdicts
 from usn.analysis.tables import format_column
 
@@ -15,7 +15,7 @@ def all_verdicts() -> pd.DataFrame:
 
 def all_beside_paper() -> pd.DataFrame:
     ours = pd.concat([summary(study).assign(study=study) for study in PAPER["study"].unique()])
-    table = PAPER.merge(ours, on=["study", "task", "noise", "rate", "method"])
+    table = PAPER.merge(ours, on=["study", *CELL])
     return table[list(PAPER)].assign(our_return=format_column(table, "mean_return", 0))
 
 

@@ -14,6 +14,7 @@ from usn.analysis.tables import DECIMALS, by_rate, format_column, format_estimat
 
 RESULTS = Path(__file__).parents[1] / "docs/results"
 PAPER = pd.read_csv(Path(__file__).with_name("paper_returns.csv"))
+CELL = ["task", "noise", "rate", "method"]  # What names a return in the paper and in a summary.
 CLAIMS = {
     "bc": vector_claims.BC_CLAIMS,
     "offline": vector_claims.OFFLINE_CLAIMS,
@@ -69,7 +70,7 @@ def by_noise(study: str, score: str = "normalised_return", **where: Any) -> pd.D
 def beside_paper(number: int) -> pd.DataFrame:
     """One of the paper's tables, by rate."""
     paper = select(PAPER, {"table": number})
-    table = summary(paper["study"].iloc[0]).merge(paper, on=["task", "noise", "rate", "method"])
+    table = summary(paper["study"].iloc[0]).merge(paper, on=CELL)
     return by_rate(table, ["method"], with_paper(table))
 
 
@@ -126,7 +127,7 @@ def with_paper(table: pd.DataFrame) -> list[str]:
 def _in_paper(claim: Claim, study: str) -> str:
     """The paper's mean returns for the claim's sides, if its tables have them."""
     paper = PAPER[PAPER["study"] == study]
-    paper = paper.drop_duplicates(["task", "noise", "rate", "method"], keep="last")
+    paper = paper.drop_duplicates(CELL, keep="last")
     if not claim.has_rows_in(paper):
         return ""
     sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]

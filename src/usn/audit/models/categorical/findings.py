@@ -106,7 +106,7 @@ def lookalikes(pairs: list[tuple[str, str]]) -> str:
 
 def false_actions(names: list[str]) -> str:
     return (
-        f"These labels were taken for mistakes: {_listed(names)}. Even where the states point to "
+        f"These labels were taken for mistakes: {_quoted(names)}. Even where the states point to "
         "one most, it stands on under half of the rows. If the demonstrator did use it, give "
         "trusted rows."
     )
@@ -131,10 +131,10 @@ def some_left_alone(count: int) -> str:
 
 def unnamed(names: list[str]) -> str:
     return (
-        f"No trusted row shows {_listed(names)}. If the demonstrator used that, add trusted rows "
+        f"No trusted row shows {_quoted(names)}. If the demonstrator used that, add trusted rows "
         "for it: most labels may be wrong, so they cannot stand in."
     )
 
 
-def _listed(names: list[str]) -> str:
+def _quoted(names: list[str]) -> str:
     return ", ".join(f"'{name}'" for name in names)
