@@ -1,27 +1,26 @@
-# Every family on one game, from pixels, at a budget for two CPU cores.
+# One game of the paper's Table 1 from pixels, at a budget for two CPU cores.
 
 study:
-  tasks: [seaquest]
+  tasks: [assault_frames]
   noise: [state_dependent]
-  rates: [0, 0.45]
-  methods:
-    [bc, bc_gce, bc_usn, bc_relabel,
-     bcq, bcq_gce, bcq_usn, bcq_usn_pc, bcq_usn_mc_dropout, uwac,
-     cql, cql_gce, cql_usn]
-  seeds: 3
+  rates: [0.45]
+  methods: [bcq, bcq_gce, bcq_usn, bcq_usn_mc_dropout, uwac]
+  seeds: 5
   experts: 1
-  baselines: [bc, bcq, bcq_gce, cql]
+  baselines: [bc, bcq, bcq_gce]
   also:
-    - rates: [0.45]
-      methods: [gail, gail_usn, ril, ril_co, sail_hard, sail_soft]
-      seeds: 1
+    - {rates: [0, 0.45], methods: [bc, bc_relabel]}
+
+tasks:
+  assault_frames:
+    extends: assault_ram
+    environment: {kwargs: {obs_type: grayscale}}
+    expert: {obs_type: ram}
+    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.001}
 
 methods:
   # Section 5.1 gives lambda_neg = 1 for Atari.
   bcq_usn: {objective: {negative_weight: 1}}
-  cql_usn: {objective: {negative_weight: 1}}
-  gail_usn: {objective: {negative_weight: 1}}
-  gail: {learner: {agent_noise: recorded}}
 
-evaluation: {episodes: 8}
-correlation: {seeds: 3, rows: 500, rates: [0, 0.2, 0.4, 0.6, 0.8]}
+evaluation: {episodes: 10}
+correlation: {tasks: []}

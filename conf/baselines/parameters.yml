@@ -1,5 +1,5 @@
-# Other ways to learn from noisy labels, beside USN and repair. Every method takes the best of the
-# same three learning rates, on seeds of their own.
+# Other ways to learn from noisy labels, beside USN and repair. On seeds of their own, every method
+# takes the best of the same learning rates, with the best of three values of its main setting.
 
 study:
   tasks: [lunarlander]
@@ -14,7 +14,16 @@ study:
     - {noise: [state_dependent], rates: [0]}
     - {noise: [stuck, lost_input, lag, swapped]}
   tune:
-    over: {training.learning_rate: [0.001, 0.003, 0.01]}
+    over:
+      training.learning_rate: [0.001, 0.003, 0.01, 0.03, 0.1]
+      bc_gce.objective.q: [0.4, 0.7, 0.9]
+      bc_usn.objective.negative_weight: [0.01, 0.1, 1]
+      bc_sce.objective.alpha: [0.01, 0.1, 1]
+      bc_nce_rce.objective.beta: [0.1, 1, 10]
+      bc_forward.learner.quantile: [0.9, 0.97, 1]
+      bc_small_loss.learner.forgetting: [0.5, 1, 1.5]
+      bc_coteaching.learner.forgetting: [0.5, 1, 1.5]
+      bc_elr.learner.weight: [1, 3, 7]
     noise: [state_dependent]
     rates: [0, 0.45]
 

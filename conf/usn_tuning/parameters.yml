@@ -10,7 +10,7 @@ study:
   vary: {bc_usn.objective.negative_weight: [0.01, 0.1, 1]}
   also:
     - rates: [0, 0.45]
-      methods: [bcq_usn, cql_usn]
+      methods: [bcq_usn, cql_usn, gail_usn]
       vary: {objective.negative_weight: [0.01, 0.1, 1]}
     # Three more seeds for each expert part the spread between experts from that between seeds.
     - &more_seeds
