@@ -28,7 +28,9 @@ run: install $(if $(filter pick_and_place%,$(STUDY)),robot)
 # MuJoCo and Gymnasium-Robotics, for `make run STUDY=pick_and_place`.
 robot: .venv/.installed-robot
 
+# Dozens of commands import usn, and PYTHONDONTWRITEBYTECODE would have each compile it again.
 test: .venv/.installed-test
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # The review page's tests once more, in Firefox.

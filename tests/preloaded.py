@@ -1,40 +1,83 @@
 """Runs a Python command in a fork of a process that has already imported the slow libraries.
 
-Neither usn nor Kedro is among those, so a command still imports and configures them afresh.
+That process has also read usn's source for its code versions. A command still imports and
+configures Kedro and the rest of usn afresh.
 """
 
 import json
 import os
+import resource
 import runpy
 import signal
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 LIBRARIES = (
-    "matplotlib.figure",
+    "dask.base",
+    "dynaconf",
+    "fsspec",
+    "gymnasium",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_pdf",
     "mlflow.store.tracking.sqlalchemy_store",
+    "omegaconf",
     "pandas",
+    "pyarrow.parquet",
     "scipy.stats",
+    "sklearn.metrics",
     "torch._dynamo",
 )
 
 
-def run(command, folder):
-    """The exit status and all that the command printed."""
-    server = _server()
-    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log:
-        request = [list(map(str, command)), str(folder), dict(os.environ), log.name]
-        try:
-            print(json.dumps(request), file=server.stdin, flush=True)
-            return int(server.stdout.readline()), log.read()
-        except BaseException:  # Such as a timeout, after which its next answer would be this one's.
-            os.killpg(server.pid, signal.SIGKILL)
-            _server.cache_clear()
-            raise
+class Command:
+    """A script, or `-c` and its code, running. Neither it nor its children outlive a `with`."""
+
+    def __init__(self, command, folder, largest_file=resource.RLIM_INFINITY):
+        self._log, self._status = tempfile.NamedTemporaryFile(), None  # noqa: SIM115
+        arguments = list(map(str, command))
+        self.pid = _ask([arguments, str(folder), dict(os.environ), self._log.name, largest_file])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.wait()
+        self._log.close()
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text(encoding="utf-8")
+
+    def poll(self):
+        if self._status is None:
+            self._status = _ask(self.pid)
+        return self._status
+
+    def wait(self):
+        while self.poll() is None:
+            time.sleep(0.02)
+        return self._status
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+
+def _ask(request):
+    print(json.dumps(request), file=_server().stdin, flush=True)
+    try:
+        return json.loads(_server().stdout.readline())
+    except BaseException:  # Such as a timeout, after which its next answer would be this one's.
+        _server().kill()
+        _server.cache_clear()
+        raise
 
 
 @cache
@@ -45,28 +88,51 @@ def _server():
         stdout=subprocess.PIPE,
         text=True,
         env=os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"},
-        start_new_session=True,
     )
 
 
-def _serve():
-    """Returns only in a fork, with its request."""
+def _preload():
+    from sqlalchemy import Engine, event
+
+    from usn.sweep.code_version import PACKAGE, module_digest
+
     for name in LIBRARIES:
         import_module(name)
-    for line in sys.stdin:
-        if not os.fork():
-            return json.loads(line)
-        print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    for file in PACKAGE.rglob("*.py"):
+        module = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+        module_digest(module.removesuffix(".__init__"))
+    # Waiting for the disk guards against a power cut, and no test has one.
+    event.listen(Engine, "connect", lambda database, _: database.execute("PRAGMA synchronous=OFF"))
+
+
+def _serve():
+    """Answers a command with its pid, and a pid with its exit status. Returns only in a fork."""
+    for request in map(json.loads, sys.stdin):
+        if isinstance(request, int):
+            has_ended, status = os.waitpid(request, os.WNOHANG)
+            answer = os.waitstatus_to_exitcode(status) if has_ended else None
+        elif not (answer := os.fork()):
+            return request
+        else:
+            os.setpgid(answer, answer)
+        print(json.dumps(answer), flush=True)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    sys.argv, folder, environment, log = _serve()
+    _preload()
+    sys.argv, folder, environment, log, largest_file = _serve()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(log, os.O_WRONLY), 1)
     os.dup2(1, 2)
-    sys.path.insert(0, str(Path(sys.argv[0]).parent))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if sys.argv[0] == "-c":
+        exec(sys.argv.pop(1), {"__name__": "__main__"})
+    else:
+        sys.path.insert(0, str(Path(sys.argv[0]).parent))
+        runpy.run_path(sys.argv[0], run_name="__main__")

@@ -1,13 +1,11 @@
 """Throwaway projects with a study that takes seconds, and the commands that run them."""
 
-import os
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -73,44 +71,29 @@ class Project:
             shutil.rmtree(root / "data" / name)
         return Project(root)
 
-    def run(self, program, *arguments, succeeds=True, **options):
-        """With any of `subprocess.run`'s options, it starts in a new interpreter."""
-        command = [program if os.sep in program else BIN / program, *arguments]
-        if options or os.sep in program:
-            done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, **options)
+    def run(self, program, *arguments, succeeds=True, env=None, **options):
+        """With an `env`, it starts in a new interpreter."""
+        if env:
+            command = [BIN / program, *arguments]
+            done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, env=env)
             status, output = done.returncode, done.stdout + done.stderr
         else:
-            status, output = preloaded.run(command, self.root)
+            with self.started(program, *arguments, **options) as command:
+                status, output = command.wait(), command.output
         assert (status == 0) == succeeds, output
         assert "Traceback" not in output, output
         return output
 
-    @contextmanager
-    def started(self, program, *arguments):
-        """A running command, which does not outlive the block, and nor do its children."""
-        process = subprocess.Popen(
-            [BIN / program, *arguments],
-            cwd=self.root,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-            # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        with process:
-            try:
-                yield process
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+    def started(self, program, *arguments, **options):
+        start = [] if program == "python" else [BIN / program]
+        return preloaded.Command([*start, *arguments], self.root, **options)
 
     def files(self, pattern):
         return sorted(path for path in (self.root / "data").glob(pattern) if path.is_file())
 
     def wait_for(self, pattern, process):
         while not self.files(pattern):
-            assert process.poll() is None, process.stdout.read()
+            assert process.poll() is None, process.output
             time.sleep(0.005)
 
     def table(self, name="results"):

@@ -42,7 +42,8 @@ def test_blackjacks_returns_are_readable_wherever_they_are_printed(tmp_path):
     }
     study = {"tasks": ["cards"], "methods": ["bc"], "rates": [0.45]}
     changes = {"study": study, "tasks": {"cards": cards}, "evaluation": {"episodes": 30}}
-    project = Project.create(tmp_path / "project", changes | {"training": {"updates": 20}})
+    smaller = {"training": {"updates": 20}, "correlation": {"tasks": []}}
+    project = Project.create(tmp_path / "project", changes | smaller)
 
     output = project.run("kedro", "run")
 

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -200,7 +199,7 @@ main()
 def test_an_async_run_logs_every_policy(finished, tmp_path):
     project = finished.copy(tmp_path / "project")
     flags = ["--async", "--pipelines", "usn_training,evaluation"]
-    project.run(sys.executable, "-c", SLOW_POLICIES, "run", *flags)
+    project.run("python", "-c", SLOW_POLICIES, "run", *flags)
     runs = project.mlflow_runs()
     assert runs["parent"].value_counts().to_dict() == {"default": 8, "default (superseded)": 8}
     assert set(runs["status"]) == {"FINISHED"}

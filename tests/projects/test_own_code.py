@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import tomllib
 from pathlib import Path
 
@@ -45,7 +44,7 @@ def test_the_pipeline_and_hook_in_the_docs_run_and_are_swept_by_their_own_code(f
         (project.root / name.replace("my_lab", "finished")).write_text(text)
     # As the package is run once it is installed.
     start = "import sys; sys.path.append('src'); from finished.__main__ import main; main()"
-    output = project.run(sys.executable, "-c", start, "--pipelines", "ranks")
+    output = project.run("python", "-c", start, "--pipelines", "ranks")
     assert "Finished rank" in output and "best: data/08_reporting/default/best.csv" in output
 
     output = project.run("usn", "sweep")

@@ -4,7 +4,6 @@ Each archive here was made by `make_artifacts.py` under the release that it is n
 Never make one again with later code.
 """
 
-import sys
 import tarfile
 from pathlib import Path
 
@@ -84,4 +83,4 @@ def test_its_pages_export_keeps_its_meaning(released, name):
 
 
 def test_a_program_that_follows_its_docs_still_runs(released):
-    assert "ran to its end" in released.run(sys.executable, HERE / "program.py")
+    assert "ran to its end" in released.run("python", HERE / "program.py")

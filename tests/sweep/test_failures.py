@@ -1,15 +1,15 @@
 """A stopped or damaged sweep ends with the table of an undisturbed one."""
 
 import json
-import resource
 import signal
-import sys
+import subprocess
+from contextlib import contextmanager
 
 import pandas as pd
 import psutil
 import pytest
 
-from tests.project import Project
+from tests.project import BIN, Project
 
 pytestmark = pytest.mark.timeout(180)
 
@@ -46,10 +46,10 @@ def test_kills_in_the_expert_in_training_and_in_a_save_cost_nothing(finished, tm
     for checkpoint in ("01_experts/**/.checkpoint-*[0-9a-f]", TRAINING_CHECKPOINT):
         with project.started("usn", "sweep") as sweep:
             project.wait_for(checkpoint, sweep)
-            sweep.kill()
+            sweep.send_signal(signal.SIGKILL)
         assert project.files(checkpoint)
 
-    project.run(sys.executable, "-c", KILLED_BEFORE_RENAME, "/curves.parquet", succeeds=False)
+    project.run("python", "-c", KILLED_BEFORE_RENAME, "/curves.parquet", succeeds=False)
     assert project.files("06_models/**/*.partial") and not project.files(
         "06_models/**/curves.parquet"
     )
@@ -79,9 +79,20 @@ def test_a_local_cluster_outlives_a_killed_worker(finished, tmp_path):
         children = psutil.Process(sweep.pid).children(recursive=True)
         (worker,) = (child for child in children if "spawn_main" in " ".join(child.cmdline()))
         worker.kill()
-        output = sweep.communicate()[0]
-    assert sweep.returncode == 0 and "INFO" not in output, output
+        assert sweep.wait() == 0 and "INFO" not in sweep.output, sweep.output
     assert_undisturbed(project, finished)
+
+
+@contextmanager
+def dask(project, *arguments):
+    """In a new interpreter, which has torch only if a node has run there."""
+    with subprocess.Popen(
+        [BIN / "dask", *arguments], cwd=project.root, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def test_a_real_scheduler_with_two_workers_and_an_fsspec_url(finished, tmp_path):
@@ -90,12 +101,12 @@ def test_a_real_scheduler_with_two_workers_and_an_fsspec_url(finished, tmp_path)
     loopback, contact = ["--host", "127.0.0.1", "--no-dashboard"], tmp_path / "scheduler.json"
     quiet = [*loopback, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
     with (
-        project.started("dask", "scheduler", "--port", "0", *quiet),
-        project.started("dask", "worker", "--nthreads", "1", "--no-nanny", *quiet) as first,
-        project.started("dask", "worker", "--nthreads", "1", "--no-nanny", *quiet) as second,
+        dask(project, "scheduler", "--port", "0", *quiet),
+        dask(project, "worker", "--nthreads", "1", "--no-nanny", *quiet) as first,
+        dask(project, "worker", "--nthreads", "1", "--no-nanny", *quiet) as second,
     ):
         for worker in (first, second):
-            assert any("Registered to" in line for line in worker.stdout)
+            assert any("Registered to" in line for line in worker.stderr)
         project.run("usn", "sweep", "--scheduler", json.loads(contact.read_text())["address"])
         for worker in (first, second):
             assert any(
@@ -108,13 +119,9 @@ def test_a_full_disk_leaves_the_earlier_versions_whole(finished, tmp_path):
     project = finished.copy(tmp_path / "project")
     before = {path: path.read_bytes() for path in project.files("0*/**/*")}
 
-    def allow_only_small_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4_000_000, 4_000_000))
-
     # The first checkpoint of these networks outgrows the space that is left, halfway through.
     project.configure({"methods": {"bc_usn": {"training": {"hidden": [400, 400], "updates": 1}}}})
-    output = project.run("usn", "sweep", succeeds=False, preexec_fn=allow_only_small_files)
+    output = project.run("usn", "sweep", succeeds=False, largest_file=4_000_000)
 
     assert "train__pole__state_dependent__a1__bc_usn: " in output and "File too large" in output
     assert {path: path.read_bytes() for path in before} == before
@@ -151,6 +158,6 @@ def test_two_sweeps_in_one_folder_share_the_work(finished, tmp_path):
     project = finished.copy(tmp_path / "project", without=POLICIES)
     with project.started("usn", "sweep") as first, project.started("usn", "sweep") as second:
         for sweep in (first, second):
-            assert sweep.wait() == 0, sweep.stdout.read()
+            assert sweep.wait() == 0, sweep.output
     assert len(project.files("06_models/**/policy.json")) == 2
     assert_undisturbed(project, finished)
