@@ -71,6 +71,11 @@ methods:
     extends: gail
     learner: {discriminator: {loss: sail_hard, gradient_penalty: 10, pool: 1024}}
   sail_soft: {extends: sail_hard, learner: {discriminator: {loss: sail_soft}}}
+  # Controls, which start from a robust clone as gail_usn does.
+  ril_gce: {extends: ril, objective: {kind: gce}}
+  ril_co_gce: {extends: ril_co, objective: {kind: gce}}
+  sail_hard_gce: {extends: sail_hard, objective: {kind: gce}}
+  sail_soft_gce: {extends: sail_soft, objective: {kind: gce}}
 
   dagger:
     learner: {kind: dagger}

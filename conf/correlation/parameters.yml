@@ -1,4 +1,4 @@
-# Section 3.2 and appendix C in full. The study's own policies are there for compounding error.
+# Section 3.2 and appendix C, on the control tasks. The study's own policies are there for compounding error.
 
 study:
   tasks: [cartpole, acrobot, lunarlander]
@@ -8,9 +8,6 @@ study:
   seeds: 5
   experts: 1
   baselines: [bc, bc_gce, bc_usn]
-  also:
-    # Most of the time goes here. `--params 'study.also=[]'` leaves it out.
-    - {tasks: [seaquest], rates: [0], methods: [bc], seeds: 3}
 
 correlation:
   methods: [bc, bcq, gail]

@@ -12,6 +12,10 @@ study:
   also:
     # As in the paper, one episode. Its clone is poor, so the adversarial phase has something to add.
     - {tasks: [lunarlander_one_episode], rates: [0.3]}
+    # Is it the discriminator's loss that fails, or the clone that it starts from?
+    - tasks: [lunarlander, lunarlander_one_episode]
+      rates: [0.3]
+      methods: [ril_gce, ril_co_gce, sail_hard_gce, sail_soft_gce]
     # The bias of a reward's sign.
     - {tasks: [acrobot], rates: [0], methods: [gail_positive, gail_negative]}
     # The discriminator does the work: no cloning, and nothing to gain by staying alive.
