@@ -16,7 +16,8 @@ tasks:
     extends: assault_ram
     environment: {kwargs: {obs_type: grayscale}}
     expert: {obs_type: ram}
-    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.001}
+    # Of 0.0003, 0.001, 0.003 and 0.01, this rate gave the best clone on clean labels with seed 1000.
+    training: {channels: [16, 32], hidden: [256], updates: 1500, batch_size: 32, learning_rate: 0.003}
 
 methods:
   # Section 5.1 gives lambda_neg = 1 for Atari.
