@@ -75,22 +75,16 @@ def beside_paper(number: int) -> pd.DataFrame:
 
 
 def verdicts(study: str) -> pd.DataFrame:
-    runs = results(study)
-    tested = [own for own in CLAIMS[study] if own.has_rows_in(runs)]
-    found = {
-        own.text: (format_estimate(*own.difference(runs), DECIMALS.get(own.score, 0)), verdict)
-        for own, verdict in zip(tested, verdicts_on(tested, runs), strict=True)
-    }
-    rows = [
-        (own.text, *found.get(own.text, ("", "not run")), _in_paper(own, study))
-        for own in CLAIMS[study]
-    ]
+    runs, rows = results(study), []
+    for claim, verdict in zip(CLAIMS[study], verdicts_on(CLAIMS[study], runs), strict=True):
+        found = format_estimate(*claim.difference(runs), DECIMALS.get(claim.score, 0))
+        rows.append((claim.text, found, verdict, _in_paper(claim, study)))
     return pd.DataFrame(rows, columns=["claim", "estimate", "verdict", "paper"])
 
 
 def tally(studies: list[str]) -> pd.DataFrame:
     """How many of each study's claims got each verdict."""
-    words, rows = ["holds", "does not hold", "within noise", "not run"], []
+    words, rows = ["holds", "does not hold", "within noise"], []
     for study in studies:
         given = verdicts(study)["verdict"].tolist()
         rows.append([f"`{study}`", *(str(given.count(word)) for word in words)])

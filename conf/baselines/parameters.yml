@@ -1,5 +1,5 @@
 # Other ways to learn from noisy labels, beside USN and repair. On seeds of their own, every method
-# takes the best of the same learning rates, with the best of three values of its main setting.
+# takes the best of five learning rates, with the best of three values of its main setting.
 
 study:
   tasks: [lunarlander]
@@ -16,6 +16,8 @@ study:
   tune:
     over:
       training.learning_rate: [0.001, 0.003, 0.01, 0.03, 0.1]
+      # It does best at the lowest of those, so its grid lies one step lower.
+      bc_relabel.training.learning_rate: [0.0003, 0.001, 0.003, 0.01, 0.03]
       bc_gce.objective.q: [0.4, 0.7, 0.9]
       bc_usn.objective.negative_weight: [0.01, 0.1, 1]
       bc_sce.objective.alpha: [0.01, 0.1, 1]
