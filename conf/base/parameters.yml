@@ -7,7 +7,7 @@ study:
   noise: [state_dependent]
   rates: [0.45]
   methods: [bc, bc_gce, bc_usn, bc_relabel]
-  seeds: 40
+  seeds: 30
   experts: 5
   baselines: [bc]
 

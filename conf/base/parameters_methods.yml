@@ -62,6 +62,7 @@ methods:
     objective: {kind: ce}
   gail_gce: {extends: gail, objective: {kind: gce}}
   gail_usn: {extends: gail, objective: {kind: usn}}
+  gail_usn_paper: {extends: gail_usn, objective: {negative_weight: 0.01}}
   ril:
     extends: gail
     # At its authors' share of 0.5 it takes a whole action for noise; see docs/online.md.

@@ -4,7 +4,7 @@ study:
   tasks: [lunarlander, acrobot]
   noise: [state_dependent]
   rates: [0, 0.3]  # 0.3 is the rate of the paper's Table 4.
-  methods: [gail, gail_gce, gail_usn, ril, ril_co, sail_hard, sail_soft, dagger]
+  methods: [gail, gail_gce, gail_usn, gail_usn_paper, ril, ril_co, sail_hard, sail_soft, dagger]
   seeds: 10
   experts: 1
   baselines: [gail, gail_gce, ril_co]

@@ -16,7 +16,8 @@ from usn import train
         ("bc_usn_paper", 0.01),
         ("bcq_usn", 0.01),
         ("cql_usn", 0.01),
-        ("gail_usn", 0.01),
+        ("gail_usn", 0.1),
+        ("gail_usn_paper", 0.01),
     ],
 )
 def test_each_learner_has_its_own_default_which_a_setting_overrules(name, weight):

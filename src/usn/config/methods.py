@@ -204,10 +204,10 @@ class MethodSettings(Settings):
     @field_validator("objective")
     @classmethod
     def _suit_the_learner(cls, objective: Any, info: ValidationInfo) -> Any:
-        only_clones = not isinstance(
-            info.data.get("learner"), QLearningSettings | AdversarialSettings
-        )
-        return objective if only_clones else outside_cloning(objective)
+        learner = info.data.get("learner")
+        if isinstance(learner, QLearningSettings | AdversarialSettings):
+            return outside_cloning(objective, is_online=isinstance(learner, AdversarialSettings))
+        return objective
 
     def with_changes(self, changes: dict[str, Any]) -> Self:
         return parse_settings(type(self), merge(self.model_dump(), changes))

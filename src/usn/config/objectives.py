@@ -70,10 +70,10 @@ class USNSettings(Settings):
     bins: PositiveInt = 15
 
 
-def outside_cloning(objective: Any) -> Any:
-    """The objective of a Q-learner or an online method, where lambda_neg is 0.01 unless given."""
+def outside_cloning(objective: Any, is_online: bool = False) -> Any:
+    """The objective of a Q-learner or an online method, with its tuned lambda_neg unless given."""
     if isinstance(objective, USNSettings) and "negative_weight" not in objective.model_fields_set:
-        return objective.model_copy(update={"negative_weight": 0.01})
+        return objective.model_copy(update={"negative_weight": 0.1 if is_online else 0.01})
     return objective
 
 

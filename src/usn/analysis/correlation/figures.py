@@ -63,10 +63,9 @@ def plot_detection(aurocs: pd.DataFrame, selection: pd.DataFrame) -> Figure:
         left.axvline(0.5, color="0.3", lw=1)
         left.set_yticks(range(len(scores)), scores)
         left.invert_yaxis()
-        for style, rate in enumerate(rates):
-            means, lows, highs = np.array(
-                [estimate(panel[panel["rate"] == rate][s]) for s in scores]
-            ).T
+        for rate, runs in panel.groupby("rate"):
+            style = rates.index(rate)
+            means, lows, highs = np.array([estimate(runs[score]) for score in scores]).T
             places = np.arange(len(scores)) + 0.2 * (style - (len(rates) - 1) / 2)
             left.hlines(places, lows, highs, COLOURS[style])
             left.plot(means, places, "o", color=COLOURS[style], markersize=4)
