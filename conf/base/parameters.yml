@@ -18,7 +18,7 @@ training:
   learning_rate: 0.001
 
 evaluation:
-  episodes: 10
+  episodes: 5
 
 storage:
   root: data
