@@ -1,7 +1,7 @@
 # The default study. Other folders under conf/ change some of these keys, and are run with
 # `kedro run --env FOLDER`. docs/settings.md lists every key.
 
-# Its budget goes to the paper's main rate, with seeds enough to tell repair from plain cloning.
+# Its budget goes to the paper's main rate, and to seeds, which move a return more than episodes do.
 study:
   tasks: [lunarlander]
   noise: [state_dependent]
