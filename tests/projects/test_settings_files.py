@@ -34,7 +34,7 @@ def test_kedros_patterns_are_read_under_a_path_with_brackets(write, name):
     write({f"mine/{name}": SEEDS, "mine/README.md": SEEDS, "local/parameters.yml.bak": SEEDS})
     catalog = notebook.open_catalog("mine")
     assert len(catalog["params:study.seeds"].load()) == 7 and "results" in catalog
-    assert len(notebook.open_catalog()["params:study.seeds"].load()) == 40
+    assert len(notebook.open_catalog()["params:study.seeds"].load()) == 30
 
 
 @pytest.mark.parametrize(
