@@ -31,12 +31,6 @@ class Claim:
     comparable: bool = False
     score: str = "mean_return"
 
-    def has_rows_in(self, table: pd.DataFrame) -> bool:
-        try:
-            return all(len(select(table, self.where | side)) for side in (self.first, self.second))
-        except KeyError:
-            return False
-
     def differences(self, results: pd.DataFrame) -> pd.Series:
         """One for each expert, or for each seed where there is only one expert."""
         first, second = (

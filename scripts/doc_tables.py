@@ -122,8 +122,9 @@ def _in_paper(claim: Claim, study: str) -> str:
     """The paper's mean returns for the claim's sides, if its tables have them."""
     paper = PAPER[PAPER["study"] == study]
     paper = paper.drop_duplicates(CELL, keep="last")
-    if not claim.has_rows_in(paper):
+    try:
+        sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]
+    except KeyError:
         return ""
-    sides = [select(paper, claim.where | side) for side in (claim.first, claim.second) if side]
     means = [side["paper_return"].mean() for side in sides]
     return "" if np.isnan(means).any() else " against ".join(f"{mean:.1f}" for mean in means)
