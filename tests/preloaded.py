@@ -23,9 +23,6 @@ LIBRARIES = (
     "dynaconf",
     "fsspec",
     "gymnasium",
-    "matplotlib.backends.backend_agg",
-    "matplotlib.backends.backend_pdf",
-    "mlflow.store.tracking.sqlalchemy_store",
     "omegaconf",
     "pandas",
     "pyarrow.parquet",
@@ -103,6 +100,20 @@ def _preload():
         module_digest(module.removesuffix(".__init__"))
     # Waiting for the disk guards against a power cut, and no test has one.
     event.listen(Engine, "connect", lambda database, _: database.execute("PRAGMA synchronous=OFF"))
+    _warm_up()
+
+
+def _warm_up():
+    """Matplotlib's fonts and MLflow's tables are set up at their first use, not on import."""
+    from matplotlib.figure import Figure
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with tempfile.TemporaryDirectory() as folder:
+        figure = Figure(layout="constrained")
+        figure.add_subplot(title="returns").plot([0, 1])
+        for suffix in ("png", "pdf", "svg"):
+            figure.savefig(f"{folder}/figure.{suffix}")
+        SqlAlchemyStore(f"sqlite:///{folder}/mlflow.db", folder).search_experiments()
 
 
 def _serve():

@@ -5,6 +5,9 @@ Those commands mostly import libraries, and the garbage collector walks them aga
 
 import atexit
 import gc
+import sys
 
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)
+# Kedro searches the path for this optional library once for every parameter.
+sys.modules["ibis"] = None
