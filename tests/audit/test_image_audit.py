@@ -5,7 +5,8 @@ import numpy as np
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
 from usn.audit.models.categorical.examples import Examples
-from usn.audit.models.categorical.readers import find_false_actions, without_answers
+from usn.audit.models.categorical.findings import NONE_BORNE_OUT
+from usn.audit.models.categorical.readers import ReaderEncoder, find_false_actions, without_answers
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
 from usn.environments.rollouts import random_actor
@@ -43,3 +44,31 @@ def test_a_game_can_be_probed_and_its_last_rows_are_left_alone():
     assert audit.extra_information == "50 simulator steps"
     assert "Rows with no next state (1 here) were left alone." in audit.findings
     assert audit.table["suspicion"].iloc[-1] == 0
+
+
+def read_as(monkeypatch, chances):
+    """Stands in for readers whose answers are these."""
+    features = np.pad(4 * chances / chances.sum(axis=1, keepdims=True), [(0, 0), (1, 0)])
+    monkeypatch.setattr(ReaderEncoder, "__init__", lambda *_: None)
+    monkeypatch.setattr(ReaderEncoder, "encode", lambda *_: features.astype(np.float32))
+
+
+def test_a_weak_readers_errors_are_not_taken_for_wrong_labels(monkeypatch):
+    """It is right whenever it is surest, and as often wrong as right where it is nearly so."""
+    clean = lamp_demonstrations(2000, lamp_shows="the action just taken")
+    stream = np.random.default_rng(0)
+    is_surest = stream.random(2000) < 0.2
+    is_misread = ~is_surest & (stream.random(2000) < 0.35)
+    read = (clean.actions + is_misread * stream.integers(1, 3, 2000)) % 3
+    read_as(monkeypatch, np.eye(3)[read] + np.where(is_surest, 0.01, 0.02)[:, None])
+    np.testing.assert_array_equal(repair_labels(clean), clean.actions)
+
+
+def test_nothing_is_changed_if_the_readers_bear_out_no_label(monkeypatch):
+    clean = lamp_demonstrations(4000, lamp_shows="the action just taken")
+    stream = np.random.default_rng(0)
+    read = (clean.actions + stream.choice(3, 4000, p=[0.4, 0.3, 0.3])) % 3
+    read_as(monkeypatch, np.eye(3)[read] + stream.uniform(0, 0.1, (4000, 1)))
+    audit = audit_labels(clean)
+    assert audit.reliability == "poor" and NONE_BORNE_OUT in audit.findings
+    np.testing.assert_array_equal(audit.relabelled.actions, clean.actions)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from usn.audit import trust
-from usn.audit.models.categorical import checks, explaining, findings, posterior, regimes
+from usn.audit.models.categorical import checks, explaining, findings, posterior, readers, regimes
 from usn.audit.models.categorical.explaining import SETTLED, Explanation, training_set
 from usn.audit.models.categorical.features import Features
 from usn.audit.models.categorical.fitting import FoldModels, Guidance, fit
@@ -105,6 +105,14 @@ class Attempt:
         share = SURE_MISTAKES_IF_WEAK if self.is_weak else SURE_MISTAKES
         return share * (1 - trust.predictability(chances))
 
+    @cached_property
+    def most_noise(self) -> float:
+        """A bound on the share of scattered errors. Calibration can lay a weak reader's errors
+        to the labels, since both explain a disagreement."""
+        if self.features.encoder.are_effects or self.is_named:
+            return 1
+        return readers.most_noise(self.features.as_read)
+
     def grade(self) -> Grade:
         features, chain, reasons = self.features, self.found.chain, []
         reliability: Reliability = "limited"
@@ -115,6 +123,8 @@ class Attempt:
             else:
                 reliability = "limited" if self.predictability >= BARELY_PREDICTED else "poor"
                 reasons.append(findings.hard_to_predict(self.predictability, reliability == "poor"))
+        elif not self.is_guided and not readers.bear_out_a_label(features.as_read):
+            return Grade("poor", [findings.NONE_BORNE_OUT])
         if chain.staleness > NOTABLE_STALENESS and reliability == "good":
             reasons.append(findings.lagging(chain.staleness))
         is_near_half = not self.is_guided and chain.scattered_rate > NEAR_ONE_HALF

@@ -38,7 +38,7 @@ class Features:
         is_unexecuted: (N,) an episode's last step, after which the state is just what it was.
         has_effects: whether next states are known at all.
         likely_shift: how many rows after their transitions most labels seem to stand.
-        as_read: the values before any false action was taken out of them.
+        with_false_actions: the values before any was taken out of them.
     """
 
     recorded: Demonstrations
@@ -51,7 +51,7 @@ class Features:
     is_unexecuted: np.ndarray
     has_effects: bool
     likely_shift: int = 0
-    as_read: np.ndarray | None = None
+    with_false_actions: np.ndarray | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -83,13 +83,18 @@ class Features:
     def examples(self, labels: np.ndarray) -> Examples:
         return Examples(self.values, labels, self.timeline.later(labels, -1, NO_LABEL))
 
+    @property
+    def as_read(self) -> Examples:
+        values = self.values if self.with_false_actions is None else self.with_false_actions
+        return Examples.unordered(values, self.labels)
+
     def in_window(self) -> "Features":
         values, is_whole = over_window(self.values, self.is_usable, self.timeline)
         return replace(self, values=values, state_size=2 * self.state_size, is_usable=is_whole)
 
     def without(self, false_actions: list[int]) -> "Features":
         examples = self.encoder.without(self.examples(self.labels), false_actions)
-        return replace(self, values=examples.features, as_read=self.values)
+        return replace(self, values=examples.features, with_false_actions=self.values)
 
 
 def has_next_states(recorded: Demonstrations) -> bool:

@@ -70,7 +70,7 @@ def defer_to_labels(
     rows, guess, size = found.judged_rows, probabilities.argmax(axis=1), features.n_actions
     labels, scores = found.alignment.labels[rows], found.chain.probabilities
     if not features.encoder.are_effects:
-        scores = label_chances(features.values if features.as_read is None else features.as_read)
+        scores = label_chances(features.as_read.features)
     counts = confusion_matrix(found.choices[rows], labels, size)
     totals, is_doubted = counts.sum(axis=1), np.zeros(len(guess), bool)
     by_mistake = (counts * (1 - np.eye(size)) / (totals[:, None] + FEWEST_ROWS)).max(axis=0)

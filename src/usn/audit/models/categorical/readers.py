@@ -8,7 +8,7 @@ from scipy import stats
 from usn.audit.models.categorical.encoders import Encoder
 from usn.audit.models.categorical.examples import Examples
 from usn.audit.models.categorical.fitting import FOLDS, GCE_EXPONENT, UPDATES
-from usn.audit.sampling import split_into_folds
+from usn.audit.sampling import NO_LABEL, split_into_folds
 from usn.audit.thresholds import FALSE_ALARM_RATE
 from usn.config.methods import MethodSettings, TrainingSettings
 from usn.data.value import Demonstrations
@@ -20,6 +20,7 @@ ANSWER_SCALE = 4  # About the range of a standardised feature.
 # A few passes over a small file of frames; more would memorise it. An image's changes are sparse,
 # so they take longer to learn from and are harder to memorise.
 ROWS_PER_UPDATE, ROWS_PER_UPDATE_ON_CHANGES = 20, 4
+ANCHOR_SHARE = 0.1
 
 
 class ReaderEncoder(Encoder):
@@ -99,16 +100,42 @@ def find_false_actions(recorded: Examples) -> list[int]:
     No action that is mostly labelled right can do so. A mistake that follows the state does: it
     wins wherever the readers hesitate between true actions, and would pass for one more of them.
     """
-    answers = recorded.features[:, ReaderEncoder.state_size :]
-    choices, false = answers.argmax(axis=1), []
-    picked = np.unique(choices).tolist()
-    for label in picked:
+    return _outvoted(recorded) if bear_out_a_label(recorded) else []
+
+
+def bear_out_a_label(recorded: Examples) -> bool:
+    """If the readers bear out none, nothing tells the actions from the mistakes."""
+    return len(_outvoted(recorded)) < len(_hits_where_surest(recorded, 1 / 2))
+
+
+def most_noise(recorded: Examples) -> float:
+    """The share of labels that the readers deny where they are surest of each answer.
+
+    Those are the anchor points of the noisy-label literature. Noise strikes there as it does
+    elsewhere, and the readers' own errors hardly do.
+    """
+    hits = np.concatenate([*_hits_where_surest(recorded, ANCHOR_SHARE).values()])
+    return float(1 - hits.mean())
+
+
+def _outvoted(recorded: Examples) -> list[int]:
+    return [
+        label
+        for label, hits in _hits_where_surest(recorded, 1 / 2).items()
+        if stats.binom.cdf(hits.sum(), len(hits), 1 / 2) < FALSE_ALARM_RATE
+    ]
+
+
+def _hits_where_surest(recorded: Examples, share: float) -> dict[int, np.ndarray]:
+    """For each label that the readers pick, whether it stands on that share of those rows."""
+    labelled = recorded[np.flatnonzero(recorded.actions != NO_LABEL)]
+    answers = labelled.features[:, ReaderEncoder.state_size :]
+    choices, hits = answers.argmax(axis=1), {}
+    for label in np.unique(choices).tolist():
         rows = np.flatnonzero(choices == label)
-        surest = rows[np.argsort(answers[rows, label])[len(rows) // 2 :]]
-        hits = (recorded.actions[surest] == label).sum()
-        if stats.binom.cdf(hits, len(surest), 0.5) < FALSE_ALARM_RATE:
-            false.append(label)
-    return false if false != picked else []
+        surest = rows[np.argsort(answers[rows, label])[int(len(rows) * (1 - share)) :]]
+        hits[label] = labelled.actions[surest] == label
+    return hits
 
 
 def without_answers(examples: Examples, labels: list[int]) -> Examples:
