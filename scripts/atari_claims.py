@@ -27,6 +27,15 @@ METHODS = RIVALS | {
     "GAIL-USN": "gail_usn",
 }
 NOISE = {"noise": "state_dependent", "rate": 0.45}
+# Which method beats which in Table 1, and on which games.
+WINS = [
+    ("BCQ-USN", "BCQ", OFFLINE_GAMES),
+    ("BCQ-USN", "BCQ-GCE", OFFLINE_GAMES),
+    ("UWAC", "BCQ-GCE", ["Assault", "AirRaid"]),
+    ("BCQ-GCE", "UWAC", ["Alien", "NameThisGame"]),
+    ("BCQ-USN with MC dropout", "BCQ-GCE", ["Assault", "AirRaid"]),
+    ("BCQ-USN with MC dropout", "UWAC", ["Assault", "Alien"]),
+]
 TABLE_1 = {"task": [GAMES[game] for game in OFFLINE_GAMES], **NOISE}
 
 
@@ -53,14 +62,7 @@ OFFLINE = [
     ),
     *(
         _beats(first, second, game, task=GAMES[game], **NOISE)
-        for first, second, games in [
-            ("BCQ-USN", "BCQ", OFFLINE_GAMES),
-            ("BCQ-USN", "BCQ-GCE", OFFLINE_GAMES),
-            ("UWAC", "BCQ-GCE", ["Assault", "AirRaid"]),
-            ("BCQ-GCE", "UWAC", ["Alien", "NameThisGame"]),
-            ("BCQ-USN with MC dropout", "BCQ-GCE", ["Assault", "AirRaid"]),
-            ("BCQ-USN with MC dropout", "UWAC", ["Assault", "Alien"]),
-        ]
+        for first, second, games in WINS
         for game in games
     ),
     *(
@@ -115,13 +117,7 @@ ONLINE = [
 ATARI_RAM_CLAIMS = OFFLINE + ONLINE
 
 ATARI_CLAIMS = [
-    beats(f"{name} beats {rival_name}", method, rival, rate=0.45)
-    for name, method, rivals in [
-        ("BC-USN", "bc_usn", {"BC": "bc", "BC-GCE": "bc_gce"}),
-        ("BCQ-USN", "bcq_usn", {"BCQ": "bcq", "BCQ-GCE": "bcq_gce", "UWAC": "uwac"}),
-        ("BCQ-USN", "bcq_usn", {"its MC-dropout variant": "bcq_usn_mc_dropout"}),
-        ("CQL-USN", "cql_usn", {"CQL": "cql", "CQL-GCE": "cql_gce"}),
-    ]
-    for rival_name, rival in rivals.items()
+    _beats(first, second, "Assault from pixels", task="assault_frames", **NOISE)
+    for first, second, games in WINS
+    if "Assault" in games
 ]
-ATARI_REPAIR_CLAIMS = [beats("Relabelling beats BC", "bc_relabel", "bc", rate=0.45)]

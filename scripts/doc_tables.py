@@ -22,7 +22,6 @@ CLAIMS = {
     "online": vector_claims.ONLINE_CLAIMS,
     "atari_ram": atari_claims.ATARI_RAM_CLAIMS,
     "atari": atari_claims.ATARI_CLAIMS,
-    "atari_repair": atari_claims.ATARI_REPAIR_CLAIMS,
 }
 
 

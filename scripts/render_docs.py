@@ -50,7 +50,6 @@ FIGURES = {
     "repair": lambda: plot_returns(select(results("relabel"), WITH_TRUSTED_ROWS)),
     "bc": lambda: plot_returns(results("bc")),
     "rare_actions": lambda: plot_rare_actions(results("usn_tuning")),
-    "atari": lambda: plot_returns(results("atari")),
     "noise_trends": lambda: plot_trends(results("correlation").query("axis != 'optimality'")),
     "optimality_trends": lambda: plot_trends(results("correlation").query("axis == 'optimality'")),
     "detection": lambda: plot_detection(results("detection"), results("selection")),
