@@ -101,6 +101,7 @@ RIVALS = {
     "SAIL": ["sail_hard", "sail_soft"],
     "GAIL-GCE": "gail_gce",
 }
+CONTROLS = {"RIL": "ril_gce", "RIL_CO": "ril_co_gce", "SAIL": ["sail_hard_gce", "sail_soft_gce"]}
 ONLINE_TASKS = {
     "lunarlander": "LunarLander",
     "acrobot": "Acrobot",
@@ -112,6 +113,17 @@ ONLINE_CLAIMS = [
         beats(f"GAIL-USN beats {name} ({setting})", "gail_usn", rival, task=task, rate=0.3)
         for name, rival in RIVALS.items()
         for task, setting in ONLINE_TASKS.items()
+    ),
+    *(
+        beats(
+            f"GAIL-USN beats {name} from a GCE clone ({ONLINE_TASKS[task]})",
+            "gail_usn",
+            control,
+            task=task,
+            rate=0.3,
+        )
+        for name, control in CONTROLS.items()
+        for task in ("lunarlander", "lunarlander_one_episode")
     ),
     *(
         beats(f"{a} beats {b} ({setting})", RIVALS[a], RIVALS[b], task=task, rate=0.3)
