@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
@@ -53,12 +54,13 @@ def read_as(monkeypatch, chances):
     monkeypatch.setattr(ReaderEncoder, "encode", lambda *_: features.astype(np.float32))
 
 
-def test_a_weak_readers_errors_are_not_taken_for_wrong_labels(monkeypatch):
-    """It is right whenever it is surest, and as often wrong as right where it is nearly so."""
+@pytest.mark.parametrize(("where_surest", "elsewhere"), [(0, 0.35), (0.2, 0.5)])
+def test_a_weak_readers_errors_are_not_taken_for_wrong_labels(monkeypatch, where_surest, elsewhere):
+    """It errs least where it is surest, and far more where it is nearly so."""
     clean = lamp_demonstrations(2000, lamp_shows="the action just taken")
     stream = np.random.default_rng(0)
     is_surest = stream.random(2000) < 0.2
-    is_misread = ~is_surest & (stream.random(2000) < 0.35)
+    is_misread = stream.random(2000) < np.where(is_surest, where_surest, elsewhere)
     read = (clean.actions + is_misread * stream.integers(1, 3, 2000)) % 3
     read_as(monkeypatch, np.eye(3)[read] + np.where(is_surest, 0.01, 0.02)[:, None])
     np.testing.assert_array_equal(repair_labels(clean), clean.actions)

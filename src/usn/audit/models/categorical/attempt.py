@@ -105,13 +105,17 @@ class Attempt:
         share = SURE_MISTAKES_IF_WEAK if self.is_weak else SURE_MISTAKES
         return share * (1 - trust.predictability(chances))
 
-    @cached_property
-    def most_noise(self) -> float:
-        """A bound on the share of scattered errors. Calibration can lay a weak reader's errors
-        to the labels, since both explain a disagreement."""
+    def error_rates(self, noise: float) -> tuple[float, float]:
+        """The estimated share of wrong labels, and the model's own share of errors.
+
+        Calibration can lay a weak reader's errors to the labels, since both explain a
+        disagreement. So the readers' raw answers bound both.
+        """
         if self.features.encoder.are_effects or self.is_named:
-            return 1
-        return readers.most_noise(self.features.as_read)
+            return noise, self.sure_mistakes
+        as_read = self.features.as_read
+        own_errors = max(self.sure_mistakes, readers.fewest_own_errors(as_read))
+        return min(noise, readers.most_noise(as_read)), own_errors
 
     def grade(self) -> Grade:
         features, chain, reasons = self.features, self.found.chain, []

@@ -78,7 +78,7 @@ class CategoricalModel(ActionModel):
             "mended": own.region.mended(own.features, guess) if own.region else guess,
         }
         stale = chain.staleness * np.count_nonzero(np.diff(guess)) / len(guess)
-        rates = min(chain.scattered_rate + stale, own.most_noise), own.sure_mistakes
+        rates = own.error_rates(chain.scattered_rate + stale)
         excess = (rates[0] - rates[1]) * len(labels)
         shared: Any = {"region": own.region, "has_effects": own.features.has_effects}
         is_denied, is_odd = guess != by_row["actions"], by_row["surprises"] > MOST_SURPRISE

@@ -114,8 +114,16 @@ def most_noise(recorded: Examples) -> float:
     Those are the anchor points of the noisy-label literature. Noise strikes there as it does
     elsewhere, and the readers' own errors hardly do.
     """
-    hits = np.concatenate([*_hits_where_surest(recorded, ANCHOR_SHARE).values()])
-    return float(1 - hits.mean())
+    return 1 - _agreement(recorded, ANCHOR_SHARE)
+
+
+def fewest_own_errors(recorded: Examples) -> float:
+    """The share of right labels that the readers deny, even if the noise is at its most."""
+    return 1 - _agreement(recorded, 1) / (_agreement(recorded, ANCHOR_SHARE) + 1e-9)
+
+
+def _agreement(recorded: Examples, share: float) -> float:
+    return float(np.concatenate([*_hits_where_surest(recorded, share).values()]).mean())
 
 
 def _outvoted(recorded: Examples) -> list[int]:
