@@ -6,7 +6,7 @@ import pytest
 from tests.frames import lamp_demonstrations
 from usn.audit import audit_labels, repair_labels
 from usn.audit.models.categorical.examples import Examples
-from usn.audit.models.categorical.findings import NONE_BORNE_OUT
+from usn.audit.models.categorical.findings import NOT_BORNE_OUT
 from usn.audit.models.categorical.readers import ReaderEncoder, find_false_actions, without_answers
 from usn.config.tasks import EnvironmentSettings, RecordingSettings
 from usn.environments.recording import record
@@ -66,11 +66,14 @@ def test_a_weak_readers_errors_are_not_taken_for_wrong_labels(monkeypatch, where
     np.testing.assert_array_equal(repair_labels(clean), clean.actions)
 
 
-def test_nothing_is_changed_if_the_readers_bear_out_no_label(monkeypatch):
+@pytest.mark.parametrize("is_one_plain", [False, True])
+def test_nothing_is_changed_if_the_readers_bear_out_few_labels(monkeypatch, is_one_plain):
     clean = lamp_demonstrations(4000, lamp_shows="the action just taken")
     stream = np.random.default_rng(0)
     read = (clean.actions + stream.choice(3, 4000, p=[0.4, 0.3, 0.3])) % 3
+    if is_one_plain:
+        read = np.where(read == 0, np.where(stream.random(4000) < 0.9, clean.actions, 0), read)
     read_as(monkeypatch, np.eye(3)[read] + stream.uniform(0, 0.1, (4000, 1)))
     audit = audit_labels(clean)
-    assert audit.reliability == "poor" and NONE_BORNE_OUT in audit.findings
+    assert audit.reliability == "poor" and NOT_BORNE_OUT in audit.findings
     np.testing.assert_array_equal(audit.relabelled.actions, clean.actions)

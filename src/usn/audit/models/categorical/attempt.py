@@ -117,6 +117,12 @@ class Attempt:
         own_errors = max(self.sure_mistakes, readers.fewest_own_errors(as_read))
         return min(noise, readers.most_noise(as_read)), own_errors
 
+    def _is_borne_out(self) -> bool:
+        """Images must pass the harder test, since whole sets of actions can look alike on them."""
+        if self.features.recorded.observation_space.is_ram:
+            return readers.bear_out_a_label(self.features.as_read)
+        return readers.bear_out_most_rows(self.features.as_read)
+
     def grade(self) -> Grade:
         features, chain, reasons = self.features, self.found.chain, []
         reliability: Reliability = "limited"
@@ -127,8 +133,8 @@ class Attempt:
             else:
                 reliability = "limited" if self.predictability >= BARELY_PREDICTED else "poor"
                 reasons.append(findings.hard_to_predict(self.predictability, reliability == "poor"))
-        elif not self.is_guided and not readers.bear_out_a_label(features.as_read):
-            return Grade("poor", [findings.NONE_BORNE_OUT])
+        elif not self.is_guided and not self._is_borne_out():
+            return Grade("poor", [findings.NOT_BORNE_OUT])
         if chain.staleness > NOTABLE_STALENESS and reliability == "good":
             reasons.append(findings.lagging(chain.staleness))
         is_near_half = not self.is_guided and chain.scattered_rate > NEAR_ONE_HALF

@@ -33,10 +33,10 @@ NEAR_ONE_HALF = (
     "has which name, and the estimate would be too low. Check the proposed rows and pass them "
     "as --trusted, or give a simulator with --probe."
 )
-NONE_BORNE_OUT = (
+NOT_BORNE_OUT = (
     "Even where the states point to a label most, it stands on under half of the rows, and that "
-    "holds for every label. So the actions cannot be told from the mistakes, and no label was "
-    "changed unasked. Check the proposed rows and pass them as --trusted."
+    "holds for most rows' labels. So the actions cannot be told from the mistakes, and no label "
+    "was changed unasked. Check the proposed rows and pass them as --trusted."
 )
 NAMED_BY_ASSUMPTION = (
     "The actions were named by assuming that a label is right equally often in every state and for "

@@ -108,6 +108,12 @@ def bear_out_a_label(recorded: Examples) -> bool:
     return len(_outvoted(recorded)) < len(_hits_where_surest(recorded, 1 / 2))
 
 
+def bear_out_most_rows(recorded: Examples) -> bool:
+    """If not, the readers have failed or most labels are wrong."""
+    labels = recorded.actions[recorded.actions != NO_LABEL]
+    return bool(np.isin(labels, _outvoted(recorded)).mean() <= 1 / 2)
+
+
 def most_noise(recorded: Examples) -> float:
     """The share of labels that the readers deny where they are surest of each answer.
 
