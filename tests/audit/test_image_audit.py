@@ -72,7 +72,7 @@ def test_nothing_is_changed_if_the_readers_bear_out_few_labels(monkeypatch, is_o
     stream = np.random.default_rng(0)
     read = (clean.actions + stream.choice(3, 4000, p=[0.4, 0.3, 0.3])) % 3
     if is_one_plain:
-        read = np.where(read == 0, np.where(stream.random(4000) < 0.9, clean.actions, 0), read)
+        read = np.where(stream.random(4000) < 0.4, clean.actions, -clean.actions % 3)
     read_as(monkeypatch, np.eye(3)[read] + stream.uniform(0, 0.1, (4000, 1)))
     audit = audit_labels(clean)
     assert audit.reliability == "poor" and NOT_BORNE_OUT in audit.findings
