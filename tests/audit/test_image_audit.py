@@ -66,14 +66,24 @@ def test_a_weak_readers_errors_are_not_taken_for_wrong_labels(monkeypatch, where
     np.testing.assert_array_equal(repair_labels(clean), clean.actions)
 
 
-@pytest.mark.parametrize("is_one_plain", [False, True])
-def test_nothing_is_changed_if_the_readers_bear_out_few_labels(monkeypatch, is_one_plain):
+def test_nothing_is_changed_if_the_readers_bear_out_no_label(monkeypatch):
     clean = lamp_demonstrations(4000, lamp_shows="the action just taken")
     stream = np.random.default_rng(0)
     read = (clean.actions + stream.choice(3, 4000, p=[0.4, 0.3, 0.3])) % 3
-    if is_one_plain:
-        read = np.where(stream.random(4000) < 0.4, clean.actions, -clean.actions % 3)
     read_as(monkeypatch, np.eye(3)[read] + stream.uniform(0, 0.1, (4000, 1)))
     audit = audit_labels(clean)
     assert audit.reliability == "poor" and NOT_BORNE_OUT in audit.findings
     np.testing.assert_array_equal(audit.relabelled.actions, clean.actions)
+
+
+def test_nothing_is_changed_if_most_rows_have_a_label_taken_for_a_mistake(monkeypatch):
+    """The commonest action leaves no trace, and the other two are misread as it."""
+    stream = np.random.default_rng(0)
+    actions = stream.choice(3, 4000, p=[0.6, 0.2, 0.2])
+    clean = replace(lamp_demonstrations(4000, lamp_shows="the action just taken"), actions=actions)
+    guessed = stream.choice(3, 4000, p=[0.1, 0.45, 0.45])
+    read = np.where(actions == 0, guessed, actions * (stream.random(4000) < 0.75))
+    read_as(monkeypatch, np.eye(3)[read] + np.where(actions == 0, 0.5, 0.01)[:, None])
+    audit = audit_labels(clean)
+    assert audit.reliability == "poor" and NOT_BORNE_OUT in audit.findings
+    np.testing.assert_array_equal(audit.relabelled.actions, actions)
