@@ -24,8 +24,8 @@ def test_a_shipped_expert_has_a_task_and_beats_random_play(game):
     task = TASKS[game]
     expert = load_pretrained(task.environment, task.expert).member()
     at_random = random_actor(expert.description.n_actions, random_stream(0, "random_policy"))
-    with Simulator(task.environment, 1) as simulator:
-        own, chance = (simulator.returns(a, [0]).mean() for a in (expert.labels, at_random))
+    with Simulator(task.environment, 2) as simulator:
+        own, chance = (simulator.returns(a, [0, 1]).mean() for a in (expert.labels, at_random))
     assert own > 2 * chance > 0
 
 
