@@ -1,15 +1,23 @@
+import gc
 import os
 from pathlib import Path
 
 # Two test processes share the cores, and the commands that they start inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PYTHONPATH"] = STARTUP = str(Path(__file__).with_name("startup"))
+# Kedro's Dynaconf looks for a `main_settings.py`, by a search of every module for each caller.
+os.environ["MAIN_ENV_FOR_DYNACONF"] = ""
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries are all imported by now, and the garbage collector need not walk them."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -91,13 +91,13 @@ def _server():
 def _preload():
     from sqlalchemy import Engine, event
 
-    from usn.sweep.code_version import PACKAGE, module_digest
+    from usn.sweep.code_version import PACKAGE, code_version
 
     for name in LIBRARIES:
         import_module(name)
     for file in PACKAGE.rglob("*.py"):
         module = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
-        module_digest(module.removesuffix(".__init__"))
+        code_version(module.removesuffix(".__init__"))
     # Waiting for the disk guards against a power cut, and no test has one.
     event.listen(Engine, "connect", lambda database, _: database.execute("PRAGMA synchronous=OFF"))
     _warm_up()

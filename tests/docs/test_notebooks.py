@@ -14,7 +14,7 @@ from usn.cli import main
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 SMALLER = (
     "study.seeds=2,correlation.seeds=2,training.updates=200,"
-    "tasks.cartpole_quick.recording.steps=2000"
+    "tasks.cartpole_quick.recording.steps=2000,tasks.cartpole_quick.expert.target_return=100"
 )
 
 

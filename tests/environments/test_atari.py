@@ -148,7 +148,7 @@ QBERT_RAM = EnvironmentSettings(
 def test_an_expert_on_ram_is_recorded_cloned_and_played_again():
     sizes = {"max_steps": 128, "n_envs": 2, "n_steps": 64, "choice_episodes": 1, "hidden": [8]}
     expert = train_expert(QBERT_RAM, PPOSettings(target_return=1e6, **sizes)).member(0)
-    write_demonstrations(record(expert.labels, QBERT_RAM, RecordingSettings(steps=140)), "ram.pq")
+    write_demonstrations(record(expert.labels, QBERT_RAM, RecordingSettings(episodes=2)), "ram.pq")
     recorded = read_demonstrations("ram.pq")
     assert recorded.observation_shape == (128,) and recorded.observation_space.is_ram
     np.testing.assert_array_equal(expert.predict(recorded.observations), recorded.actions)

@@ -46,6 +46,7 @@ def lab(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
+    forget()
     yield tmp_path
     gym.registry.pop("Rooms-v0", None)
     for module in [name for name in sys.modules if name.partition(".")[0] == "lab"]:
@@ -57,7 +58,6 @@ def work(*values, **keywords): ...
 
 
 def provenance(settings=None, function=json.dumps, inputs=("params:settings",), **datasets):
-    forget()
     catalog = DataCatalog(datasets)
     catalog["params:settings"] = {"settings": settings}
     return Provenance.of(Node(function, list(inputs), "output"), catalog, {})
@@ -88,6 +88,7 @@ def test_an_environment_brings_its_module_its_entry_point_and_its_registration(l
     after = provenance({"id": "Rooms-v0"})
     assert after.changes_since(before, DataCatalog()) == "changed definition: Rooms-v0"
     (lab / "lab/plan.txt").write_text("#.##")
+    forget()
     assert provenance({"id": "Rooms-v0"}).changed_code(after) == ["lab.rooms"]
 
 
