@@ -17,7 +17,8 @@ STOPWATCH = """new MutationObserver(() => {
 }).observe(document, { subtree: true, childList: true, attributeFilter: ["data-ready"] })"""
 
 with sync_playwright() as playwright:
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    program = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+    browser = playwright.chromium.launch(executable_path=program)
     for path in map(Path, sys.argv[1:]):
         times = []
         for _ in range(REPEATS):

@@ -98,7 +98,7 @@ def _preload():
     for file in PACKAGE.rglob("*.py"):
         module = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
         code_version(module.removesuffix(".__init__"))
-    # Waiting for the disk guards against a power cut, and no test has one.
+    # As sitecustomize.py does for files.
     event.listen(Engine, "connect", lambda database, _: database.execute("PRAGMA synchronous=OFF"))
     _warm_up()
 

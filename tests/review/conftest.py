@@ -8,7 +8,8 @@ from playwright.sync_api import Error, sync_playwright
 from tests.review.reviewing import BROWSER
 
 PROGRAMS = {
-    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    # The shell opens a page in half the time of the whole browser.
+    "chromium": ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"),
     "firefox": ("firefox-esr", "firefox"),
 }
 

@@ -1,15 +1,13 @@
 """A stopped or damaged sweep ends with the table of an undisturbed one."""
 
-import json
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import pandas as pd
 import psutil
 import pytest
+from distributed import Client
 
-from tests.project import BIN, Project
+from tests.project import Project
 
 pytestmark = pytest.mark.timeout(180)
 
@@ -83,35 +81,22 @@ def test_a_local_cluster_outlives_a_killed_worker(finished, tmp_path):
     assert_undisturbed(project, finished)
 
 
-@contextmanager
-def dask(project, *arguments):
-    """In a new interpreter, which has torch only if a node has run there."""
-    with subprocess.Popen(
-        [BIN / "dask", *arguments], cwd=project.root, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 def test_a_real_scheduler_with_two_workers_and_an_fsspec_url(finished, tmp_path):
     project = finished.copy(tmp_path / "project", without=POLICIES)
     project.configure({"storage": {"root": (project.root / "data").as_uri()}})
     loopback, contact = ["--host", "127.0.0.1", "--no-dashboard"], tmp_path / "scheduler.json"
     quiet = [*loopback, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+    worker = ["dask", "worker", "--nthreads", "1", "--no-nanny", *quiet]
     with (
-        dask(project, "scheduler", "--port", "0", *quiet),
-        dask(project, "worker", "--nthreads", "1", "--no-nanny", *quiet) as first,
-        dask(project, "worker", "--nthreads", "1", "--no-nanny", *quiet) as second,
+        project.started("dask", "scheduler", "--port", "0", *quiet),
+        project.started(*worker),
+        project.started(*worker),
+        Client(scheduler_file=contact, set_as_default=False) as client,
     ):
-        for worker in (first, second):
-            assert any("Registered to" in line for line in worker.stderr)
-        project.run("usn", "sweep", "--scheduler", json.loads(contact.read_text())["address"])
-        for worker in (first, second):
-            assert any(
-                "torch" in library.path for library in psutil.Process(worker.pid).memory_maps()
-            )
+        client.wait_for_workers(2)
+        project.run("usn", "sweep", "--scheduler", client.scheduler.address)
+        nodes_run = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert len(nodes_run) == 2 and all(nodes_run.values())
     assert_undisturbed(project, finished)
 
 
