@@ -30,6 +30,8 @@ LIBRARIES = (
     "sklearn.metrics",
     "torch._dynamo",
 )
+# Libraries read variables on import, and must not keep those of the test that happens to be first.
+ENVIRONMENT = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
 class Command:
@@ -84,7 +86,7 @@ def _server():
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"},
+        env=ENVIRONMENT,
     )
 
 

@@ -29,6 +29,7 @@ def annotated(clean=CLEAN, **settings):
     return voted, with_blanks(voted, np.ones(len(clean), bool))
 
 
+@pytest.mark.usefixtures("shared_forests")
 @pytest.mark.parametrize("suffix", FILES)
 @pytest.mark.parametrize("option", [COLUMNS, ROWS])
 def test_annotators_give_one_label_for_each_step_and_keep_their_own_in_the_copy(option, suffix):

@@ -136,6 +136,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.usefixtures("shared_forests")
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_the_users_file_is_filled_and_the_record_says_which_labels_were_inferred(name):
     (save, read), is_given = LAYOUTS[name], chosen(0.1)

@@ -72,6 +72,7 @@ def test_a_version_that_another_machine_saved_is_seen_at_once(s3, endpoint):
     assert here.at("2").exists() and here.at(None).load().equals(NEW)
 
 
+@pytest.mark.slow
 def test_a_study_runs_on_s3_and_a_second_sweep_is_up_to_date(s3, finished, tmp_path):
     project = Project.create(tmp_path / "project", {"storage": {"root": "s3://studies/usn"}})
     assert "s3://studies/usn/08_reporting/default/report.html/" in project.run(

@@ -21,6 +21,7 @@ def test_each_addition_takes_under_twenty_lines(name):
     assert len(FILES[name].splitlines()) < 20
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 def test_its_study_compares_the_loss_and_an_edit_reruns_only_that_method(tmp_path):
     project = Project.create(tmp_path / "my_lab")

@@ -18,6 +18,7 @@ SMALLER = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 def test_every_notebook_runs_and_draws(tmp_path):
     project = Project(tmp_path / "project")

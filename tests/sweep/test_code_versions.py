@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from functools import partial
+from functools import cache, partial
 from importlib import invalidate_caches
 from pathlib import Path
 
@@ -30,6 +30,12 @@ FILES = {
     "lab/plan.txt": "#..#",
     "lab/nodes.py": "import usn\ndef load(path):\n    return usn.load_policy(path)",
 }
+USN, read_once = code_version.PACKAGE, cache(read_source)
+
+
+def read_unless_known(module, file):
+    """No test edits usn's own files."""
+    return (read_once if file.is_relative_to(USN) else read_source)(module, file)
 
 
 def forget():
@@ -46,6 +52,7 @@ def lab(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(code_version, "read_source", read_unless_known)
     forget()
     yield tmp_path
     gym.registry.pop("Rooms-v0", None)

@@ -70,6 +70,7 @@ def test_ctrl_c_leaves_no_run_open(finished, tmp_path):
     assert statuses["default"] == "KILLED" and "RUNNING" not in set(statuses)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_outlives_a_killed_worker(finished, tmp_path):
     project = finished.copy(tmp_path / "project", without=POLICIES)
     with project.started("usn", "sweep", "--workers", "1") as sweep:
