@@ -29,8 +29,7 @@ class Stuck(Detector):
             others = np.count_nonzero(labels != held)
             message = (
                 f"the label {'is mostly' if others else 'stays'} {episode.names[held]}, but "
-                f"{len(rows):,} of these "
-                f"{count_of(stop - start, 'transition')} show other actions"
+                f"another action shows in {len(rows):,} of {count_of(stop - start, 'transition')}"
             )
             fix = evidence.filled(episode.actions, is_wrong)
             yield episode.propose("stuck", message, fix, span=(start, stop), size=stop - start)
